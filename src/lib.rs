@@ -1,1 +1,3 @@
-//! x
+//! Checks GPU (SIMT) control flow without a GPU.
+
+pub mod kernel;

@@ -1,0 +1,222 @@
+//! What a kernel or a machine program says about its lanes, memory, arguments and results.
+
+use index_vec::IndexVec;
+use strum::{EnumString, IntoStaticStr};
+
+use super::{ArgId, BufferId, Line, Name, Verdict};
+
+/// Everything about a kernel but its code. One input to a kernel is one value of this type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Interface {
+    /// The kernel's name.
+    pub name: Name,
+    /// 1 to 64.
+    pub lanes: u32,
+    /// The memory.
+    pub buffers: IndexVec<BufferId, Buffer>,
+    /// The arguments.
+    pub arguments: IndexVec<ArgId, Argument>,
+    pub(crate) ensures: Vec<Ensure>,
+    pub(crate) expects: Vec<Expect>,
+}
+
+impl Interface {
+    /// An interface with no memory and no arguments.
+    pub fn new(name: impl Into<Name>, lanes: u32) -> Interface {
+        Interface {
+            name: name.into(),
+            lanes,
+            buffers: IndexVec::new(),
+            arguments: IndexVec::new(),
+            ensures: Vec::new(),
+            expects: Vec::new(),
+        }
+    }
+
+    pub(crate) fn buffer_named(&self, name: &str) -> Option<BufferId> {
+        self.buffers.position(|buffer| &*buffer.name == name)
+    }
+
+    pub(crate) fn argument_named(&self, name: &str) -> Option<ArgId> {
+        self.arguments.position(|argument| &*argument.name == name)
+    }
+
+    /// The bytes that all buffers take together.
+    pub(crate) fn memory_bytes(&self) -> u64 {
+        self.buffers.iter().fold(0, |sum, buffer| sum.saturating_add(buffer.footprint(self.lanes)))
+    }
+}
+
+/// Who sees a buffer, and what it holds at the start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Space {
+    /// Part of the result. Starts as listed, then zero.
+    Global,
+    /// Like `Global`, but its listed values are only one example.
+    Input,
+    /// Read-only.
+    Constant,
+    /// Seen by all lanes, but no part of the result. Starts undefined.
+    Shared,
+    /// One copy a lane, and no part of the result. Starts undefined.
+    Private,
+}
+
+impl Space {
+    pub(crate) fn is_observed(self) -> bool {
+        matches!(self, Space::Global | Space::Input)
+    }
+
+    pub(crate) fn starts_undefined(self) -> bool {
+        matches!(self, Space::Shared | Space::Private)
+    }
+}
+
+/// The size of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Size {
+    /// This many bytes.
+    Bytes(u64),
+    /// This many 32-bit words for each lane.
+    WordsPerLane(u64),
+}
+
+/// A stretch of byte-addressed, little-endian memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Buffer {
+    /// Its name.
+    pub name: Name,
+    /// Its kind.
+    pub space: Space,
+    /// Its size.
+    pub size: Size,
+    /// Its first 32-bit words. Words past its size are ignored.
+    pub initial: Vec<u32>,
+}
+
+impl Buffer {
+    /// A buffer with no listed values.
+    pub fn new(name: impl Into<Name>, space: Space, size: Size) -> Buffer {
+        Buffer { name: name.into(), space, size, initial: Vec::new() }
+    }
+
+    /// The bytes that one lane can address.
+    pub(crate) fn bytes(&self, lanes: u32) -> u64 {
+        match self.size {
+            Size::Bytes(bytes) => bytes,
+            Size::WordsPerLane(words) => words.saturating_mul(4 * u64::from(lanes)),
+        }
+    }
+
+    /// The bytes that it takes in all.
+    pub(crate) fn footprint(&self, lanes: u32) -> u64 {
+        let copies = if self.space == Space::Private { lanes } else { 1 };
+        self.bytes(lanes).saturating_mul(copies.into())
+    }
+}
+
+/// A read-only value that the kernel is launched with.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Argument {
+    /// Its name.
+    pub name: Name,
+    /// 1 to 64 bits.
+    pub width: u8,
+    /// One example of its value.
+    pub value: ArgValue,
+}
+
+impl Argument {
+    /// An argument of `width` bits.
+    pub fn new(name: impl Into<Name>, width: u8, value: ArgValue) -> Argument {
+        Argument { name: name.into(), width, value }
+    }
+}
+
+/// The value of an argument.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ArgValue {
+    /// The same in every lane.
+    Uniform(u64),
+    /// One for each lane, and 0 past the end.
+    PerLane(Vec<u64>),
+    /// The start of a buffer.
+    Pointer(BufferId),
+}
+
+/// A condition on final memory. If it mentions `lane`, it has to hold for every lane.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Ensure {
+    pub left: Term,
+    pub relation: Relation,
+    pub right: Term,
+    pub line: Line,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Term {
+    Number(Number),
+    Word(BufferId, Number),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Number {
+    Literal(u32),
+    Lane,
+    Lanes,
+}
+
+impl Number {
+    pub fn value(self, lane: u32, lanes: u32) -> u32 {
+        match self {
+            Number::Literal(value) => value,
+            Number::Lane => lane,
+            Number::Lanes => lanes,
+        }
+    }
+}
+
+/// An unsigned comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+pub(crate) enum Relation {
+    #[strum(serialize = "==")]
+    Equal,
+    #[strum(serialize = "!=")]
+    Unequal,
+    #[strum(serialize = "<")]
+    Less,
+    #[strum(serialize = "<=")]
+    AtMost,
+    #[strum(serialize = ">")]
+    Greater,
+    #[strum(serialize = ">=")]
+    AtLeast,
+}
+
+impl Relation {
+    pub fn holds(self, left: u32, right: u32) -> bool {
+        match self {
+            Relation::Equal => left == right,
+            Relation::Unequal => left != right,
+            Relation::Less => left < right,
+            Relation::AtMost => left <= right,
+            Relation::Greater => left > right,
+            Relation::AtLeast => left >= right,
+        }
+    }
+}
+
+/// The verdict that a file should get on a machine.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Expect {
+    pub machine: Name,
+    pub verdict: Verdict,
+    pub line: Line,
+}

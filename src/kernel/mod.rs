@@ -1,0 +1,90 @@
+//! The kernel: one control-flow graph of data operations, which every lane runs.
+//!
+//! Registers are kernel-wide, belong to each lane, can be assigned again, and start at 0.
+//! A kernel is read from its `.simt` form with [`str::parse`], and printed with [`std::fmt::Display`].
+
+mod ids;
+mod interface;
+pub(crate) mod limits;
+mod op;
+mod opcode;
+mod terminator;
+pub(crate) mod text;
+mod verdict;
+mod wellformed;
+
+use index_vec::IndexVec;
+
+pub use ids::{ArgId, BlockId, BufferId, Line, Name, Reg, WarpReg};
+pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};
+pub(crate) use interface::{Ensure, Expect, Number, Relation, Term};
+pub use op::{Dest, Location, Mark, Op, OpKind, Operand};
+pub use opcode::{Atomic, Collective, Opcode};
+pub use terminator::Terminator;
+pub use text::SyntaxError;
+pub use verdict::Verdict;
+pub use wellformed::Malformed;
+
+/// A kernel. Its first block is the entry.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Its lanes, memory and arguments.
+    pub interface: Interface,
+    /// The names of its registers.
+    pub registers: IndexVec<Reg, Name>,
+    /// Its blocks.
+    pub blocks: IndexVec<BlockId, Block>,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Block {
+    /// Its label.
+    pub name: Name,
+    /// Its operations, in order.
+    pub ops: Vec<Op>,
+    /// Where a lane goes next.
+    pub terminator: Terminator,
+    /// Where the terminator came from.
+    pub line: Line,
+}
+
+impl Kernel {
+    /// The block where every lane starts.
+    pub const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
+
+    /// A kernel with no blocks yet.
+    pub fn new(interface: Interface) -> Kernel {
+        Kernel { interface, registers: IndexVec::new(), blocks: IndexVec::new() }
+    }
+
+    /// Adds a register. Names need not be unique: printing makes them so.
+    pub fn add_register(&mut self, name: impl Into<Name>) -> Reg {
+        self.registers.push(name.into())
+    }
+
+    /// Adds a block.
+    pub fn add_block(&mut self, name: impl Into<Name>, ops: Vec<Op>, terminator: Terminator) -> BlockId {
+        self.blocks.push(Block { name: name.into(), ops, terminator, line: Line::default() })
+    }
+
+    /// Every operation of every block.
+    pub fn ops(&self) -> impl Iterator<Item = &Op> {
+        self.blocks.iter().flat_map(|block| &block.ops)
+    }
+
+    pub(crate) fn has_calls(&self) -> bool {
+        self.blocks.iter().any(|block| matches!(block.terminator, Terminator::Call { .. }))
+    }
+
+    pub(crate) fn block_names(&self) -> IndexVec<BlockId, Name> {
+        self.blocks.iter().map(|block| block.name.clone()).collect()
+    }
+}
+
+/// The lowest `width` bits, for a width of 1 to 64.
+pub(crate) const fn low_bits(width: u8) -> u64 {
+    u64::MAX >> (64 - width)
+}

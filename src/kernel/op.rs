@@ -1,0 +1,305 @@
+//! Data operations: one set for kernels, for every machine, and for vendor listings.
+
+use smallvec::SmallVec;
+
+use super::{ArgId, Atomic, BlockId, BufferId, Collective, Line, Opcode, Reg, WarpReg};
+
+/// A value that an operation reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operand {
+    /// The lane's copy of a register.
+    Reg(Reg),
+    /// All 64 bits of a warp register. Machine programs only.
+    Warp(WarpReg),
+    /// The lane's own bit of a warp register. Machine programs only.
+    Pred(WarpReg),
+    /// An argument.
+    Arg(ArgId),
+    /// The lane's number.
+    Lane,
+    /// A literal.
+    Imm(u64),
+    /// A pointer to the start of a buffer.
+    Address(BufferId),
+    /// A value of which no bit is defined.
+    Undef,
+    /// LLVM's poison.
+    Poison,
+}
+
+/// Where an operation puts its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dest {
+    /// A register of each active lane.
+    Reg(Reg),
+    /// A warp register. The operation is scalar: it runs once, even when no lane is active.
+    Warp(WarpReg),
+    /// Each active lane's bit of a warp register, set if the result is not zero.
+    Pred(WarpReg),
+}
+
+impl From<Reg> for Operand {
+    fn from(reg: Reg) -> Operand {
+        Operand::Reg(reg)
+    }
+}
+
+impl From<u64> for Operand {
+    fn from(literal: u64) -> Operand {
+        Operand::Imm(literal)
+    }
+}
+
+impl From<Reg> for Dest {
+    fn from(reg: Reg) -> Dest {
+        Dest::Reg(reg)
+    }
+}
+
+impl From<Dest> for Operand {
+    fn from(dest: Dest) -> Operand {
+        match dest {
+            Dest::Reg(reg) => Operand::Reg(reg),
+            Dest::Warp(reg) => Operand::Warp(reg),
+            Dest::Pred(reg) => Operand::Pred(reg),
+        }
+    }
+}
+
+/// A place in memory, and how it is accessed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// The buffer that `index` counts in, or `None` if `index` is a pointer.
+    pub buffer: Option<BufferId>,
+    /// An index in units of the width, or a pointer.
+    pub index: Operand,
+    /// 8, 16, 32 or 64 bits.
+    pub width: u8,
+    /// Whether a compiler has to keep the access, as it keeps an atomic one.
+    pub volatile: bool,
+}
+
+impl Location {
+    /// The 32-bit word `buffer[index]`.
+    pub fn word(buffer: BufferId, index: impl Into<Operand>) -> Location {
+        Location { buffer: Some(buffer), index: index.into(), width: 32, volatile: false }
+    }
+}
+
+/// Ties a place in a machine program to the kernel. Traces and proofs read marks; execution does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mark {
+    /// The active lanes enter this block.
+    Block(BlockId),
+    /// The operand is the condition of this block's branch or switch.
+    Branch(BlockId, Operand),
+    /// The active lanes have reached an `exit` of the kernel.
+    Exit,
+}
+
+/// What an operation does. Operands past an operation's arity are `Imm(0)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OpKind {
+    /// A pure operation.
+    Compute {
+        /// Takes the result.
+        dest: Dest,
+        /// Which operation.
+        opcode: Opcode,
+        /// 1 to 64 bits.
+        width: u8,
+        /// The operands.
+        args: [Operand; 3],
+    },
+    /// Reads memory.
+    Load {
+        /// Takes the value.
+        dest: Dest,
+        /// What is read.
+        from: Location,
+    },
+    /// Writes memory.
+    Store {
+        /// What is written.
+        to: Location,
+        /// The new value.
+        value: Operand,
+    },
+    /// Reads and writes memory in one step.
+    Atomic {
+        /// Takes the old value.
+        dest: Dest,
+        /// Which operation.
+        atomic: Atomic,
+        /// What is changed.
+        at: Location,
+        /// The operands.
+        args: [Operand; 2],
+    },
+    /// An operation across lanes.
+    Collective {
+        /// Takes the result.
+        dest: Dest,
+        /// Which operation.
+        collective: Collective,
+        /// The operands.
+        args: [Operand; 2],
+    },
+    /// Undefined behaviour unless the condition holds.
+    Assume(Operand),
+    /// Waits for the live lanes of a mask: `syncwarp`, or with every bit set, `barrier`.
+    Sync(Operand),
+    /// A mark. Machine programs only.
+    Mark(Mark),
+}
+
+/// One data operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Op {
+    /// What it does.
+    pub kind: OpKind,
+    /// Where it came from.
+    pub line: Line,
+}
+
+impl From<OpKind> for Op {
+    fn from(kind: OpKind) -> Op {
+        Op { kind, line: Line::default() }
+    }
+}
+
+impl From<Mark> for Op {
+    fn from(mark: Mark) -> Op {
+        OpKind::Mark(mark).into()
+    }
+}
+
+fn padded<const N: usize>(args: &[Operand]) -> [Operand; N] {
+    std::array::from_fn(|position| args.get(position).copied().unwrap_or(Operand::Imm(0)))
+}
+
+/// The operands of `$kind`, by shared or by mutable reference.
+macro_rules! operands {
+    ($kind:expr, $iter:ident $(, $mutable:tt)?) => {
+        match $kind {
+            OpKind::Compute { opcode, args, .. } => args.$iter().take(opcode.arity()).collect(),
+            OpKind::Load { from, .. } => [&$($mutable)? from.index].into_iter().collect(),
+            OpKind::Store { to, value } => [&$($mutable)? to.index, value].into_iter().collect(),
+            OpKind::Atomic { atomic, at, args, .. } => {
+                [&$($mutable)? at.index].into_iter().chain(args.$iter().take(atomic.arity())).collect()
+            }
+            OpKind::Collective { collective, args, .. } => args.$iter().take(collective.arity()).collect(),
+            OpKind::Assume(operand) | OpKind::Sync(operand) | OpKind::Mark(Mark::Branch(_, operand)) => {
+                [operand].into_iter().collect()
+            }
+            OpKind::Mark(_) => SmallVec::new(),
+        }
+    };
+}
+
+impl Op {
+    /// `dest = opcode.width args`
+    pub fn compute(dest: impl Into<Dest>, opcode: Opcode, width: u8, args: &[Operand]) -> Op {
+        OpKind::Compute { dest: dest.into(), opcode, width, args: padded(args) }.into()
+    }
+
+    /// `dest = mov value`, on 32 bits.
+    pub fn mov(dest: impl Into<Dest>, value: impl Into<Operand>) -> Op {
+        Op::compute(dest, Opcode::Mov, 32, &[value.into()])
+    }
+
+    /// `dest = opcode a, b`, on 32 bits.
+    pub fn binary(dest: impl Into<Dest>, opcode: Opcode, a: impl Into<Operand>, b: impl Into<Operand>) -> Op {
+        Op::compute(dest, opcode, 32, &[a.into(), b.into()])
+    }
+
+    /// `dest = load from`
+    pub fn load(dest: impl Into<Dest>, from: Location) -> Op {
+        OpKind::Load { dest: dest.into(), from }.into()
+    }
+
+    /// `store to, value`
+    pub fn store(to: Location, value: impl Into<Operand>) -> Op {
+        OpKind::Store { to, value: value.into() }.into()
+    }
+
+    /// `dest = atomic at, args`
+    pub fn atomic(dest: impl Into<Dest>, atomic: Atomic, at: Location, args: &[Operand]) -> Op {
+        OpKind::Atomic { dest: dest.into(), atomic, at, args: padded(args) }.into()
+    }
+
+    /// `dest = collective args`
+    pub fn collective(dest: impl Into<Dest>, collective: Collective, args: &[Operand]) -> Op {
+        OpKind::Collective { dest: dest.into(), collective, args: padded(args) }.into()
+    }
+
+    /// The same operation, said to come from `line`.
+    pub fn at(self, line: Line) -> Op {
+        Op { line, ..self }
+    }
+
+    /// Where the result goes, if there is one.
+    pub fn dest(&self) -> Option<Dest> {
+        { *self }.dest_mut().copied()
+    }
+
+    /// Where the result goes, to change it.
+    pub fn dest_mut(&mut self) -> Option<&mut Dest> {
+        match &mut self.kind {
+            OpKind::Compute { dest, .. }
+            | OpKind::Load { dest, .. }
+            | OpKind::Atomic { dest, .. }
+            | OpKind::Collective { dest, .. } => Some(dest),
+            _ => None,
+        }
+    }
+
+    /// Everything that it reads, an index into memory first.
+    pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        let operands: SmallVec<[&Operand; 3]> = operands!(&self.kind, iter);
+        operands.into_iter().copied()
+    }
+
+    /// Everything that it reads, to change it.
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        let operands: SmallVec<[&mut Operand; 3]> = operands!(&mut self.kind, iter_mut, mut);
+        operands.into_iter()
+    }
+
+    /// The memory that it accesses, if any.
+    pub fn location(&self) -> Option<&Location> {
+        match &self.kind {
+            OpKind::Load { from: at, .. } | OpKind::Store { to: at, .. } | OpKind::Atomic { at, .. } => Some(at),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn location_mut(&mut self) -> Option<&mut Location> {
+        match &mut self.kind {
+            OpKind::Load { from: at, .. } | OpKind::Store { to: at, .. } | OpKind::Atomic { at, .. } => Some(at),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn writes_memory(&self) -> bool {
+        matches!(self.kind, OpKind::Store { .. } | OpKind::Atomic { .. })
+    }
+
+    /// Whether it is an access that a compiler may neither delete nor move: atomic or volatile.
+    pub(crate) fn is_ordered_access(&self) -> bool {
+        matches!(self.kind, OpKind::Atomic { .. }) || self.location().is_some_and(|at| at.volatile)
+    }
+
+    /// Whether its result depends on which lanes execute it together.
+    pub(crate) fn reads_mask(&self) -> bool {
+        matches!(self.kind, OpKind::Collective { .. })
+    }
+
+    pub(crate) fn is_sync(&self) -> bool {
+        matches!(self.kind, OpKind::Sync(_))
+    }
+}

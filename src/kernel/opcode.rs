@@ -1,0 +1,268 @@
+//! The names of data operations. Their meaning is in `warp::scalar`.
+
+use strum::{EnumIter, EnumString, IntoStaticStr};
+
+/// A pure operation on up to three values of one width.
+///
+/// Operands are cut to the width, and the result is zero-extended. An operand that is a condition
+/// is true when any of its 64 bits is set. Floating-point operations have width 32 or 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Opcode {
+    /// `a`
+    Mov,
+    /// `!a`
+    Not,
+    /// `a + b`
+    Add,
+    /// `a - b`
+    Sub,
+    /// `a * b`
+    Mul,
+    /// `a & b`
+    And,
+    /// `a | b`
+    Or,
+    /// `a ^ b`
+    Xor,
+    /// `a & !b`
+    Andn,
+    /// `a << b`. Shift amounts are taken modulo the width.
+    Shl,
+    /// `a >> b`, filling with zeros.
+    Shr,
+    /// `a >> b`, filling with the sign.
+    Sar,
+    /// `a == b`
+    Eq,
+    /// `a != b`
+    Ne,
+    /// `a < b`, signed.
+    Lt,
+    /// `a <= b`, signed.
+    Le,
+    /// `a < b`, unsigned.
+    Ltu,
+    /// `a <= b`, unsigned.
+    Leu,
+    /// `b` if the condition `a` holds, else `c`.
+    Select,
+    /// `a + b`, plus one if the condition `c` holds.
+    Addc,
+    /// The carry out of [`Opcode::Addc`].
+    Carry,
+    /// `a / b`, signed. A zero divisor or an overflow is a fault.
+    Div,
+    /// `a / b`, unsigned.
+    Divu,
+    /// `a % b`, with the sign of `a`.
+    Rem,
+    /// `a % b`, unsigned.
+    Remu,
+    /// The upper half of the signed product.
+    Mulhi,
+    /// The upper half of the unsigned product.
+    Mulhiu,
+    /// The smaller, signed.
+    Min,
+    /// The larger, signed.
+    Max,
+    /// The smaller, unsigned.
+    Minu,
+    /// The larger, unsigned.
+    Maxu,
+    /// The number of set bits.
+    Popcount,
+    /// The number of leading zeros.
+    Clz,
+    /// The number of trailing zeros.
+    Ctz,
+    /// The bits in reverse order.
+    Brev,
+    /// `a` sign-extended from the width to 64 bits.
+    Sext,
+    /// `a`, with some fixed value in place of poison or undefined bits.
+    Freeze,
+    /// Poison if the condition `b` holds, else `a`.
+    PoisonIf,
+    /// Floating-point `a + b`.
+    Fadd,
+    /// Floating-point `a - b`.
+    Fsub,
+    /// Floating-point `a * b`.
+    Fmul,
+    /// Floating-point `a / b`.
+    Fdiv,
+    /// Floating-point remainder, with the sign of `a`.
+    Frem,
+    /// `a * b + c`, rounded once.
+    Fma,
+    /// The square root.
+    Fsqrt,
+    /// The smaller, ignoring a NaN. Negative zero is below zero.
+    Fmin,
+    /// The larger, ignoring a NaN.
+    Fmax,
+    /// Rounded down.
+    Ffloor,
+    /// Rounded up.
+    Fceil,
+    /// Rounded towards zero.
+    Ftrunc,
+    /// Rounded to the nearest integer, ties to even.
+    Frint,
+    /// Ordered `a == b`.
+    Feq,
+    /// Ordered `a < b`.
+    Flt,
+    /// Ordered `a <= b`.
+    Fle,
+    /// Whether either operand is a NaN.
+    Funord,
+    /// A signed 64-bit integer as a float of the width.
+    Itof,
+    /// An unsigned 64-bit integer as a float of the width.
+    Utof,
+    /// A float of the width as a signed 64-bit integer, saturating. NaN gives 0.
+    Ftoi,
+    /// A float of the width as an unsigned 64-bit integer, saturating. NaN gives 0.
+    Ftou,
+    /// A float of the width as a float of the other width.
+    Fconvert,
+}
+
+impl Opcode {
+    /// How many operands it takes.
+    pub fn arity(self) -> usize {
+        use Opcode::*;
+        match self {
+            Mov | Not | Popcount | Clz | Ctz | Brev | Sext | Freeze | Fsqrt | Ffloor | Fceil
+            | Ftrunc | Frint | Itof | Utof | Ftoi | Ftou | Fconvert => 1,
+            Select | Addc | Carry | Fma => 3,
+            _ => 2,
+        }
+    }
+
+    /// How many bits of operand `position` it reads at `width`.
+    pub(crate) fn operand_width(self, position: usize, width: u8) -> u8 {
+        use Opcode::*;
+        match (self, position) {
+            (Select | Itof | Utof, 0) | (PoisonIf, 1) | (Addc | Carry, 2) => 64,
+            _ => width,
+        }
+    }
+
+    /// How many bits of the result can be set at `width`.
+    pub(crate) fn result_width(self, width: u8) -> u8 {
+        use Opcode::*;
+        match self {
+            Eq | Ne | Lt | Le | Ltu | Leu | Carry | Feq | Flt | Fle | Funord => 1,
+            Sext | Ftoi | Ftou => 64,
+            Fconvert => 96 - width,
+            _ => width,
+        }
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        self as u8 >= Opcode::Fadd as u8
+    }
+
+    pub(crate) fn is_division(self) -> bool {
+        matches!(self, Opcode::Div | Opcode::Divu | Opcode::Rem | Opcode::Remu)
+    }
+}
+
+/// What an atomic read-modify-write stores. Each gives the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
+#[non_exhaustive]
+pub enum Atomic {
+    /// The second operand if the old value equals the first, else nothing.
+    #[strum(serialize = "cas")]
+    Cas,
+    /// The operand.
+    #[strum(serialize = "exch")]
+    Exch,
+    /// The sum.
+    #[strum(serialize = "atomic_add")]
+    Add,
+    /// The difference.
+    #[strum(serialize = "atomic_sub")]
+    Sub,
+    /// The bitwise and.
+    #[strum(serialize = "atomic_and")]
+    And,
+    /// The bitwise or.
+    #[strum(serialize = "atomic_or")]
+    Or,
+    /// The bitwise exclusive or.
+    #[strum(serialize = "atomic_xor")]
+    Xor,
+    /// The signed minimum.
+    #[strum(serialize = "atomic_min")]
+    Min,
+    /// The signed maximum.
+    #[strum(serialize = "atomic_max")]
+    Max,
+    /// The unsigned minimum.
+    #[strum(serialize = "atomic_minu")]
+    Minu,
+    /// The unsigned maximum.
+    #[strum(serialize = "atomic_maxu")]
+    Maxu,
+    /// The floating-point sum.
+    #[strum(serialize = "atomic_fadd")]
+    Fadd,
+}
+
+impl Atomic {
+    pub(crate) fn arity(self) -> usize {
+        if self == Atomic::Cas { 2 } else { 1 }
+    }
+
+    /// The operation that combines the old value with the operand, where there is one.
+    pub(crate) fn opcode(self) -> Option<Opcode> {
+        Some(match self {
+            Atomic::Cas | Atomic::Exch => return None,
+            Atomic::Add => Opcode::Add,
+            Atomic::Sub => Opcode::Sub,
+            Atomic::And => Opcode::And,
+            Atomic::Or => Opcode::Or,
+            Atomic::Xor => Opcode::Xor,
+            Atomic::Min => Opcode::Min,
+            Atomic::Max => Opcode::Max,
+            Atomic::Minu => Opcode::Minu,
+            Atomic::Maxu => Opcode::Maxu,
+            Atomic::Fadd => Opcode::Fadd,
+        })
+    }
+}
+
+/// An operation across the lanes that execute it together. Each moves whole 64-bit values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Collective {
+    /// The mask of the active lanes in which the condition `a` holds.
+    Ballot,
+    /// The mask of the active lanes.
+    Activemask,
+    /// `a` of the lowest active lane, or of lane 0 if none is active.
+    Readfirst,
+    /// `a` of lane `b`, or 0 if that lane is not active.
+    Shuffle,
+    /// `a` of lane `b`, active or not. Machine programs only.
+    Readlane,
+    /// Writes `a` into lane `b` of the destination, active or not. Machine programs only.
+    Writelane,
+}
+
+impl Collective {
+    pub(crate) fn arity(self) -> usize {
+        match self {
+            Collective::Activemask => 0,
+            Collective::Ballot | Collective::Readfirst => 1,
+            _ => 2,
+        }
+    }
+}
