@@ -1,3 +1,10 @@
 //! Checks GPU (SIMT) control flow without a GPU.
 
+mod analysis;
 pub mod kernel;
+pub mod machine;
+mod reference;
+#[cfg(test)]
+mod testing;
+mod transform;
+pub mod warp;

@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 use strum::{EnumString, IntoStaticStr};
 
-use super::{ArgId, BufferId, Line, Name, Verdict};
+use super::{ArgId, BufferId, Line, Name, Operand, Verdict};
 
 /// Everything about a kernel but its code. One input to a kernel is one value of this type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +40,15 @@ impl Interface {
 
     pub(crate) fn argument_named(&self, name: &str) -> Option<ArgId> {
         self.arguments.position(|argument| &*argument.name == name)
+    }
+
+    /// Whether `operand` is the same in every lane by its very kind.
+    pub(crate) fn is_scalar(&self, operand: Operand) -> bool {
+        match operand {
+            Operand::Reg(_) | Operand::Pred(_) | Operand::Lane => false,
+            Operand::Arg(argument) => !matches!(self.arguments[argument].value, ArgValue::PerLane(_)),
+            _ => true,
+        }
     }
 
     /// The bytes that all buffers take together.

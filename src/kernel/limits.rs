@@ -18,3 +18,5 @@ pub const MEMORY_BYTES: u64 = 16 << 20;
 pub const NESTING: usize = 256;
 /// Calls in progress in one lane.
 pub const CALL_DEPTH: usize = 1024;
+/// Bx registers in a machine program.
+pub const BARRIERS: u16 = 4096;

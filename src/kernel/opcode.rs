@@ -137,8 +137,8 @@ impl Opcode {
     pub fn arity(self) -> usize {
         use Opcode::*;
         match self {
-            Mov | Not | Popcount | Clz | Ctz | Brev | Sext | Freeze | Fsqrt | Ffloor | Fceil
-            | Ftrunc | Frint | Itof | Utof | Ftoi | Ftou | Fconvert => 1,
+            Mov | Not | Popcount | Clz | Ctz | Brev | Sext | Freeze | Fsqrt | Ffloor | Fceil | Ftrunc | Frint
+            | Itof | Utof | Ftoi | Ftou | Fconvert => 1,
             Select | Addc | Carry | Fma => 3,
             _ => 2,
         }

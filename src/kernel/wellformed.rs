@@ -133,7 +133,9 @@ impl Kernel {
             if let Some(other) = routine_of[id].replace(routine) {
                 require(other == routine, block.line, || {
                     let (one, other) = (&self.blocks[routine].name, &self.blocks[other].name);
-                    format!("block `{name}` is in two routines, `{one}` and `{other}`: a subroutine is entered only by `call`")
+                    format!(
+                        "block `{name}` is in two routines, `{one}` and `{other}`: a subroutine is entered only by `call`"
+                    )
                 })?;
                 continue;
             }

@@ -50,7 +50,9 @@ impl<'a> Parser<'a> {
     fn line(&mut self, mut tokens: Tokens<'a>) -> Result<(), SyntaxError> {
         if self.blocks.len() > limits::BLOCKS || self.operations > limits::OPERATIONS {
             let (blocks, operations) = (limits::BLOCKS, limits::OPERATIONS);
-            return Err(tokens.error(format!("the kernel is past the limit of {blocks} blocks and {operations} operations")));
+            return Err(
+                tokens.error(format!("the kernel is past the limit of {blocks} blocks and {operations} operations"))
+            );
         }
         if tokens.peek_second() == ":" {
             self.require_closed()?;
@@ -139,7 +141,11 @@ impl<'a> Parser<'a> {
     fn finish(mut self, last_line: usize) -> Result<Kernel, SyntaxError> {
         self.require_closed()?;
         if self.blocks.is_empty() {
-            return Err(SyntaxError::new(last_line.max(1), 1, "the kernel has no block: add one such as `entry: exit`"));
+            return Err(SyntaxError::new(
+                last_line.max(1),
+                1,
+                "the kernel has no block: add one such as `entry: exit`",
+            ));
         }
         let labels = self.labels.resolve()?;
         for block in &mut self.blocks {
@@ -175,6 +181,7 @@ impl Kernel {
 impl Block {
     /// Whether it ends as `unreachable` does.
     pub(crate) fn is_unreachable(&self) -> bool {
-        self.terminator == Terminator::Exit && self.ops.last().is_some_and(|op| op.kind == OpKind::Assume(Operand::Imm(0)))
+        self.terminator == Terminator::Exit
+            && self.ops.last().is_some_and(|op| op.kind == OpKind::Assume(Operand::Imm(0)))
     }
 }

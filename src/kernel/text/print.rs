@@ -33,7 +33,8 @@ impl Spelling {
                 format!("branch {}, {}, {}", self.operand(condition), blocks[taken], blocks[not_taken])
             }
             Terminator::Switch { value, width, ref cases, default } => {
-                let cases: String = cases.iter().map(|&(case, to)| format!(", {}: {}", literal(case), blocks[to])).collect();
+                let cases: String =
+                    cases.iter().map(|&(case, to)| format!(", {}: {}", literal(case), blocks[to])).collect();
                 format!("{} {}, {}{cases}", sized("switch", width), self.operand(value), blocks[default])
             }
             Terminator::Call { callee, next } => format!("call {}, {}", blocks[callee], blocks[next]),

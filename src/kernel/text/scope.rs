@@ -151,7 +151,13 @@ impl Scope {
         Ok(op.at(at.line()))
     }
 
-    fn assignment(&mut self, dest: Dest, mnemonic: Mnemonic, at: &Tokens, tokens: &mut Tokens) -> Result<Op, SyntaxError> {
+    fn assignment(
+        &mut self,
+        dest: Dest,
+        mnemonic: Mnemonic,
+        at: &Tokens,
+        tokens: &mut Tokens,
+    ) -> Result<Op, SyntaxError> {
         let base = mnemonic.base;
         if let Ok(opcode) = base.parse::<Opcode>() {
             Ok(Op::compute(dest, opcode, mnemonic.width(), &self.operands(tokens, opcode.arity())?))

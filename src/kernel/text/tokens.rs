@@ -46,7 +46,12 @@ impl<'a> Tokens<'a> {
             None | Some('#') => 0,
             Some('"') => {
                 let mut escaped = false;
-                let closes = |c| !std::mem::replace(&mut escaped, false) && { escaped = c == '\\'; c == '"' };
+                let closes = |c| {
+                    !std::mem::replace(&mut escaped, false) && {
+                        escaped = c == '\\';
+                        c == '"'
+                    }
+                };
                 rest[1..].find(closes).map_or(rest.len(), |end| end + 2)
             }
             Some(c) if is_word_character(c) => rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()),

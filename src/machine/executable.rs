@@ -1,0 +1,134 @@
+//! A program and its machine, with their types erased, so that one checker drives them all.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::text::{self, ListingLine};
+use super::{Body, Code, Control, Group, Machine, Pc, Program, Step};
+use crate::kernel::Line;
+use crate::warp::{Domain, Trapped};
+
+pub trait Executable: Send + Sync {
+    fn machine(&self) -> &'static str;
+
+    fn code(&self) -> &Code;
+
+    /// The `Program` itself, for checks that are particular to one machine.
+    fn program(&self) -> &dyn Any;
+
+    /// The number of instructions. A stretch of data operations is one.
+    fn len(&self) -> usize;
+
+    /// The mnemonic at `pc`, if a control instruction is there.
+    fn mnemonic(&self, pc: Pc) -> Option<&'static str>;
+
+    fn line(&self, pc: Pc) -> Line;
+
+    /// The instructions as text, without the declarations.
+    fn listing(&self) -> Vec<ListingLine>;
+
+    /// The whole text form, which reads back in.
+    fn text(&self) -> String {
+        text::print(self.machine(), self.code(), &self.listing())
+    }
+
+    fn start<'a>(&'a self, domain: &mut dyn Domain) -> Box<dyn Execution + 'a>;
+}
+
+/// A machine in some state.
+pub trait Execution {
+    fn step(&mut self, domain: &mut dyn Domain) -> Trapped<Step>;
+
+    /// A number for the current state. Equal states get equal numbers, counted from 0.
+    fn save(&mut self) -> u32;
+
+    fn restore(&mut self, saved: u32);
+
+    /// Whether the current state is the `saved` one.
+    fn is_at(&self, saved: u32) -> bool;
+
+    fn groups(&self) -> Vec<Group>;
+
+    fn describe(&self) -> Vec<(String, String)>;
+}
+
+/// A program on machine `M`.
+pub struct Loaded<M: Machine>(Program<M::Control>, PhantomData<fn() -> M>);
+
+impl<M: Machine> Loaded<M> {
+    pub fn boxed(program: Program<M::Control>) -> Box<dyn Executable> {
+        Box::new(Loaded::<M>(program, PhantomData))
+    }
+}
+
+impl<M: Machine> Executable for Loaded<M> {
+    fn machine(&self) -> &'static str {
+        M::NAME
+    }
+
+    fn code(&self) -> &Code {
+        &self.0.code
+    }
+
+    fn program(&self) -> &dyn Any {
+        &self.0
+    }
+
+    fn len(&self) -> usize {
+        self.0.instructions.len()
+    }
+
+    fn mnemonic(&self, pc: Pc) -> Option<&'static str> {
+        match &self.0.instructions.get(pc)?.body {
+            Body::Control(control) => Some(control.spell().0),
+            _ => None,
+        }
+    }
+
+    fn line(&self, pc: Pc) -> Line {
+        self.0.instructions.get(pc).map(|instruction| instruction.line).unwrap_or_default()
+    }
+
+    fn listing(&self) -> Vec<ListingLine> {
+        text::listing(&self.0)
+    }
+
+    fn start<'a>(&'a self, domain: &mut dyn Domain) -> Box<dyn Execution + 'a> {
+        Box::new(Running::<M> { program: &self.0, state: M::start(&self.0, domain), saved: IndexSet::default() })
+    }
+}
+
+struct Running<'a, M: Machine> {
+    program: &'a Program<M::Control>,
+    state: M::State,
+    saved: IndexSet<M::State, FxBuildHasher>,
+}
+
+impl<M: Machine> Execution for Running<'_, M> {
+    fn step(&mut self, domain: &mut dyn Domain) -> Trapped<Step> {
+        M::step(self.program, &mut self.state, domain)
+    }
+
+    fn save(&mut self) -> u32 {
+        self.saved.get_index_of(&self.state).unwrap_or_else(|| self.saved.insert_full(self.state.clone()).0) as u32
+    }
+
+    fn restore(&mut self, saved: u32) {
+        self.state.clone_from(&self.saved[saved as usize]);
+    }
+
+    fn is_at(&self, saved: u32) -> bool {
+        self.saved[saved as usize] == self.state
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        M::groups(self.program, &self.state)
+    }
+
+    fn describe(&self) -> Vec<(String, String)> {
+        M::describe(self.program, &self.state)
+    }
+}

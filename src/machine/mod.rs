@@ -1,0 +1,29 @@
+//! SIMT machines. Each has a program form, a lowering from kernels, and a step function.
+//!
+//! A machine sees only its program, never the kernel, and reaches data only through a
+//! [`Domain`](crate::warp::Domain). To add one, implement [`Machine`].
+
+pub(crate) mod execmask;
+mod executable;
+pub(crate) mod hanoi;
+mod kind;
+mod options;
+pub(crate) mod predicated;
+mod program;
+mod rules;
+mod run;
+pub(crate) mod stack;
+#[cfg(test)]
+mod tests;
+pub(crate) mod text;
+
+pub(crate) use executable::{Executable, Execution, Loaded};
+pub(crate) use kind::{DEFAULT_MACHINES, Kind, MACHINES, parse_program};
+pub use options::Options;
+pub(crate) use options::{Fault, Reconverge};
+pub(crate) use program::{Body, Code, Guard, Instruction, Test};
+pub use program::{Fetched, Label, Pc, Program};
+pub use rules::{Control, Field, Group, Machine, Status, Step};
+pub(crate) use run::{Observer, run};
+
+pub use crate::transform::Unsupported;

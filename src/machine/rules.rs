@@ -1,0 +1,94 @@
+//! What a machine has to say about itself.
+
+use std::fmt::Debug;
+use std::hash::Hash;
+
+use super::{Label, Options, Pc, Program, Unsupported};
+use crate::kernel::{Kernel, Operand};
+use crate::warp::{Domain, Mask, Trapped};
+
+/// A SIMT machine: a lowering, a small state and a step function.
+pub trait Machine: 'static {
+    /// The name that results carry.
+    const NAME: &'static str;
+
+    /// Its control instructions. Data operations are the same on every machine.
+    type Control: Control;
+
+    /// All of its state but registers and memory. States that behave alike should be equal, since a
+    /// hang is proved by a state that comes back.
+    type State: Clone + Eq + Hash;
+
+    /// Translates a kernel. Registers start undefined on a machine: [`Program::prepare`] gives a
+    /// kernel that sets its own to zero.
+    fn lower(kernel: &Kernel, options: &Options) -> Result<Program<Self::Control>, Unsupported>;
+
+    /// The state in which all lanes are at the first instruction.
+    fn start(program: &Program<Self::Control>, domain: &mut dyn Domain) -> Self::State;
+
+    /// Issues one instruction, or says why it cannot.
+    fn step(program: &Program<Self::Control>, state: &mut Self::State, domain: &mut dyn Domain) -> Trapped<Step>;
+
+    /// Where the lanes are, as far as the state says. Reports use it to explain a hang.
+    fn groups(_program: &Program<Self::Control>, _state: &Self::State) -> Vec<Group> {
+        Vec::new()
+    }
+
+    /// The state as titled rows, for reports.
+    fn describe(_program: &Program<Self::Control>, _state: &Self::State) -> Vec<(String, String)> {
+        Vec::new()
+    }
+}
+
+/// A control instruction.
+pub trait Control: Clone + Debug + PartialEq + Send + Sync + 'static {
+    /// Its mnemonic and its operands, for listings.
+    fn spell(&self) -> (&'static str, Vec<Field>);
+}
+
+/// An operand of a control instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Field {
+    /// A place in the program.
+    Label(Label),
+    /// A register or a literal.
+    Operand(Operand),
+    /// A convergence barrier register.
+    Barrier(u16),
+}
+
+/// What one step did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Step {
+    /// The instruction at this pc was issued for these lanes.
+    Issued(Pc, Mask),
+    /// The program has ended.
+    Finished,
+    /// Lanes are left, and none can ever move.
+    Stuck,
+}
+
+/// Lanes that share a pc.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// Their next instruction, or the one at which they wait.
+    pub pc: Pc,
+    /// The lanes.
+    pub lanes: Mask,
+    /// What they are doing.
+    pub status: Status,
+}
+
+/// What a group of lanes is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It issues next.
+    Running,
+    /// It could run, but the machine prefers another.
+    Ready,
+    /// It cannot go on before these lanes arrive.
+    WaitingFor(Mask),
+}

@@ -1,0 +1,12 @@
+//! Rewrites of kernels: what lowerings share, and the steps of shrinking.
+
+mod loops;
+mod prepare;
+
+pub use loops::structure_loops;
+pub use prepare::{Calls, callers_first, prepare};
+
+/// Why a kernel cannot be handled. Its verdict is then `unknown`, with this reason.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsupported(pub String);

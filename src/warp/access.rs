@@ -1,0 +1,106 @@
+//! Loads, stores and atomics on concrete values. Lanes are served one at a time.
+
+use super::scalar::atomic_result;
+use super::{Access, LaneOrder, Log, Mask, Trap, Trapped, Value, Warp, pointer_to};
+use crate::kernel::{Location, Op, OpKind, Space};
+
+impl Warp {
+    pub(super) fn access(&mut self, op: &Op, active: Mask) -> Trapped<()> {
+        let Some(at) = op.location() else { return Ok(()) };
+        let mut waiting = op.dest().map_or(active, |dest| Warp::computing(dest, active));
+        let order_is_open = self.schedule.choices.is_some() && op.writes_memory();
+        while let Some(mut lane) = match self.schedule.lanes {
+            LaneOrder::Lowest => waiting.lowest(),
+            LaneOrder::Highest => waiting.highest(),
+        } {
+            if order_is_open {
+                lane = self.choose_among_rivals(at, lane, waiting)?;
+            }
+            waiting -= Mask::lane(lane);
+            self.access_in_lane(op, at, lane)?;
+        }
+        Ok(())
+    }
+
+    /// The address that `lane` would access.
+    #[inline]
+    pub fn pointer(&self, at: &Location, lane: u32) -> Trapped<u64> {
+        let index = self.data.registers.get(at.index, lane).defined();
+        let index = index.ok_or_else(|| Trap::undefined(at.index, Mask::lane(lane), "an address"))?;
+        // The cap keeps a huge index out of bounds, and away from the next buffer.
+        Ok(at.buffer.map_or(index, |buffer| pointer_to(buffer) + index.min(1 << 32) * u64::from(at.width / 8)))
+    }
+
+    /// Picks the next lane among `first` and the waiting lanes whose order against it can matter.
+    fn choose_among_rivals(&mut self, at: &Location, first: u32, waiting: Mask) -> Trapped<u32> {
+        let size = u64::from(at.width / 8);
+        let pointer = self.pointer(at, first)?;
+        if self.data.memory.locate(pointer, size as usize, first).is_none_or(|(_, space)| space == Space::Private) {
+            return Ok(first);
+        }
+        let mut rivals = Mask::NONE;
+        for lane in (waiting - Mask::lane(first)).iter() {
+            match self.pointer(at, lane)?.abs_diff(pointer) {
+                0 => rivals |= Mask::lane(lane),
+                // Accesses that overlap in part can form chains, so every order counts.
+                distance if distance < size => rivals = waiting - Mask::lane(first),
+                _ => {}
+            }
+        }
+        let chosen = match &mut self.schedule.choices {
+            Some(choices) if rivals.any() => choices.choose(rivals.count() as u8 + 1),
+            _ => 0,
+        };
+        Ok(usize::from(chosen).checked_sub(1).and_then(|nth| rivals.iter().nth(nth)).unwrap_or(first))
+    }
+
+    #[inline]
+    fn access_in_lane(&mut self, op: &Op, at: &Location, lane: u32) -> Trapped<()> {
+        let (pointer, size) = (self.pointer(at, lane)?, usize::from(at.width / 8));
+        let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
+        let refusal = |why: &str| Trap::fault(Mask::lane(lane), format!("{} is {why}", memory.describe(pointer)));
+        let (byte, space) = memory.locate(pointer, size, lane).ok_or_else(|| refusal("out of bounds"))?;
+        if space == Space::Constant && op.writes_memory() {
+            return Err(refusal("constant, and is written"));
+        }
+        let read = (!matches!(op.kind, OpKind::Store { .. })).then(|| memory.read(byte, size));
+        let written = match op.kind {
+            OpKind::Store { value, .. } => Some((registers.get(value, lane).cut(at.width), value)),
+            OpKind::Atomic { atomic, args, .. } => {
+                let values = args.map(|arg| registers.get(arg, lane));
+                Some((atomic_result(atomic, at.width, read.unwrap_or(Value::UNDEFINED), values), args[0]))
+            }
+            _ => None,
+        };
+        if let Some((value, source)) = written {
+            if value.undefined != 0 && space.is_observed() {
+                if !self.may_store_undefined {
+                    let what = format!("the value stored in {}", memory.describe(pointer));
+                    return Err(Trap::undefined(source, Mask::lane(lane), &what));
+                }
+                self.log.stored_undefined = true;
+            }
+            memory.write(byte, size, value);
+        }
+        if let (Some(dest), Some(value)) = (op.dest(), read) {
+            registers.set(dest, lane, value);
+        }
+        if !matches!(space, Space::Private | Space::Constant) {
+            let written = written.map(|(value, _)| value);
+            if let Some(sharing) = &mut self.sharing {
+                sharing.touch(byte, size, lane, written.is_some());
+            }
+            let entry = || Access {
+                lane,
+                pointer,
+                width: at.width,
+                ordered: op.is_ordered_access(),
+                read,
+                written,
+                line: op.line,
+            };
+            Log::keep(&mut self.log.accesses, &mut self.log.truncated, entry);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! The domain of concrete values.
+
+use super::scalar::evaluate;
+use super::{Domain, Entered, Log, Mask, Memory, Registers, Schedule, Sharing, Start, Trap, Trapped, Value};
+use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand};
+
+/// All that data operations read and write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Data {
+    pub registers: Registers,
+    pub memory: Memory,
+}
+
+#[derive(Clone, Debug)]
+pub struct Warp {
+    pub data: Data,
+    pub schedule: Schedule,
+    pub log: Log,
+    /// Kept up to date where it is there.
+    pub sharing: Option<Sharing>,
+    /// Whether undefined bits may be stored in observed memory, as in a kernel from LLVM IR.
+    pub may_store_undefined: bool,
+    lanes: Mask,
+    /// Only ever true where the processor has AVX2.
+    use_avx2: bool,
+}
+
+impl Warp {
+    pub fn new(interface: &Interface, lane_registers: usize, warp_registers: usize, start: Start) -> Warp {
+        let registers = Registers::new(interface, lane_registers, warp_registers, start);
+        #[cfg(target_arch = "x86_64")]
+        let use_avx2 = is_x86_feature_detected!("avx2");
+        #[cfg(not(target_arch = "x86_64"))]
+        let use_avx2 = false;
+        Warp {
+            data: Data { registers, memory: Memory::new(interface) },
+            schedule: Schedule::default(),
+            log: Log::default(),
+            sharing: None,
+            may_store_undefined: start == Start::Zero,
+            lanes: Mask::first(interface.lanes),
+            use_avx2,
+        }
+    }
+
+    #[cfg(test)]
+    pub fn without_simd(self) -> Warp {
+        Warp { use_avx2: false, ..self }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    fn run_with_avx2(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+        for op in ops {
+            if let OpKind::Compute { dest, opcode, width, ref args } = op.kind
+                && super::simd::compute(&mut self.data.registers, dest, opcode, width, args, active).is_some()
+            {
+                continue;
+            }
+            self.execute(op, active)?;
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, op: &Op, active: Mask) -> Trapped<()> {
+        let done = match op.kind {
+            OpKind::Mark(mark) => {
+                self.mark(mark, active);
+                return Ok(());
+            }
+            OpKind::Compute { dest, opcode, width, ref args } => self.compute(dest, opcode, width, args, active),
+            OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active),
+            OpKind::Collective { dest, collective, args } => self.collective(dest, collective, args, active),
+            OpKind::Assume(condition) => self.truth(condition, active).and_then(|holds| match active - holds {
+                Mask::NONE => Ok(()),
+                failing => Err(Trap::fault(failing, "code that is marked unreachable is reached")),
+            }),
+            OpKind::Sync(_) => Err(Trap::fault(active, "a sync is run as a data operation")),
+        };
+        done.map_err(|trap| trap.at(op.line))
+    }
+
+    fn mark(&mut self, mark: Mark, active: Mask) {
+        let log = &mut self.log;
+        log.operations -= 1;
+        log.lane_operations -= u64::from(active.count());
+        match mark {
+            Mark::Block(block) if active.any() => {
+                Log::keep(&mut log.trace, &mut log.truncated, || Entered { block, lanes: active });
+            }
+            Mark::Exit => log.exited |= active,
+            _ => {}
+        }
+    }
+
+    /// The lanes that compute a value for `dest`. A scalar operation runs once, as lane 0.
+    pub(super) fn computing(dest: Dest, active: Mask) -> Mask {
+        if matches!(dest, Dest::Warp(_)) { Mask::lane(0) } else { active }
+    }
+
+    fn compute(&mut self, dest: Dest, opcode: Opcode, width: u8, args: &[Operand; 3], active: Mask) -> Trapped<()> {
+        let registers = &mut self.data.registers;
+        // Read once, since lanes may be writing their bits of the same warp register.
+        let scalars = args.map(|arg| matches!(arg, Operand::Warp(_) | Operand::Imm(_)).then(|| registers.get(arg, 0)));
+        for lane in Warp::computing(dest, active).iter() {
+            let values: [Value; 3] =
+                std::array::from_fn(|i| scalars[i].unwrap_or_else(|| registers.get(args[i], lane)));
+            self.log.picked_a_value |= opcode == Opcode::Freeze && values[0].cut(width).undefined != 0;
+            let Ok(result) = evaluate(opcode, width, values) else {
+                let undefined = values[..2].iter().rposition(|value| value.cut(width).undefined != 0);
+                return Err(match undefined.filter(|_| values[1].cut(width).defined() != Some(0)) {
+                    Some(position) => Trap::undefined(args[position], Mask::lane(lane), "whether a division is legal"),
+                    None => Trap::fault(Mask::lane(lane), "a division is by zero, or overflows"),
+                });
+            };
+            registers.set(dest, lane, result);
+        }
+        Ok(())
+    }
+
+    fn collective(&mut self, dest: Dest, collective: Collective, [a, b]: [Operand; 2], active: Mask) -> Trapped<()> {
+        if !matches!(dest, Dest::Warp(_))
+            && active.any()
+            && !matches!(collective, Collective::Readlane | Collective::Writelane)
+        {
+            Log::keep(&mut self.log.meetings, &mut self.log.truncated, || active);
+        }
+        let uniform = match collective {
+            Collective::Activemask => Value::of(active.0),
+            Collective::Readfirst => self.data.registers.get(a, active.lowest().unwrap_or(0)),
+            Collective::Ballot => self.ballot(a, active),
+            Collective::Writelane => {
+                let lane = self.read(b, 0)? as u32 % 64;
+                let value = self.data.registers.get(a, 0);
+                self.data.registers.set(dest, lane, value);
+                return Ok(());
+            }
+            Collective::Shuffle | Collective::Readlane => {
+                let mut values = [Value::of(0); 64];
+                for lane in Warp::computing(dest, active).iter() {
+                    let from = self.read(b, lane)? as u32 % 64;
+                    if collective == Collective::Readlane || active.has(from) {
+                        values[lane as usize] = self.data.registers.get(a, from);
+                    }
+                }
+                Warp::computing(dest, active)
+                    .iter()
+                    .for_each(|lane| self.data.registers.set(dest, lane, values[lane as usize]));
+                return Ok(());
+            }
+        };
+        Warp::computing(dest, active).iter().for_each(|lane| self.data.registers.set(dest, lane, uniform));
+        Ok(())
+    }
+
+    /// Each active lane's `condition` as one bit, which is undefined if the condition is.
+    #[inline]
+    fn ballot(&self, condition: Operand, active: Mask) -> Value {
+        let registers = &self.data.registers;
+        if let Operand::Pred(reg) = condition {
+            return Value::partial(registers.warp[reg].bits & active.0, registers.warp[reg].undefined & active.0);
+        }
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: `use_avx2` is true only where the processor has AVX2.
+        if let Some(holds) = self.use_avx2.then(|| unsafe { super::simd::test(registers, condition, active) }).flatten()
+        {
+            return Value::of(holds.0);
+        }
+        active.iter().fold(Value::of(0), |all, lane| match registers.get(condition, lane).truth() {
+            Some(holds) => Value { bits: all.bits | u64::from(holds) << lane, ..all },
+            None => Value { undefined: all.undefined | 1 << lane, ..all },
+        })
+    }
+
+    #[inline]
+    fn truth(&self, condition: Operand, active: Mask) -> Trapped<Mask> {
+        match self.ballot(condition, active) {
+            Value { bits, undefined: 0, .. } => Ok(Mask(bits)),
+            Value { undefined, .. } => Err(Trap::undefined(condition, Mask(undefined), "which lanes run")),
+        }
+    }
+
+    fn note_split(&mut self, part: Mask, active: Mask) -> Mask {
+        self.log.diverged |= part.any() && part != active;
+        part
+    }
+}
+
+impl Domain for Warp {
+    fn lanes(&self) -> Mask {
+        self.lanes
+    }
+
+    fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+        self.log.operations += ops.len() as u64;
+        self.log.lane_operations += ops.len() as u64 * u64::from(active.count());
+        #[cfg(target_arch = "x86_64")]
+        if self.use_avx2 {
+            // SAFETY: `use_avx2` is true only where the processor has AVX2.
+            return unsafe { self.run_with_avx2(ops, active) };
+        }
+        ops.iter().try_for_each(|op| self.execute(op, active))
+    }
+
+    fn test(&mut self, condition: Operand, active: Mask) -> Trapped<Mask> {
+        let holds = self.truth(condition, active)?;
+        Ok(self.note_split(holds, active))
+    }
+
+    fn equals(&mut self, value: Operand, width: u8, case: u64, active: Mask) -> Trapped<Mask> {
+        let mut equal = Mask::NONE;
+        for lane in active.iter() {
+            match self.data.registers.get(value, lane).cut(width).defined() {
+                Some(bits) => equal |= Mask(u64::from(bits == case) << lane),
+                None => return Err(Trap::undefined(value, Mask::lane(lane), "a switch")),
+            }
+        }
+        Ok(self.note_split(equal, active))
+    }
+
+    fn read(&mut self, value: Operand, lane: u32) -> Trapped<u64> {
+        let bits = self.data.registers.get(value, lane).defined();
+        bits.ok_or_else(|| Trap::undefined(value, Mask::lane(lane), "a mask, a lane or a return address"))
+    }
+
+    fn assign(&mut self, dest: Dest, value: Option<u64>, active: Mask) {
+        let registers = &mut self.data.registers;
+        if let Dest::Pred(reg) = dest {
+            return registers.set_predicate(
+                reg,
+                active,
+                value.map(|value| if value == 0 { Mask::NONE } else { active }),
+            );
+        }
+        let value = value.map_or(Value::UNDEFINED, Value::of);
+        Warp::computing(dest, active).iter().for_each(|lane| registers.set(dest, lane, value));
+    }
+
+    fn taken_first(&mut self, by_rule: bool) -> bool {
+        self.schedule.taken_first(by_rule)
+    }
+}

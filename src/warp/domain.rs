@@ -1,0 +1,79 @@
+//! What control flow may ask of data.
+
+use super::Mask;
+use crate::kernel::{Dest, Line, Op, Operand, Verdict};
+
+/// The result of anything that can end an execution early.
+pub type Trapped<T> = Result<T, Box<Trap>>;
+
+/// Why an execution cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trap {
+    /// `Uninitialized`, `Fault`, `Mismatch` or `Unknown`.
+    pub verdict: Verdict,
+    /// The lanes concerned.
+    pub lanes: Mask,
+    /// What happened, as the end of a sentence.
+    pub message: String,
+    /// The line at fault, if known.
+    pub line: Line,
+    /// The value that was undefined, if one was.
+    pub undefined: Option<Operand>,
+}
+
+impl Trap {
+    /// A trap that gives `verdict`.
+    #[cold]
+    pub fn new(verdict: Verdict, lanes: Mask, message: impl Into<String>) -> Box<Trap> {
+        Box::new(Trap { verdict, lanes, message: message.into(), line: Line::default(), undefined: None })
+    }
+
+    /// A rule of the machine or the kernel is broken.
+    pub fn fault(lanes: Mask, message: impl Into<String>) -> Box<Trap> {
+        Trap::new(Verdict::Fault, lanes, message)
+    }
+
+    /// An undefined bit of `operand` decides `what`.
+    #[cold]
+    pub(crate) fn undefined(operand: Operand, lanes: Mask, what: &str) -> Box<Trap> {
+        let mut trap = Trap::new(Verdict::Uninitialized, lanes, format!("decides {what}"));
+        trap.undefined = Some(operand);
+        trap
+    }
+
+    /// Puts the trap at `line`, unless it has a line already.
+    pub(crate) fn at(mut self: Box<Trap>, line: Line) -> Box<Trap> {
+        if self.line.number().is_none() {
+            self.line = line;
+        }
+        self
+    }
+}
+
+/// The registers and memory under a machine, and the choices that its rules leave open.
+///
+/// A machine's step holds only concrete pcs and masks, and gets all else from here. The same step
+/// therefore runs on concrete values, on free conditions and on solver terms.
+pub trait Domain {
+    /// All lanes of the warp.
+    fn lanes(&self) -> Mask;
+
+    /// Runs a straight stretch of operations, none of them a sync, in the `active` lanes.
+    fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()>;
+
+    /// The `active` lanes in which `condition` is not zero.
+    fn test(&mut self, condition: Operand, active: Mask) -> Trapped<Mask>;
+
+    /// The `active` lanes in which the low `width` bits of `value` equal `case`.
+    fn equals(&mut self, value: Operand, width: u8, case: u64, active: Mask) -> Trapped<Mask>;
+
+    /// A mask or a return address, as `lane` holds it.
+    fn read(&mut self, value: Operand, lane: u32) -> Trapped<u64>;
+
+    /// Sets `dest` in the `active` lanes. `None` makes it undefined.
+    fn assign(&mut self, dest: Dest, value: Option<u64>, active: Mask);
+
+    /// Whether the taken side of a divergent branch runs first. `by_rule` is the machine's own order.
+    fn taken_first(&mut self, by_rule: bool) -> bool;
+}

@@ -1,0 +1,59 @@
+//! What an execution did, for whoever judges or draws it. Execution never reads this.
+
+use super::{Mask, Value};
+use crate::kernel::{BlockId, Line};
+
+/// A group of lanes entered a block of the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entered {
+    pub block: BlockId,
+    pub lanes: Mask,
+}
+
+/// One lane's access to a buffer that is neither private nor constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub lane: u32,
+    pub pointer: u64,
+    pub width: u8,
+    /// Atomic or volatile.
+    pub ordered: bool,
+    pub read: Option<Value>,
+    pub written: Option<Value>,
+    pub line: Line,
+}
+
+/// A list that is `None` is not kept.
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub trace: Option<Vec<Entered>>,
+    pub accesses: Option<Vec<Access>>,
+    /// The active lanes at each mask-reading operation whose result goes to lane registers.
+    pub meetings: Option<Vec<Mask>>,
+    /// Whether a list above was cut short at [`Log::LONGEST`].
+    pub truncated: bool,
+    /// The lanes that passed an exit mark.
+    pub exited: Mask,
+    /// Whether some condition split the lanes that tested it.
+    pub diverged: bool,
+    /// Whether a `freeze` picked a value, so that other results are possible too.
+    pub picked_a_value: bool,
+    /// Whether undefined bits were stored in observed memory.
+    pub stored_undefined: bool,
+    /// Operations issued, marks aside.
+    pub operations: u64,
+    /// The same, counted once for each active lane.
+    pub lane_operations: u64,
+}
+
+impl Log {
+    pub const LONGEST: usize = 1 << 20;
+
+    pub(super) fn keep<T>(list: &mut Option<Vec<T>>, truncated: &mut bool, entry: impl FnOnce() -> T) {
+        match list {
+            Some(list) if list.len() < Log::LONGEST => list.push(entry()),
+            Some(_) => *truncated = true,
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Byte-addressed buffers.
+//!
+//! Buffer k starts at address (k + 1) × 2^40, so no stray offset reaches from one into another.
+
+use index_vec::IndexVec;
+
+use super::Value;
+use crate::kernel::{BufferId, Interface, Name, Space};
+
+const OFFSET_BITS: u32 = 40;
+const POISON: u16 = 0x100;
+
+pub fn pointer_to(buffer: BufferId) -> u64 {
+    (buffer.index() as u64 + 1) << OFFSET_BITS
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub name: Name,
+    pub space: Space,
+    /// Where it begins among all bytes. A private buffer's copies follow one another.
+    pub start: usize,
+    /// What one lane can address.
+    pub bytes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Memory {
+    pub bytes: Vec<u8>,
+    /// For each byte, its undefined bits and a poison flag. Empty while all are defined.
+    pub shadow: Vec<u16>,
+    pub extents: IndexVec<BufferId, Extent>,
+}
+
+impl Memory {
+    pub fn new(interface: &Interface) -> Memory {
+        let bytes = vec![0; interface.memory_bytes() as usize];
+        let mut memory =
+            Memory { bytes, shadow: Vec::new(), extents: IndexVec::with_capacity(interface.buffers.len()) };
+        let mut start = 0;
+        for buffer in &interface.buffers {
+            let (bytes, footprint) =
+                (buffer.bytes(interface.lanes) as usize, buffer.footprint(interface.lanes) as usize);
+            if buffer.space.starts_undefined() {
+                memory.shadow.resize(memory.bytes.len(), 0);
+                memory.shadow[start..start + footprint].fill(0xff);
+            } else {
+                for (bytes, word) in memory.bytes[start..start + bytes].chunks_mut(4).zip(&buffer.initial) {
+                    bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
+                }
+            }
+            memory.extents.push(Extent { name: buffer.name.clone(), space: buffer.space, start, bytes });
+            start += footprint;
+        }
+        memory
+    }
+
+    /// The buffer that `pointer` is in or nearest to, and the offset from its start.
+    pub fn split(&self, pointer: u64) -> Option<(BufferId, i64)> {
+        let nearest = (pointer.checked_add(1 << (OFFSET_BITS - 1))? >> OFFSET_BITS).checked_sub(1)?;
+        let buffer = (nearest < self.extents.len() as u64).then(|| BufferId::new(nearest as usize))?;
+        Some((buffer, pointer.wrapping_sub(pointer_to(buffer)) as i64))
+    }
+
+    /// Where among all bytes `lane` finds the `size` bytes at `pointer`, if they are inside a buffer.
+    #[inline]
+    pub fn locate(&self, pointer: u64, size: usize, lane: u32) -> Option<(usize, Space)> {
+        let extent = self.extents.raw.get(((pointer >> OFFSET_BITS) as usize).wrapping_sub(1))?;
+        let offset = (pointer & ((1 << OFFSET_BITS) - 1)) as usize;
+        let copy = if extent.space == Space::Private { lane as usize * extent.bytes } else { 0 };
+        (offset + size <= extent.bytes).then_some((extent.start + copy + offset, extent.space))
+    }
+
+    /// `g[3]`, or `byte 13 of g`.
+    pub fn describe(&self, pointer: u64) -> String {
+        match self.split(pointer) {
+            Some((buffer, offset)) if offset % 4 == 0 => format!("{}[{}]", self.extents[buffer].name, offset / 4),
+            Some((buffer, offset)) => format!("byte {offset} of {}", self.extents[buffer].name),
+            None => format!("address {pointer:#x}"),
+        }
+    }
+
+    #[inline]
+    pub fn read(&self, at: usize, size: usize) -> Value {
+        let bits = match self.bytes[at..at + size] {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        };
+        let Some(shadow) = self.shadow.get(at..at + size) else { return Value::of(bits) };
+        if shadow.iter().any(|&byte| byte & POISON != 0) {
+            return Value::POISON;
+        }
+        Value::partial(bits, shadow.iter().rev().fold(0, |undefined, &byte| undefined << 8 | u64::from(byte)))
+    }
+
+    #[inline]
+    pub fn write(&mut self, at: usize, size: usize, value: Value) {
+        match &mut self.bytes[at..at + size] {
+            word @ [_, _, _, _] => word.copy_from_slice(&(value.bits as u32).to_le_bytes()),
+            bytes => bytes.copy_from_slice(&value.bits.to_le_bytes()[..size]),
+        }
+        if value.undefined != 0 {
+            self.shadow.resize(self.bytes.len(), 0);
+        }
+        if let Some(shadow) = self.shadow.get_mut(at..at + size) {
+            for (byte, undefined) in shadow.iter_mut().zip(value.undefined.to_le_bytes()) {
+                *byte = u16::from(undefined) | if value.poison { POISON } else { 0 };
+            }
+        }
+    }
+
+    /// A buffer as 32-bit words. The last may be short.
+    pub fn words(&self, buffer: BufferId) -> impl Iterator<Item = Value> {
+        (0..self.extents[buffer].bytes.div_ceil(4)).map(move |index| self.word(buffer, index))
+    }
+
+    pub fn word(&self, buffer: BufferId, index: usize) -> Value {
+        let extent = &self.extents[buffer];
+        self.read(extent.start + 4 * index, (extent.bytes - 4 * index).min(4))
+    }
+
+    /// The first word of observed memory that a compiler may not give where the source gave `source`,
+    /// as its buffer in `source`, its index, and its value here. Buffers are paired by name.
+    pub fn first_difference(&self, source: &Memory) -> Option<(BufferId, usize, Value)> {
+        let observed = source.extents.iter_enumerated().filter(|(_, extent)| extent.space.is_observed());
+        observed.into_iter().find_map(|(id, theirs)| {
+            let named = |extent: &Extent| extent.name == theirs.name;
+            let ours = if self.extents.get(id).is_some_and(named) { id } else { self.extents.position(named)? };
+            let (ours_start, size) = (self.extents[ours].start, theirs.bytes.min(self.extents[ours].bytes));
+            if self.shadow.is_empty()
+                && source.shadow.is_empty()
+                && self.bytes[ours_start..][..size] == source.bytes[theirs.start..][..size]
+            {
+                return None;
+            }
+            let differs = |&byte: &usize| !self.read(ours_start + byte, 1).refines(source.read(theirs.start + byte, 1));
+            let index = (0..size).find(differs)? / 4;
+            Some((id, index, self.word(ours, index)))
+        })
+    }
+}
+
+/// Notices when two lanes touch one byte and one of them writes it.
+#[derive(Clone, Debug, Default)]
+pub struct Sharing {
+    /// For each byte: 0, or one more than the lane that touched it, or `MANY`; and a `WRITTEN` flag.
+    touched: Vec<u8>,
+    pub found: bool,
+}
+
+impl Sharing {
+    const MANY: u8 = 0x7f;
+    const WRITTEN: u8 = 0x80;
+
+    pub fn new(memory: &Memory) -> Sharing {
+        Sharing { touched: vec![0; memory.bytes.len()], found: false }
+    }
+
+    #[inline]
+    pub(super) fn touch(&mut self, at: usize, size: usize, lane: u32, writes: bool) {
+        let me = lane as u8 + 1;
+        for byte in &mut self.touched[at..at + size] {
+            let owner = *byte & Sharing::MANY;
+            let owner = if owner == 0 || owner == me { me } else { Sharing::MANY };
+            *byte = owner | (*byte & Sharing::WRITTEN) | if writes { Sharing::WRITTEN } else { 0 };
+            self.found |= *byte == Sharing::MANY | Sharing::WRITTEN;
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The data side of a warp: masks, registers, memory, and what each data operation does.
+//!
+//! Control flow reaches data only through a [`Domain`]. [`Warp`] is the domain of concrete values.
+
+mod access;
+mod concrete;
+mod domain;
+mod ending;
+mod float;
+mod log;
+mod mask;
+mod memory;
+mod registers;
+pub(crate) mod scalar;
+mod schedule;
+#[cfg(target_arch = "x86_64")]
+mod simd;
+mod sync;
+#[cfg(test)]
+mod tests;
+mod value;
+
+pub(crate) use concrete::{Data, Warp};
+pub use domain::{Domain, Trap, Trapped};
+pub(crate) use ending::{Ending, Repeats};
+pub(crate) use log::{Access, Entered, Log};
+pub use mask::Mask;
+pub(crate) use memory::{Memory, Sharing, pointer_to};
+pub(crate) use registers::{Registers, Start};
+pub(crate) use schedule::{Choices, LaneOrder, Schedule, SideOrder};
+pub(crate) use sync::{group_by_value, missing_at_sync, sync_groups};
+pub(crate) use value::Value;

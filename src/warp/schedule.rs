@@ -1,0 +1,83 @@
+//! How the choices that a machine leaves open are made.
+
+use serde::{Deserialize, Serialize};
+
+/// Which side of a divergent branch runs first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum SideOrder {
+    /// As the machine's rules say.
+    #[default]
+    Documented,
+    /// The taken side first.
+    Taken,
+    /// The taken side last.
+    NotTaken,
+}
+
+/// Which lane a store or an atomic serves first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum LaneOrder {
+    /// Lane 0 first.
+    #[default]
+    Lowest,
+    /// Lane 0 last.
+    Highest,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub sides: SideOrder,
+    pub lanes: LaneOrder,
+    /// Departures from those two orders, for a search and for replaying what it found.
+    pub choices: Option<Choices>,
+}
+
+/// A list of choices. Option 0 is what the fixed orders would do, and is taken past the list's end.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Choices {
+    /// Whether the order of sides is a choice. The order of lanes that meet at one address always is.
+    pub vary_sides: bool,
+    pub script: Vec<u8>,
+    /// For each choice so far, how many options it had.
+    #[serde(skip)]
+    pub options: Vec<u8>,
+}
+
+impl Choices {
+    pub fn choose(&mut self, options: u8) -> u8 {
+        let chosen = self.script.get(self.options.len()).map_or(0, |&chosen| chosen.min(options - 1));
+        self.options.push(options);
+        chosen
+    }
+
+    /// Moves to the next script that has not been run, if there is one.
+    pub fn advance(&mut self) -> bool {
+        self.script.resize(self.options.len(), 0);
+        while let (Some(chosen), Some(options)) = (self.script.pop(), self.options.pop()) {
+            if chosen + 1 < options {
+                self.script.push(chosen + 1);
+                self.options.clear();
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl Schedule {
+    /// Whether every choice from here on depends on the state alone.
+    pub fn is_fixed(&self) -> bool {
+        self.choices.as_ref().is_none_or(|choices| choices.options.len() >= choices.script.len())
+    }
+
+    pub fn taken_first(&mut self, by_rule: bool) -> bool {
+        let fixed = match self.sides {
+            SideOrder::Documented => by_rule,
+            SideOrder::Taken => true,
+            SideOrder::NotTaken => false,
+        };
+        fixed ^ self.choices.as_mut().is_some_and(|choices| choices.vary_sides && choices.choose(2) == 1)
+    }
+}
