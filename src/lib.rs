@@ -1,6 +1,7 @@
 //! Checks GPU (SIMT) control flow without a GPU.
 
 mod analysis;
+mod format;
 pub mod kernel;
 pub mod machine;
 mod reference;

@@ -1,0 +1,87 @@
+//! Writes kernels as LLVM IR in SSA form.
+//!
+//! The IR means exactly what the kernel means: shift amounts are masked, and each NaN that arithmetic
+//! makes is replaced by the positive quiet one. Calls are inlined. A register that only ever holds 0 or 1
+//! becomes an `i1`, since back ends treat those apart. LLVM 14 needs `-opaque-pointers` to read the result.
+
+mod compute;
+mod function;
+mod operations;
+mod ssa;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+use crate::kernel::{ArgId, ArgValue, BufferId, Interface, Kernel, Space};
+use crate::transform::Unsupported;
+
+/// Whose intrinsics, address spaces and calling convention the IR uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    #[default]
+    Amdgcn,
+    Nvptx,
+    /// Lane numbers and warp operations are calls to declared functions named `warpcheck.*`.
+    None,
+}
+
+/// What a parameter of a written function stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Buffer(BufferId),
+    Argument(ArgId),
+}
+
+/// A pointer to each global, input and constant buffer, then the uniform arguments. Shared buffers become
+/// globals, private ones allocas, and per-lane arguments constant tables.
+pub fn parameters(interface: &Interface) -> impl Iterator<Item = Parameter> {
+    let buffers = interface.buffers.iter_enumerated().filter(|(_, buffer)| !buffer.space.starts_undefined());
+    let uniform = interface.arguments.iter_enumerated().filter(|(_, arg)| matches!(arg.value, ArgValue::Uniform(_)));
+    buffers.map(|(id, _)| Parameter::Buffer(id)).chain(uniform.map(|(id, _)| Parameter::Argument(id)))
+}
+
+impl Target {
+    /// What follows `ptr` in the type of a pointer into `space`.
+    fn address_space(self, space: Space) -> &'static str {
+        match (self, space) {
+            (Target::None, _) | (Target::Nvptx, Space::Private) => "",
+            (_, Space::Shared) => " addrspace(3)",
+            (_, Space::Private) => " addrspace(5)",
+            _ => " addrspace(1)",
+        }
+    }
+}
+
+/// One module with a function of the given name for each kernel. The names have to differ.
+pub fn write_module<'a>(
+    kernels: impl IntoIterator<Item = (&'a str, &'a Kernel)>,
+    target: Target,
+) -> Result<String, Unsupported> {
+    let mut text = String::from(match target {
+        Target::Amdgcn => "target triple = \"amdgcn-amd-amdhsa\"\n\n",
+        Target::Nvptx => "target triple = \"nvptx64-nvidia-cuda\"\n\n",
+        Target::None => "",
+    });
+    let mut declarations = BTreeSet::new();
+    for (name, kernel) in kernels {
+        text += &function::write(name, kernel, target, &mut declarations)?;
+        text.push('\n');
+    }
+    declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
+    Ok(text)
+}
+
+/// `name` as it follows `%` or `@`.
+pub(super) fn identifier(name: &str) -> String {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._$".contains(&byte);
+    if name.bytes().all(plain) && name.starts_with(|c: char| !c.is_ascii_digit()) {
+        return name.into();
+    }
+    let escape = |byte| if plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:02X}") };
+    format!("\"{}\"", name.bytes().map(escape).collect::<String>())
+}

@@ -1,0 +1,3 @@
+//! Other people's formats, read into kernels and machine programs or written from them.
+
+pub mod llvm;
