@@ -1,6 +1,9 @@
 //! The list of machines.
 
+use super::barriers::Barriers;
 use super::execmask::Execmask;
+use super::forkjoin::Forkjoin;
+use super::frontier::Frontier;
 use super::hanoi::Hanoi;
 use super::predicated::Predicated;
 use super::stack::Stack;
@@ -10,8 +13,15 @@ use crate::kernel::text::{lines, suggestion};
 use crate::kernel::{Kernel, SyntaxError};
 
 /// Every machine, in the order of reports.
-pub static MACHINES: &[Kind] =
-    &[Kind::of::<Stack>(), Kind::of::<Hanoi>(), Kind::of::<Predicated>(), Kind::of::<Execmask>()];
+pub static MACHINES: &[Kind] = &[
+    Kind::of::<Stack>(),
+    Kind::of::<Hanoi>(),
+    Kind::of::<Predicated>(),
+    Kind::of::<Execmask>(),
+    Kind::of::<Forkjoin>(),
+    Kind::of::<Frontier>(),
+    Kind::of::<Barriers>(),
+];
 
 /// The machines that are checked unless others are named.
 pub static DEFAULT_MACHINES: &[Kind] = MACHINES.split_at(4).0;

@@ -3,8 +3,11 @@
 //! A machine sees only its program, never the kernel, and reaches data only through a
 //! [`Domain`](crate::warp::Domain). To add one, implement [`Machine`].
 
+pub(crate) mod barriers;
 pub(crate) mod execmask;
 mod executable;
+mod forkjoin;
+mod frontier;
 pub(crate) mod hanoi;
 mod kind;
 mod options;

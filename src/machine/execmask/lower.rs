@@ -10,9 +10,9 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use super::{Condition, EXEC, Instr, Logic, VCC};
+use super::{Condition, EXEC, Exited, Instr, Logic, VCC};
 use crate::analysis::{CycleId, Dominators, LoopForm};
-use crate::kernel::{BlockId, Collective, Dest, Kernel, Line, Op, OpKind, Opcode, Operand, Reg, Terminator, WarpReg};
+use crate::kernel::{BlockId, Collective, Dest, Kernel, Line, Op, Operand, Terminator, WarpReg};
 use crate::machine::{Fault, Guard, Label, Options, Program, Unsupported};
 use crate::transform::structure_loops;
 
@@ -35,17 +35,16 @@ struct Lowering<'a> {
     flow_masks: IndexVec<BlockId, Option<WarpReg>>,
     /// Each loop's top, and the mask of the lanes that have left it.
     loops: IndexVec<CycleId, (Label, WarpReg)>,
-    /// In a kernel with syncs: the mask of the lanes that have exited, and a scratch register.
-    exited: Option<(WarpReg, Reg)>,
+    exited: Exited,
 }
 
 const ACTIVE: Operand = Operand::Warp(EXEC);
 
-fn add_scalar(program: &mut Program<Instr>) -> WarpReg {
+pub fn add_scalar(program: &mut Program<Instr>) -> WarpReg {
     program.add_warp_register("s", program.code.warp_registers.len() - 3)
 }
 
-fn add_active_to(mask: WarpReg) -> Instr {
+pub fn add_active_to(mask: WarpReg) -> Instr {
     Instr::Logic(Logic::Or, mask, Operand::Warp(mask), ACTIVE)
 }
 
@@ -68,10 +67,7 @@ pub fn lower(original: &Kernel, options: &Options) -> Result<Program<Instr>, Uns
     }
     let headers = form.cycles.all.iter().map(|cycle| kernel.blocks[cycle.header()].name.clone());
     let loops = headers.map(|name| (program.label(name), add_scalar(&mut program))).collect();
-    let exited = kernel.ops().any(Op::is_sync).then(|| (add_scalar(&mut program), program.add_register("members")));
-    if let Some((exited, _)) = exited {
-        program.push(Instr::Mov(exited, Operand::Imm(0)));
-    }
+    let exited = Exited::start(&mut program, &kernel);
     let mut lowering = Lowering { kernel: &kernel, form: &form, options, program, merges, flow_masks, loops, exited };
     let mut tasks = vec![Task::Instr(Instr::Endpgm), Task::Block(Kernel::ENTRY)];
     while let Some(task) = tasks.pop() {
@@ -107,7 +103,7 @@ impl Lowering<'_> {
         for mask in self.merges[id].iter().filter_map(|&merge| self.flow_masks[merge]) {
             self.program.push(Instr::Mov(mask, Operand::Imm(0)));
         }
-        self.ops(&block.ops);
+        self.exited.push_ops(&mut self.program, &block.ops);
         match (self.form.latch(self.kernel, id), &block.terminator) {
             (Some(latch), _) => {
                 let (top, left) = self.loops[latch.cycle];
@@ -128,25 +124,12 @@ impl Lowering<'_> {
                 self.conditional(id, VCC, Task::Edge(first), second, rest);
             }
             (_, &Terminator::Jump(next)) => rest.push(Task::Edge(next)),
-            _ => self.exited.into_iter().for_each(|(exited, _)| self.program.push(add_active_to(exited))),
+            _ => self.exited.add_active(&mut self.program),
         }
         for merge in std::mem::take(&mut self.merges[id]) {
             match self.flow_masks[merge] {
                 Some(mask) => self.conditional(merge, mask, Task::Block(merge), None, rest),
                 None => rest.push(Task::Block(merge)),
-            }
-        }
-    }
-
-    fn ops(&mut self, ops: &[Op]) {
-        let Some((exited, members)) = self.exited else { return self.program.push_ops(ops) };
-        for op in ops {
-            match op.kind {
-                OpKind::Sync(mask) => self.program.push_ops(&[
-                    Op::compute(members, Opcode::Andn, 64, &[mask, Operand::Warp(exited)]),
-                    Op::from(OpKind::Sync(members.into())).at(op.line),
-                ]),
-                _ => self.program.push_ops(&[*op]),
             }
         }
     }

@@ -4,12 +4,15 @@
 //! 0. EXEC, VCC and saved masks are ordinary warp registers: the machine remembers nothing, so a lost
 //! restore silently loses lanes. FORK and JOIN add a stack of six (pc, mask) entries.
 
+mod exited;
 mod instr;
 mod lower;
 
 use smallvec::SmallVec;
 
+pub(super) use exited::Exited;
 pub use instr::{Condition, EXEC, Instr, Logic, SCC, VCC};
+pub(super) use lower::add_scalar;
 
 use super::text::Readable;
 use super::{Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
