@@ -1,3 +1,4 @@
 //! Other people's formats, read into kernels and machine programs or written from them.
 
+pub mod amdgcn;
 pub mod llvm;

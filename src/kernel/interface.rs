@@ -17,6 +17,9 @@ pub struct Interface {
     pub buffers: IndexVec<BufferId, Buffer>,
     /// The arguments.
     pub arguments: IndexVec<ArgId, Argument>,
+    /// The lanes of the hardware's wave past the warp's own. They start switched off, but real code switches them
+    /// on to copy whole registers, so they have registers and private memory.
+    pub(crate) idle_lanes: u32,
     pub(crate) ensures: Vec<Ensure>,
     pub(crate) expects: Vec<Expect>,
 }
@@ -29,6 +32,7 @@ impl Interface {
             lanes,
             buffers: IndexVec::new(),
             arguments: IndexVec::new(),
+            idle_lanes: 0,
             ensures: Vec::new(),
             expects: Vec::new(),
         }
@@ -53,7 +57,7 @@ impl Interface {
 
     /// The bytes that all buffers take together.
     pub(crate) fn memory_bytes(&self) -> u64 {
-        self.buffers.iter().fold(0, |sum, buffer| sum.saturating_add(buffer.footprint(self.lanes)))
+        self.buffers.iter().fold(0, |sum, buffer| sum.saturating_add(buffer.footprint(self)))
     }
 }
 
@@ -123,9 +127,9 @@ impl Buffer {
     }
 
     /// The bytes that it takes in all.
-    pub(crate) fn footprint(&self, lanes: u32) -> u64 {
-        let copies = if self.space == Space::Private { lanes } else { 1 };
-        self.bytes(lanes).saturating_mul(copies.into())
+    pub(crate) fn footprint(&self, interface: &Interface) -> u64 {
+        let copies = if self.space == Space::Private { interface.lanes + interface.idle_lanes } else { 1 };
+        self.bytes(interface.lanes).saturating_mul(copies.into())
     }
 }
 

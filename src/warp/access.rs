@@ -1,7 +1,7 @@
 //! Loads, stores and atomics on concrete values. Lanes are served one at a time.
 
 use super::scalar::atomic_result;
-use super::{Access, LaneOrder, Log, Mask, Trap, Trapped, Value, Warp, pointer_to};
+use super::{Access, Domain, LaneOrder, Log, Mask, Trap, Trapped, Value, Warp, pointer_to};
 use crate::kernel::{Location, Op, OpKind, Space};
 
 impl Warp {
@@ -57,9 +57,13 @@ impl Warp {
     #[inline]
     fn access_in_lane(&mut self, op: &Op, at: &Location, lane: u32) -> Trapped<()> {
         let (pointer, size) = (self.pointer(at, lane)?, usize::from(at.width / 8));
+        let is_idle = !self.lanes().has(lane);
         let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
         let refusal = |why: &str| Trap::fault(Mask::lane(lane), format!("{} is {why}", memory.describe(pointer)));
         let (byte, space) = memory.locate(pointer, size, lane).ok_or_else(|| refusal("out of bounds"))?;
+        if is_idle && space != Space::Private {
+            return Err(refusal("accessed by a lane that was not launched"));
+        }
         if space == Space::Constant && op.writes_memory() {
             return Err(refusal("constant, and is written"));
         }

@@ -39,8 +39,7 @@ impl Memory {
             Memory { bytes, shadow: Vec::new(), extents: IndexVec::with_capacity(interface.buffers.len()) };
         let mut start = 0;
         for buffer in &interface.buffers {
-            let (bytes, footprint) =
-                (buffer.bytes(interface.lanes) as usize, buffer.footprint(interface.lanes) as usize);
+            let (bytes, footprint) = (buffer.bytes(interface.lanes) as usize, buffer.footprint(interface) as usize);
             if buffer.space.starts_undefined() {
                 memory.shadow.resize(memory.bytes.len(), 0);
                 memory.shadow[start..start + footprint].fill(0xff);

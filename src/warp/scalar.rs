@@ -1,7 +1,7 @@
 //! The meaning of each pure operation, on one lane.
 //!
 //! Poison spreads through everything but `freeze` and the side that a `select` leaves. Undefined bits
-//! are tracked one by one through logic, shifts and selects, upwards through sums and products, and
+//! are tracked one by one through logic, shifts, selects and bit scans, upwards through sums and products, and
 //! not at all through the rest, whose result is then wholly undefined.
 
 use super::{Value, float};
@@ -145,6 +145,8 @@ fn with_undefined_bits(opcode: Opcode, width: u8, [a, b, c]: [Value; 3]) -> Resu
             let spread = |from: Value, by: Value| upwards(from.undefined).unbounded_shl(maybe_set(by).trailing_zeros());
             spread(a, b) | spread(b, a)
         }
+        // The count stops at the first set bit, whatever lies past it.
+        Clz | Ctz if on_bits(opcode, width, [maybe_set(a), 0, 0])? == bits => 0,
         Eq | Ne if (a.bits ^ b.bits) & !any != 0 => 0,
         _ => u64::MAX,
     };

@@ -132,7 +132,8 @@ impl Machine for Execmask {
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         let Some(pc) = state.pc else { return Ok(Step::Finished) };
         let here = |trap: Box<Trap>| trap.at(program.instructions.get(pc).map(|at| at.line).unwrap_or_default());
-        let active = domain.test(Operand::Pred(EXEC), domain.lanes()).map_err(here)?;
+        let wave = Mask::first(domain.lanes().count() + program.code.interface.idle_lanes);
+        let active = domain.test(Operand::Pred(EXEC), wave).map_err(here)?;
         let (fetched, lanes) = program.fetch(pc, active, domain)?;
         state.pc = match fetched {
             Fetched::Data => Some(pc + 1),

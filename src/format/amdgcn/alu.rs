@@ -1,0 +1,251 @@
+//! ALU instructions: ties a table row's names to an instruction's operands, and applies its modifiers.
+
+use smallvec::SmallVec;
+
+use super::builder::{Builder, Unit};
+use super::formula::Formula;
+use super::syntax::{Decoded, EXEC_LO, File, Instruction, Range, inside, integer, unknown_operand};
+use super::table::{FORMS, Form, Kind};
+use crate::kernel::{Collective, Dest, Op, Opcode, Operand, low_bits};
+use crate::machine::execmask::SCC;
+
+/// Some bits of a 32-bit register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Field {
+    offset: u8,
+    width: u8,
+}
+
+impl Field {
+    const WHOLE: Field = Field { offset: 0, width: 32 };
+
+    fn half(is_high: bool) -> Field {
+        Field { offset: 16 * u8::from(is_high), width: 16 }
+    }
+
+    fn of_sdwa(selector: &str) -> Option<Field> {
+        match selector.split_once('_') {
+            Some(("BYTE", index @ ("0" | "1" | "2" | "3"))) => {
+                Some(Field { offset: 8 * index.parse::<u8>().ok()?, width: 8 })
+            }
+            Some(("WORD", index @ ("0" | "1"))) => Some(Field::half(index == "1")),
+            _ => (selector == "DWORD").then_some(Field::WHOLE),
+        }
+    }
+}
+
+/// What becomes of a destination's bits outside the field that is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rest {
+    Zero,
+    Sign,
+    Keep,
+}
+
+/// An operand of an instruction, in the role that the table gives it.
+#[derive(Clone, Copy)]
+struct Slot<'a> {
+    name: &'a str,
+    kind: Kind,
+    text: &'a str,
+    field: Field,
+    rest: Rest,
+}
+
+/// A result that is computed, and not yet in its register.
+enum Write {
+    Registers(Range, Operand),
+    Scc(Operand),
+}
+
+/// Decodes instructions that issue together: each reads what the registers held before any of them.
+pub fn decode(builder: &mut Builder, instructions: &mut [Instruction]) -> Decoded<()> {
+    let mut writes = SmallVec::<[Write; 3]>::new();
+    let is_alone = instructions.len() == 1;
+    for instruction in instructions {
+        compute(builder, instruction, is_alone, &mut writes)?;
+    }
+    // A write to EXEC ends the stretch of operations that run under the old mask.
+    writes
+        .sort_by_key(|write| matches!(write, Write::Registers(Range { file: File::Scalar, first: EXEC_LO.., .. }, _)));
+    for write in writes {
+        match write {
+            Write::Registers(range, value) => builder.set(range, value),
+            Write::Scc(value) => builder.push(Op::mov(Dest::Warp(SCC), value)),
+        }
+    }
+    Ok(())
+}
+
+fn compute(
+    builder: &mut Builder,
+    instruction: &mut Instruction,
+    is_alone: bool,
+    writes: &mut SmallVec<[Write; 3]>,
+) -> Decoded<()> {
+    let form = form(instruction)?;
+    let is_float = instruction.mnemonic.contains("_f32") || instruction.mnemonic.contains("_f64");
+    if is_float && !builder.launch.has_ieee_floats {
+        return Err(format!("`{}` in a rounding or denormal mode other than the default", instruction.mnemonic));
+    }
+    let slots = slots(builder, instruction, form);
+    let has_table = form.formula.contains("bitop3");
+    let table = has_table.then(|| instruction.value("bitop3", |text| u8::try_from(integer(text)?).ok()));
+    instruction.finish()?;
+
+    let words = if builder.unit == Unit::Scalar { u16::from(form.width) } else { builder.launch.wave as u16 } / 32;
+    let exec = Range::scalar(EXEC_LO, words);
+    let slot = |name: &str| slots.iter().find(|slot| slot.name == name);
+    let mut inputs = |builder: &mut Builder, name: &str| match (name, slot(name)) {
+        (_, Some(slot)) => read(builder, slot, is_float),
+        ("exec", _) => Ok(builder.get(exec)),
+        ("scc", _) => Ok(builder.compute(Opcode::Mov, 1, &[Operand::Warp(SCC)])),
+        ("lane", _) => Ok(Operand::Lane),
+        _ => panic!("a formula reads `{name}`, which nothing sets"),
+    };
+    let truth_table = table.flatten().unwrap_or(0);
+    let results = Formula { builder, inputs: &mut inputs, width: form.width, truth_table }.evaluate(&form.formula)?;
+
+    let is_only = is_alone && results.len() == 1;
+    for (name, value) in results {
+        let range = match (name, slot(name)) {
+            (_, Some(slot)) if slot.kind == Kind::Mask => Some(builder.mask_range(slot.text)?),
+            ("exec", _) => Some(exec),
+            (_, Some(_)) | ("scc", _) => None,
+            _ => continue,
+        };
+        // Each write gets a temporary of its own, which no other write can change or use up.
+        let value = match builder.unit {
+            Unit::Vector if range.is_some() => builder.collective(Unit::Scalar, Collective::Ballot, &[value]),
+            _ if is_only => value,
+            _ => builder.compute(Opcode::Mov, 64, &[value]),
+        };
+        writes.push(match (range, slot(name)) {
+            (Some(range), _) => Write::Registers(range, value),
+            (None, Some(slot)) => place(builder, slot, value)?,
+            (None, None) => Write::Scc(value),
+        });
+    }
+    Ok(())
+}
+
+fn form(instruction: &mut Instruction) -> Decoded<&'static Form> {
+    let plain = FORMS.get(instruction.mnemonic).ok_or_else(|| instruction.unknown())?;
+    let forms = match instruction.flag("clamp") {
+        true => FORMS.get(&format!("{}+clamp", instruction.mnemonic)),
+        false => Some(plain),
+    };
+    let forms = forms.ok_or_else(|| format!("the modifier `clamp` of `{}`", instruction.mnemonic))?;
+    forms.iter().find(|form| form.operands.len() == instruction.operands.len()).ok_or_else(|| instruction.wrong_count())
+}
+
+/// Takes the modifiers that select parts of registers.
+fn slots<'a>(builder: &Builder, instruction: &mut Instruction<'a>, form: &'a Form) -> SmallVec<[Slot<'a>; 5]> {
+    // Before gfx10, only the 16-bit instructions that came with `op_sel` keep the other half of their destination.
+    let has_op_sel = |name: &str| {
+        let is_three_way = ["v_min3_", "v_max3_", "v_med3_", "v_bitop3_"].iter().any(|start| name.starts_with(start));
+        is_three_way || matches!(name, "v_mad_u16" | "v_mad_i16" | "v_add_i16" | "v_sub_i16")
+    };
+    let keeps_half = builder.launch.generation >= 10 || has_op_sel(instruction.mnemonic);
+    let slot = |((name, kind), &text): (&'a (String, Kind), &&'a str)| {
+        let rest = if keeps_half { Rest::Keep } else { Rest::Zero };
+        let is_half = *kind == Kind::Bits(16) && name == "d";
+        Slot { name, kind: *kind, text, field: if is_half { Field::half(false) } else { Field::WHOLE }, rest }
+    };
+    let mut slots: SmallVec<[Slot; 5]> = form.operands.iter().zip(&instruction.operands).map(slot).collect();
+    let narrow = slots.iter_mut().filter(|slot| matches!(slot.kind, Kind::Bits(..=32)));
+    let (dests, sources): (Vec<_>, Vec<_>) = narrow.partition(|slot| slot.name == "d");
+    if instruction.is_sdwa {
+        for (slot, selector) in sources.into_iter().zip(["src0_sel", "src1_sel"]) {
+            slot.field = instruction.value(selector, Field::of_sdwa).unwrap_or(Field::WHOLE);
+        }
+        for slot in dests {
+            let rests = [("UNUSED_PAD", Rest::Zero), ("UNUSED_SEXT", Rest::Sign), ("UNUSED_PRESERVE", Rest::Keep)];
+            let rest = |text: &str| rests.iter().find(|(name, _)| *name == text).map(|&(_, rest)| rest);
+            slot.field = instruction.value("dst_sel", Field::of_sdwa).unwrap_or(Field::WHOLE);
+            slot.rest = instruction.value("dst_unused", rest).unwrap_or(Rest::Keep);
+        }
+    } else if form.operands.iter().any(|(_, kind)| *kind == Kind::Bits(16)) {
+        let count = sources.len() + dests.len();
+        let halves = instruction.value("op_sel", |text| op_sel(text, count)).unwrap_or(0);
+        for (position, slot) in sources.into_iter().chain(dests).enumerate() {
+            if slot.kind == Kind::Bits(16) && halves >> position & 1 == 1 {
+                (slot.field, slot.rest) = (Field::half(true), Rest::Keep);
+            }
+        }
+    }
+    slots
+}
+
+/// `[0,1,0]` as a set of bits, if it has one for each of the `count` operands.
+fn op_sel(text: &str, count: usize) -> Option<u8> {
+    let bits =
+        text.strip_prefix('[')?.strip_suffix(']')?.split(',').map(|bit| ["0", "1"].iter().position(|it| *it == bit));
+    let bits: Vec<usize> = bits.collect::<Option<_>>()?;
+    (bits.len() == count).then(|| bits.iter().rev().fold(0, |all, &bit| all << 1 | bit as u8))
+}
+
+/// `v1.h` as `v1` and its upper half.
+fn half_register(text: &str) -> Option<(&str, Field)> {
+    let (register, half) = text.split_once('.').filter(|_| text.starts_with('v'))?;
+    matches!(half, "l" | "h").then(|| (register, Field::half(half == "h")))
+}
+
+fn read(builder: &mut Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
+    let Kind::Bits(width) = slot.kind else { return builder.read_mask(slot.text).map(Operand::Pred) };
+    let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    let negated = slot.text.strip_prefix('-').filter(|rest| !is_number(rest)).or(inside(slot.text, "neg"));
+    let text = negated.unwrap_or(slot.text);
+    let absolute = text.strip_prefix('|').and_then(|rest| rest.strip_suffix('|')).or(inside(text, "abs"));
+    let text = absolute.unwrap_or(text);
+    let extended = inside(text, "sext");
+    let text = extended.unwrap_or(text);
+    let (text, field) = half_register(text).unwrap_or((text, slot.field));
+    let is_float_constant = text.contains('.');
+    if (is_float_constant && width == 16) || (builder.unit == Unit::Scalar && text != slot.text) {
+        return unknown_operand(slot.text);
+    }
+    let mut value = match builder.read(text, width.max(32))? {
+        // The literal of a 64-bit float is its upper half.
+        Operand::Imm(bits @ 65..=0xffff_ffff) if width == 64 && is_float => Operand::Imm(bits << 32),
+        value => value,
+    };
+    if field != Field::WHOLE {
+        value = builder.with(Opcode::Shr, 32, value, field.offset.into());
+        value = builder.compute(if extended.is_some() { Opcode::Sext } else { Opcode::Mov }, field.width, &[value]);
+    }
+    if width < 32 || (width == 32 && extended.is_some()) {
+        value = builder.compute(Opcode::Mov, width, &[value]);
+    }
+    let sign = 1 << (width - 1);
+    for (modifier, opcode) in [(absolute, Opcode::Andn), (negated, Opcode::Xor)] {
+        if modifier.is_some() {
+            value = builder.with(opcode, width, value, sign);
+        }
+    }
+    Ok(value)
+}
+
+/// The write that puts `value` into the slot's field.
+fn place(builder: &mut Builder, slot: &Slot, mut value: Operand) -> Decoded<Write> {
+    let (text, field, rest) = match half_register(slot.text) {
+        Some((register, half)) => (register, half, Rest::Keep),
+        None => (slot.text, slot.field, slot.rest),
+    };
+    let words = if slot.kind == Kind::Bits(64) { 2 } else { 1 };
+    let range =
+        if builder.unit == Unit::Vector { builder.vector_range(text, words) } else { builder.range(text, words) }?;
+    if slot.kind == Kind::Bits(16) {
+        value = builder.compute(Opcode::Mov, 16, &[value]);
+    }
+    if field != Field::WHOLE {
+        value = builder.compute(if rest == Rest::Sign { Opcode::Sext } else { Opcode::Mov }, field.width, &[value]);
+        value = builder.with(Opcode::Shl, 32, value, field.offset.into());
+        if rest == Rest::Keep {
+            let old = builder.get(range);
+            let kept = builder.with(Opcode::Andn, 32, old, low_bits(field.width) << field.offset);
+            value = builder.compute(Opcode::Or, 32, &[kept, value]);
+        }
+    }
+    Ok(Write::Registers(range, value))
+}
