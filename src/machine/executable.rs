@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::text::{self, ListingLine};
 use super::{Body, Code, Control, Group, Machine, Pc, Program, Step};
-use crate::kernel::Line;
+use crate::kernel::{Line, Op};
 use crate::warp::{Domain, Trapped};
 
 pub trait Executable: Send + Sync {
@@ -24,6 +24,9 @@ pub trait Executable: Send + Sync {
 
     /// The mnemonic at `pc`, if a control instruction is there.
     fn mnemonic(&self, pc: Pc) -> Option<&'static str>;
+
+    /// The operations at `pc`, if data is there.
+    fn stretch(&self, pc: Pc) -> &[Op];
 
     fn line(&self, pc: Pc) -> Line;
 
@@ -85,6 +88,13 @@ impl<M: Machine> Executable for Loaded<M> {
         match &self.0.instructions.get(pc)?.body {
             Body::Control(control) => Some(control.spell().0),
             _ => None,
+        }
+    }
+
+    fn stretch(&self, pc: Pc) -> &[Op] {
+        match self.0.instructions.get(pc).map(|instruction| &instruction.body) {
+            Some(Body::Data(stretch)) => &self.0.code.ops[stretch.clone()],
+            _ => &[],
         }
     }
 

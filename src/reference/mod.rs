@@ -17,7 +17,7 @@ mod tests;
 use smallvec::{SmallVec, smallvec};
 
 use convergence::Convergence;
-pub use replay::{Followed, Guide};
+pub use replay::Guide;
 
 use crate::kernel::{BlockId, Interface, Kernel, Mark, Op, OpKind, Terminator, Verdict, limits};
 use crate::warp::{Domain, Mask, Start, Trap, Trapped, Warp, sync_groups};

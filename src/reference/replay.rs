@@ -17,12 +17,6 @@ pub struct Guide<'a> {
     pub meetings: Option<&'a [Mask]>,
 }
 
-pub struct Followed {
-    pub ending: Ending,
-    /// How many of the guide's accesses had been matched when it first could not be followed.
-    pub matched: usize,
-}
-
 struct Replay<'a> {
     reference: &'a Reference<'a>,
     threads: Threads,
@@ -35,21 +29,16 @@ struct Replay<'a> {
 
 impl Reference<'_> {
     /// Follows `guide` as far as it can, and then lets the lanes finish under a fair schedule.
-    pub fn follow(&self, guide: Guide, warp: &mut Warp, max_steps: u64) -> Followed {
-        let mut matched = 0;
+    pub fn follow(&self, guide: Guide, warp: &mut Warp, max_steps: u64) -> Ending {
         let ending = self.start(warp).and_then(|threads| {
             let mut replay = Replay { reference: self, threads, warp, guide, met: [0; 64], steps_left: max_steps };
-            for (position, access) in
-                guide.accesses.iter().enumerate().filter(|(_, access)| access.ordered || !guide.ordered_only)
-            {
-                if replay.perform(access)? && matched == position {
-                    matched += 1;
-                }
+            for access in guide.accesses.iter().filter(|access| access.ordered || !guide.ordered_only) {
+                replay.perform(access.lane)?;
             }
             replay.settle(Mask(u64::MAX), None)?;
             Ok(self.run_from(&mut replay.threads, replay.warp, replay.steps_left))
         });
-        Followed { ending: ending.unwrap_or_else(Ending::Trapped), matched }
+        ending.unwrap_or_else(Ending::Trapped)
     }
 }
 
@@ -139,15 +128,15 @@ impl Replay<'_> {
         self.guided_access(lane, self.reference.next_op(&self.threads.group_of(lane)?.0))
     }
 
-    /// Gives whether the lane's next access was to the same address.
-    fn perform(&mut self, access: &Access) -> Trapped<bool> {
-        let lane = access.lane;
+    /// Has `lane` do its next guided access.
+    fn perform(&mut self, lane: u32) -> Trapped<()> {
         self.settle(Mask::lane(lane), Some(lane))?;
         if self.pending(lane).is_none() && self.threads.live().has(lane) {
             self.settle(Mask(u64::MAX), Some(lane))?;
         }
-        let Some(pointer) = self.pending(lane) else { return Ok(false) };
-        self.reference.step(&mut self.threads, Mask::lane(lane), self.warp)?;
-        Ok(pointer == access.pointer)
+        if self.pending(lane).is_some() {
+            self.reference.step(&mut self.threads, Mask::lane(lane), self.warp)?;
+        }
+        Ok(())
     }
 }

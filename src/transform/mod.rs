@@ -2,9 +2,11 @@
 
 mod loops;
 mod prepare;
+mod reduce;
 
 pub use loops::structure_loops;
 pub use prepare::{Calls, callers_first, prepare};
+pub use reduce::reductions;
 
 /// Why a kernel cannot be handled. Its verdict is then `unknown`, with this reason.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,0 +1,208 @@
+//! Checks subjects against one kernel, over all of its inputs.
+
+use std::collections::BTreeMap;
+
+use super::baseline::Baseline;
+use super::explain::{Explainer, explain_alarm};
+use super::inputs::Sampler;
+use super::judge::{Failure, Judge, Judgement, failing_ensure};
+use super::{Origin, Outcome, Run, Side, Subject};
+use crate::kernel::{Interface, Kernel, Verdict};
+use crate::machine::predicated::{self, may_be_undefined};
+use crate::machine::{Kind, Options, Program};
+use crate::reference::Reference;
+use crate::warp::{Ending, Schedule};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub options: Options,
+    pub schedule: Schedule,
+    /// The step bound of one run on the declared input.
+    pub max_steps: u64,
+    /// How many inputs to try besides the declared one.
+    pub samples: u32,
+    /// Whether the kernel's own input is one that its author chose. It is not for LLVM IR.
+    pub input_is_declared: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { options: Options::default(), schedule: Schedule::default(), max_steps: 10_000_000, samples: 16, input_is_declared: true }
+    }
+}
+
+impl Settings {
+    /// A sampled input may well never end, so it gets a hundredth of the bound.
+    pub fn source_steps(&self, is_declared: bool) -> u64 {
+        if is_declared { self.max_steps } else { self.max_steps.div_ceil(100) }
+    }
+
+    /// A machine takes several steps for one of the reference, and runs apart what that runs together.
+    pub fn subject_steps(&self, is_declared: bool) -> u64 {
+        self.source_steps(is_declared).saturating_mul(if is_declared { 10 } else { 100 })
+    }
+}
+
+pub struct Checker<'a> {
+    pub reference: Reference<'a>,
+    pub settings: &'a Settings,
+    /// The kernel's own input first.
+    pub baselines: Vec<Baseline>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(kernel: &'a Kernel, settings: &'a Settings) -> Checker<'a> {
+        let mut checker = Checker { reference: Reference::new(kernel), settings, baselines: Vec::new() };
+        checker.add_input(kernel.interface.clone(), settings.input_is_declared);
+        if let Some(sampler) = (settings.samples > 0).then(|| Sampler::of(kernel)).flatten() {
+            (0..settings.samples).for_each(|number| checker.add_input(sampler.input(number), false));
+        }
+        checker
+    }
+
+    pub fn add_input(&mut self, input: Interface, is_declared: bool) {
+        self.baselines.push(Baseline::new(&self.reference, input, is_declared, self.settings));
+    }
+
+    pub fn kernel(&self) -> &'a Kernel {
+        self.reference.kernel
+    }
+
+    fn outcome(&self, machine: &str, verdict: Verdict, message: impl Into<String>) -> Outcome {
+        Outcome::new(&self.kernel().interface.name, machine, verdict, message)
+    }
+
+    /// Lowers the kernel for a machine, and checks the program. `issued` is as for [`Checker::check_counting`].
+    pub fn check_machine(&self, machine: &Kind, issued: &mut Vec<u64>) -> (Option<Subject>, Outcome) {
+        match (machine.lower)(self.kernel(), &self.settings.options) {
+            Ok(program) => {
+                issued.clear();
+                issued.resize(program.len(), 0);
+                let subject = Subject::Program(program, Origin::Lowered);
+                let outcome = self.check_counting(&subject, issued);
+                (Some(subject), outcome)
+            }
+            Err(unsupported) => (None, self.outcome(machine.name, Verdict::Unknown, unsupported.0)),
+        }
+    }
+
+    pub fn check(&self, subject: &Subject) -> Outcome {
+        self.check_counting(subject, &mut [])
+    }
+
+    /// Also adds up how often each instruction is issued.
+    fn check_counting(&self, subject: &Subject, issued: &mut [u64]) -> Outcome {
+        let mut outcome = self.over_inputs(subject.machine(), |baseline| {
+            let judge = Judge { reference: &self.reference, baseline, subject, settings: self.settings };
+            match judge.judge(&judge.run(judge.warp(&self.settings.schedule), issued)) {
+                Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, &self.settings.schedule))),
+                other => Ok(other),
+            }
+        });
+        check_predicates(subject, subject.side(), &mut outcome);
+        outcome
+    }
+
+    /// The kernel by itself: does it end, keep the rules, and meet its `ensure` lines?
+    pub fn check_reference(&self) -> Outcome {
+        let subject = Subject::Kernel(self.kernel().clone());
+        self.over_inputs("reference", |baseline| match own_failure(&baseline.run, &baseline.input, baseline.is_declared) {
+            Some(failure) => Err(Box::new(replay_alone(&subject, &baseline.input, failure, self.settings))),
+            None => Ok(Judgement::Holds),
+        })
+    }
+
+    /// The first failure on any input, or else what the inputs add up to.
+    fn over_inputs(&self, machine: &str, mut judge: impl FnMut(&Baseline) -> Result<Judgement, Box<Outcome>>) -> Outcome {
+        let (mut held, mut skipped) = (0, BTreeMap::<&str, usize>::new());
+        let (mut unknown, mut lawful) = (None, None);
+        for baseline in &self.baselines {
+            match baseline.flaw().map_or_else(|| judge(baseline), |flaw| Ok(Judgement::Skipped(flaw))) {
+                Err(outcome) if outcome.is_failure() => return *outcome,
+                Err(outcome) if outcome.is_lawful => lawful = lawful.or(Some(*outcome)),
+                Err(outcome) => unknown = unknown.or(Some(*outcome)),
+                Ok(Judgement::Unknown(why)) => unknown = unknown.or_else(|| Some(self.outcome(machine, Verdict::Unknown, why))),
+                // The author's own input has to be settled, whatever the others show.
+                Ok(Judgement::Skipped(why)) if baseline.is_declared && !baseline.input.ensures.is_empty() => {
+                    unknown = unknown.or_else(|| Some(self.outcome(machine, Verdict::Unknown, format!("`ensure` is unchecked: {why}"))));
+                }
+                Ok(Judgement::Skipped(why)) => *skipped.entry(why).or_default() += 1,
+                Ok(_) => held += 1,
+            }
+        }
+        let skips = skipped.iter().map(|(why, count)| format!("{} skipped: {why}", inputs(*count)));
+        let mut outcome = match unknown.or(lawful) {
+            Some(outcome) => outcome,
+            None if held == 0 => {
+                let reasons: Vec<&str> = skipped.keys().copied().collect();
+                return self.outcome(machine, Verdict::Unknown, format!("no input was usable: {}", reasons.join("; ")));
+            }
+            None => {
+                let all_schedules = !self.baselines.iter().any(|baseline| baseline.flaw().is_none() && baseline.shares_memory());
+                let schedules = if all_schedules { "no lane touches what another writes, so one schedule stands for all" } else { "lanes share memory, and one schedule was run" };
+                Outcome { all_schedules, ..self.outcome(machine, Verdict::Ok, format!("holds on {}; {schedules}", inputs(held))) }
+            }
+        };
+        outcome.notes.extend(skips);
+        outcome
+    }
+}
+
+fn inputs(count: usize) -> String {
+    if count == 1 { "1 input".into() } else { format!("{count} inputs") }
+}
+
+/// Adds what the static check of a predicated program finds.
+fn check_predicates(subject: &Subject, side: Side, outcome: &mut Outcome) {
+    let program = subject.program().and_then(|program| program.program().downcast_ref::<Program<predicated::Instr>>());
+    let Some(program) = program.filter(|_| matches!(outcome.verdict, Verdict::Ok | Verdict::Convergence | Verdict::Uninitialized)) else { return };
+    let doubt = match may_be_undefined(program) {
+        Ok(None) => return,
+        Ok(Some(alarm)) if outcome.verdict == Verdict::Uninitialized => return outcome.notes.push(explain_alarm(&alarm, program)),
+        Ok(Some(alarm)) => {
+            outcome.point_at(side, alarm.line, "may be read here before it is written");
+            format!("{}, but no input that was tried goes that way", explain_alarm(&alarm, program))
+        }
+        Err(_) if outcome.verdict == Verdict::Uninitialized => return,
+        Err(unsupported) => unsupported.0,
+    };
+    (outcome.verdict, outcome.message, outcome.is_lawful) = (Verdict::Unknown, doubt, false);
+}
+
+/// What is wrong with a run that is compared with nothing.
+fn own_failure(run: &Run, input: &Interface, is_declared: bool) -> Option<Failure> {
+    match run.ending {
+        Ending::Finished => failing_ensure(input, &run.warp.data.memory).filter(|_| is_declared),
+        Ending::Stuck | Ending::Repeats { .. } => Some(Failure::Hang),
+        Ending::Trapped(_) => Some(Failure::Trap),
+        Ending::OutOfSteps => None,
+    }
+}
+
+fn replay_alone(subject: &Subject, input: &Interface, failure: Failure, settings: &Settings) -> Outcome {
+    let mut warp = subject.warp(input);
+    warp.schedule = settings.schedule.clone();
+    (warp.log.trace, warp.log.accesses) = (Some(Vec::new()), Some(Vec::new()));
+    let run = subject.run(warp, settings.subject_steps(true), &mut []);
+    let explainer = Explainer { subject, run: &run, input, side: Side::Before, source: None };
+    let mut outcome = explainer.explain(own_failure(&run, input, true).filter(|again| *again == failure), &settings.schedule);
+    outcome.kernel_to_blame = subject.program().is_none();
+    outcome
+}
+
+/// Runs a machine program with no kernel to compare it with: for hangs, undefined reads and its `ensure` lines.
+pub fn check_alone(subject: &Subject, settings: &Settings) -> Outcome {
+    let input = subject.interface();
+    let mut warp = subject.warp(input);
+    warp.schedule = settings.schedule.clone();
+    let bound = settings.subject_steps(true);
+    let run = subject.run(warp, bound, &mut []);
+    let answer = |verdict, message: String| Outcome::new(&input.name, subject.machine(), verdict, message);
+    let mut outcome = match own_failure(&run, input, true) {
+        Some(failure) => replay_alone(subject, input, failure, settings),
+        None if run.ending == Ending::OutOfSteps => answer(Verdict::Unknown, format!("it did not end or repeat a state within {bound} steps (--max-steps)")),
+        None => answer(Verdict::Ok, "finishes on 1 input and one schedule; there is no kernel to compare it with".into()),
+    };
+    check_predicates(subject, Side::Before, &mut outcome);
+    outcome
+}

@@ -1,0 +1,135 @@
+//! Judges one run of a subject against the reference on the same input.
+//!
+//! Equivalence means that the subject's final memory is one that the reference can reach. The
+//! reference's own run is tried first. If lanes share memory, the reference then follows the subject's
+//! order of accesses.
+
+use super::baseline::Baseline;
+use super::{Run, Settings, Subject};
+use crate::kernel::{Ensure, Interface, Op, Term};
+use crate::reference::{Guide, Reference};
+use crate::warp::{Ending, Memory, Schedule, Warp};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Judgement {
+    Holds,
+    /// This input cannot show anything, for this reason.
+    Skipped(&'static str),
+    Unknown(String),
+    Fails(Failure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// The subject's run ended in a trap.
+    Trap,
+    Hang,
+    /// The subject finished with memory that the reference cannot reach.
+    Memory,
+    /// It can reach it, but only if other lanes meet at mask-reading operations.
+    Convergence,
+    /// This `ensure` line fails for this lane.
+    Ensure(usize, u32),
+    /// The reference itself traps.
+    Source,
+}
+
+pub struct Judge<'a> {
+    pub reference: &'a Reference<'a>,
+    pub baseline: &'a Baseline,
+    pub subject: &'a Subject,
+    pub settings: &'a Settings,
+}
+
+impl Judge<'_> {
+    fn reads_masks(&self) -> bool {
+        self.reference.kernel.ops().any(Op::reads_mask)
+    }
+
+    /// The subject's start, logging what a comparison needs.
+    pub fn warp(&self, schedule: &Schedule) -> Warp {
+        let mut warp = self.subject.warp(&self.baseline.input);
+        warp.schedule = schedule.clone();
+        warp.may_store_undefined |= self.baseline.run.warp.log.stored_undefined;
+        if self.baseline.shares_memory() || self.reads_masks() {
+            (warp.log.accesses, warp.log.meetings) = (Some(Vec::new()), Some(Vec::new()));
+        }
+        warp
+    }
+
+    pub fn run(&self, warp: Warp, issued: &mut [u64]) -> Run {
+        self.subject.run(warp, self.settings.subject_steps(self.baseline.is_declared), issued)
+    }
+
+    pub fn judge(&self, run: &Run) -> Judgement {
+        let source = &self.baseline.run;
+        let judgement = match (&source.ending, &run.ending) {
+            (Ending::Trapped(_), _) if self.subject.is_lowered() => return Judgement::Fails(Failure::Source),
+            (Ending::Trapped(_), _) => return Judgement::Skipped("the source has undefined behaviour"),
+            (_, Ending::OutOfSteps) => {
+                let bound = self.settings.subject_steps(self.baseline.is_declared);
+                return Judgement::Unknown(format!("it did not end or repeat a state within {bound} steps (--max-steps)"));
+            }
+            (_, Ending::Trapped(trap)) if trap.verdict == crate::kernel::Verdict::Unknown => Judgement::Unknown(trap.message.clone()),
+            (_, Ending::Trapped(_)) => Judgement::Fails(Failure::Trap),
+            (_, Ending::Stuck | Ending::Repeats { .. }) => Judgement::Fails(Failure::Hang),
+            (_, Ending::Finished) => self.compare(&run.warp),
+        };
+        match judgement {
+            Judgement::Fails(_) if source.warp.log.picked_a_value && !self.subject.is_lowered() => {
+                Judgement::Skipped("the source freezes an undefined value, which leaves its result open")
+            }
+            Judgement::Holds if self.baseline.is_declared => failing_ensure(&self.baseline.input, &run.warp.data.memory).map_or(Judgement::Holds, Judgement::Fails),
+            other => other,
+        }
+    }
+
+    /// Whether the reference can end with the memory of `finished`.
+    pub fn compare(&self, finished: &Warp) -> Judgement {
+        let source = &self.baseline.run;
+        let memory = &finished.data.memory;
+        if source.ending == Ending::Finished && memory.first_difference(&source.warp.data.memory).is_none() {
+            return Judgement::Holds;
+        }
+        let is_reached_following = |meetings| {
+            let accesses = finished.log.accesses.as_deref().unwrap_or_default();
+            [false, true].into_iter().filter(|&ordered_only| !(ordered_only && self.subject.is_lowered())).any(|ordered_only| {
+                let mut warp = self.reference.warp(&self.baseline.input);
+                let steps = self.settings.source_steps(self.baseline.is_declared) * u64::from(self.baseline.input.lanes);
+                let ending = self.reference.follow(Guide { accesses, ordered_only, meetings }, &mut warp, steps);
+                ending == Ending::Finished && memory.first_difference(&warp.data.memory).is_none()
+            })
+        };
+        if self.baseline.shares_memory() && is_reached_following(None) {
+            Judgement::Holds
+        } else if self.reads_masks() && is_reached_following(finished.log.meetings.as_deref()) {
+            Judgement::Fails(Failure::Convergence)
+        } else if self.reads_masks() && finished.log.truncated {
+            Judgement::Unknown("the run is too long to replay its mask-reading operations".into())
+        } else if self.baseline.shares_memory() {
+            Judgement::Unknown("lanes share memory, and the reference does not reach this result in the same order of accesses".into())
+        } else {
+            Judgement::Fails(Failure::Memory)
+        }
+    }
+}
+
+/// The value of an `ensure` line's term. `memory` may hold the buffers of `input` in another order.
+pub fn term_value(term: Term, lane: u32, input: &Interface, memory: &Memory) -> Option<u32> {
+    match term {
+        Term::Number(number) => Some(number.value(lane, input.lanes)),
+        Term::Word(buffer, index) => {
+            let buffer = memory.extents.position(|extent| extent.name == input.buffers[buffer].name)?;
+            memory.words(buffer).nth(index.value(lane, input.lanes) as usize)?.defined().map(|bits| bits as u32)
+        }
+    }
+}
+
+pub fn failing_ensure(input: &Interface, memory: &Memory) -> Option<Failure> {
+    let holds = |ensure: &Ensure, lane| {
+        let sides = term_value(ensure.left, lane, input, memory).zip(term_value(ensure.right, lane, input, memory));
+        sides.is_some_and(|(left, right)| ensure.relation.holds(left, right))
+    };
+    let mut ensures = input.ensures.iter().enumerate();
+    ensures.find_map(|(number, ensure)| Some(Failure::Ensure(number, (0..input.lanes).find(|&lane| !holds(ensure, lane))?)))
+}

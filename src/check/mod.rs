@@ -1,0 +1,22 @@
+//! The three properties, their verdicts, and counterexamples.
+//!
+//! A [`Checker`] runs a kernel on the reference, once for each input, and then judges any number of
+//! [`Subject`]s against those runs. Judging is quick and says little. A failure is then run again with
+//! everything logged, and only what that replay confirms is explained and shown.
+
+mod baseline;
+mod checker;
+mod explain;
+mod hang;
+mod inputs;
+mod judge;
+mod outcome;
+mod shrink;
+mod subject;
+#[cfg(test)]
+mod tests;
+
+pub use checker::{Checker, Settings, check_alone};
+pub use outcome::{Outcome, Picture, Side, Spot, Witness};
+pub use shrink::shrink;
+pub use subject::{Origin, Run, Subject};

@@ -1,0 +1,113 @@
+//! The result of one check, as reports need it.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::kernel::{Interface, Line, Name, Verdict};
+use crate::warp::{Mask, Schedule};
+
+/// One kernel's verdict on one machine.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The kernel's name.
+    pub kernel: Name,
+    /// The machine's name. A kernel that is compared with another runs on `reference`.
+    pub machine: Name,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// One sentence: what went wrong, or for `ok`, how far the check looked.
+    pub message: String,
+    /// What else a reader should know.
+    pub notes: Vec<String>,
+    /// Whether the schedules that were run stand for all of them.
+    pub(crate) all_schedules: bool,
+    /// Whether independent lanes fail too, so that no machine or compiler is at fault.
+    pub(crate) kernel_to_blame: bool,
+    /// Whether the verdict is only a note: a machine may lawfully converge otherwise than the reference.
+    #[serde(skip)]
+    pub(crate) is_lawful: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) expected: Option<Verdict>,
+    #[serde(rename = "lines")]
+    pub(crate) spots: Vec<Spot>,
+    #[serde(skip)]
+    pub(crate) witness: Option<Box<Witness>>,
+    #[serde(skip)]
+    pub(crate) picture: Option<Box<Picture>>,
+}
+
+impl Outcome {
+    pub(crate) fn new(kernel: &Name, machine: &str, verdict: Verdict, message: impl Into<String>) -> Outcome {
+        Outcome {
+            kernel: kernel.clone(),
+            machine: machine.into(),
+            verdict,
+            message: message.into(),
+            notes: Vec::new(),
+            all_schedules: false,
+            kernel_to_blame: false,
+            is_lawful: false,
+            expected: None,
+            spots: Vec::new(),
+            witness: None,
+            picture: None,
+        }
+    }
+
+    /// Whether it is a finding: neither `ok`, nor `unknown`, nor a lawful difference.
+    pub fn is_failure(&self) -> bool {
+        !matches!(self.verdict, Verdict::Ok | Verdict::Unknown) && !self.is_lawful
+    }
+
+    /// Its share of the command's exit status: 0, 1 or 3.
+    pub(crate) fn status(&self) -> u8 {
+        match self.expected {
+            Some(expected) => u8::from(expected != self.verdict),
+            None if self.verdict == Verdict::Unknown => 3,
+            None => self.is_failure().into(),
+        }
+    }
+
+    pub(crate) fn point_at(&mut self, side: Side, line: Line, label: impl Into<String>) {
+        if let Some(line) = line.number().filter(|&line| !self.spots.iter().any(|spot| (spot.side, spot.line) == (side, line))) {
+            self.spots.push(Spot { side, line, label: label.into() });
+        }
+    }
+}
+
+/// Which file a line is in. `check` has only one, which is `Before`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// A line at fault.
+#[derive(Clone, Debug, Serialize)]
+pub struct Spot {
+    pub side: Side,
+    pub line: usize,
+    pub label: String,
+}
+
+/// What it takes to see a failure again.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    pub input: Interface,
+    pub schedule: Schedule,
+}
+
+/// Lanes by time.
+#[derive(Clone, Debug, Default)]
+pub struct Picture {
+    pub lanes: u32,
+    /// Each block that was entered, and by whom.
+    pub steps: Vec<(Name, Mask)>,
+    /// The first wrong step, and its wrong lanes. It is one past the end if a step is missing.
+    pub wrong: Option<(usize, Mask)>,
+    /// The steps that repeat for ever.
+    pub cycle: Option<Range<usize>>,
+}
