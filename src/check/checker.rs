@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::baseline::Baseline;
 use super::explain::{Explainer, explain_alarm};
 use super::inputs::Sampler;
-use super::judge::{Failure, Judge, Judgement, failing_ensure};
-use super::{Origin, Outcome, Run, Side, Subject};
+use super::judge::{Failure, Judge, Judgement, failing_ensure, out_of_steps};
+use super::{Issued, Origin, Outcome, Run, Side, Subject, Target};
 use crate::kernel::{Interface, Kernel, Verdict};
 use crate::machine::predicated::{self, may_be_undefined};
-use crate::machine::{Kind, Options, Program};
+use crate::machine::{Options, Program};
 use crate::reference::Reference;
 use crate::warp::{Ending, Schedule};
 
@@ -27,7 +27,13 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { options: Options::default(), schedule: Schedule::default(), max_steps: 10_000_000, samples: 16, input_is_declared: true }
+        Settings {
+            options: Options::default(),
+            schedule: Schedule::default(),
+            max_steps: 10_000_000,
+            samples: 16,
+            input_is_declared: true,
+        }
     }
 }
 
@@ -72,12 +78,13 @@ impl<'a> Checker<'a> {
         Outcome::new(&self.kernel().interface.name, machine, verdict, message)
     }
 
-    /// Lowers the kernel for a machine, and checks the program. `issued` is as for [`Checker::check_counting`].
-    pub fn check_machine(&self, machine: &Kind, issued: &mut Vec<u64>) -> (Option<Subject>, Outcome) {
+    /// Lowers the kernel for a machine, and checks the program. `issued` gets a count for each instruction.
+    pub fn check_target(&self, target: Target, issued: &mut Vec<Issued>) -> (Option<Subject>, Outcome) {
+        let Some(machine) = target.machine() else { return (None, self.check_reference()) };
         match (machine.lower)(self.kernel(), &self.settings.options) {
             Ok(program) => {
                 issued.clear();
-                issued.resize(program.len(), 0);
+                issued.resize(program.len(), Issued::default());
                 let subject = Subject::Program(program, Origin::Lowered);
                 let outcome = self.check_counting(&subject, issued);
                 (Some(subject), outcome)
@@ -91,7 +98,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Also adds up how often each instruction is issued.
-    fn check_counting(&self, subject: &Subject, issued: &mut [u64]) -> Outcome {
+    fn check_counting(&self, subject: &Subject, issued: &mut [Issued]) -> Outcome {
         let mut outcome = self.over_inputs(subject.machine(), |baseline| {
             let judge = Judge { reference: &self.reference, baseline, subject, settings: self.settings };
             match judge.judge(&judge.run(judge.warp(&self.settings.schedule), issued)) {
@@ -104,16 +111,22 @@ impl<'a> Checker<'a> {
     }
 
     /// The kernel by itself: does it end, keep the rules, and meet its `ensure` lines?
-    pub fn check_reference(&self) -> Outcome {
+    fn check_reference(&self) -> Outcome {
         let subject = Subject::Kernel(self.kernel().clone());
-        self.over_inputs("reference", |baseline| match own_failure(&baseline.run, &baseline.input, baseline.is_declared) {
-            Some(failure) => Err(Box::new(replay_alone(&subject, &baseline.input, failure, self.settings))),
-            None => Ok(Judgement::Holds),
+        self.over_inputs("reference", |baseline| {
+            match own_failure(&baseline.run, &baseline.input, baseline.is_declared) {
+                Some(failure) => Err(Box::new(replay_alone(&subject, &baseline.input, failure, self.settings))),
+                None => Ok(Judgement::Holds),
+            }
         })
     }
 
     /// The first failure on any input, or else what the inputs add up to.
-    fn over_inputs(&self, machine: &str, mut judge: impl FnMut(&Baseline) -> Result<Judgement, Box<Outcome>>) -> Outcome {
+    fn over_inputs(
+        &self,
+        machine: &str,
+        mut judge: impl FnMut(&Baseline) -> Result<Judgement, Box<Outcome>>,
+    ) -> Outcome {
         let (mut held, mut skipped) = (0, BTreeMap::<&str, usize>::new());
         let (mut unknown, mut lawful) = (None, None);
         for baseline in &self.baselines {
@@ -121,10 +134,14 @@ impl<'a> Checker<'a> {
                 Err(outcome) if outcome.is_failure() => return *outcome,
                 Err(outcome) if outcome.is_lawful => lawful = lawful.or(Some(*outcome)),
                 Err(outcome) => unknown = unknown.or(Some(*outcome)),
-                Ok(Judgement::Unknown(why)) => unknown = unknown.or_else(|| Some(self.outcome(machine, Verdict::Unknown, why))),
+                Ok(Judgement::Unknown(why)) => {
+                    unknown = unknown.or_else(|| Some(self.outcome(machine, Verdict::Unknown, why)))
+                }
                 // The author's own input has to be settled, whatever the others show.
                 Ok(Judgement::Skipped(why)) if baseline.is_declared && !baseline.input.ensures.is_empty() => {
-                    unknown = unknown.or_else(|| Some(self.outcome(machine, Verdict::Unknown, format!("`ensure` is unchecked: {why}"))));
+                    unknown = unknown.or_else(|| {
+                        Some(self.outcome(machine, Verdict::Unknown, format!("`ensure` is unchecked: {why}")))
+                    });
                 }
                 Ok(Judgement::Skipped(why)) => *skipped.entry(why).or_default() += 1,
                 Ok(_) => held += 1,
@@ -138,9 +155,17 @@ impl<'a> Checker<'a> {
                 return self.outcome(machine, Verdict::Unknown, format!("no input was usable: {}", reasons.join("; ")));
             }
             None => {
-                let all_schedules = !self.baselines.iter().any(|baseline| baseline.flaw().is_none() && baseline.shares_memory());
-                let schedules = if all_schedules { "no lane touches what another writes, so one schedule stands for all" } else { "lanes share memory, and one schedule was run" };
-                Outcome { all_schedules, ..self.outcome(machine, Verdict::Ok, format!("holds on {}; {schedules}", inputs(held))) }
+                let all_schedules =
+                    !self.baselines.iter().any(|baseline| baseline.flaw().is_none() && baseline.shares_memory());
+                let schedules = if all_schedules {
+                    "no lane touches what another writes, so one schedule stands for all"
+                } else {
+                    "lanes share memory, and one schedule was run"
+                };
+                Outcome {
+                    all_schedules,
+                    ..self.outcome(machine, Verdict::Ok, format!("holds on {}; {schedules}", inputs(held)))
+                }
             }
         };
         outcome.notes.extend(skips);
@@ -155,10 +180,16 @@ fn inputs(count: usize) -> String {
 /// Adds what the static check of a predicated program finds.
 fn check_predicates(subject: &Subject, side: Side, outcome: &mut Outcome) {
     let program = subject.program().and_then(|program| program.program().downcast_ref::<Program<predicated::Instr>>());
-    let Some(program) = program.filter(|_| matches!(outcome.verdict, Verdict::Ok | Verdict::Convergence | Verdict::Uninitialized)) else { return };
+    let Some(program) =
+        program.filter(|_| matches!(outcome.verdict, Verdict::Ok | Verdict::Convergence | Verdict::Uninitialized))
+    else {
+        return;
+    };
     let doubt = match may_be_undefined(program) {
         Ok(None) => return,
-        Ok(Some(alarm)) if outcome.verdict == Verdict::Uninitialized => return outcome.notes.push(explain_alarm(&alarm, program)),
+        Ok(Some(alarm)) if outcome.verdict == Verdict::Uninitialized => {
+            return outcome.notes.push(explain_alarm(&alarm, program));
+        }
         Ok(Some(alarm)) => {
             outcome.point_at(side, alarm.line, "may be read here before it is written");
             format!("{}, but no input that was tried goes that way", explain_alarm(&alarm, program))
@@ -185,24 +216,31 @@ fn replay_alone(subject: &Subject, input: &Interface, failure: Failure, settings
     (warp.log.trace, warp.log.accesses) = (Some(Vec::new()), Some(Vec::new()));
     let run = subject.run(warp, settings.subject_steps(true), &mut []);
     let explainer = Explainer { subject, run: &run, input, side: Side::Before, source: None };
-    let mut outcome = explainer.explain(own_failure(&run, input, true).filter(|again| *again == failure), &settings.schedule);
+    let mut outcome =
+        explainer.explain(own_failure(&run, input, true).filter(|again| *again == failure), &settings.schedule);
     outcome.kernel_to_blame = subject.program().is_none();
     outcome
 }
 
-/// Runs a machine program with no kernel to compare it with: for hangs, undefined reads and its `ensure` lines.
-pub fn check_alone(subject: &Subject, settings: &Settings) -> Outcome {
+/// One run with nothing to compare it with: it can hang, trap, or fail an `ensure` line.
+pub fn run_alone(subject: &Subject, settings: &Settings, keeps_trace: bool, issued: &mut [Issued]) -> (Run, Outcome) {
     let input = subject.interface();
     let mut warp = subject.warp(input);
-    warp.schedule = settings.schedule.clone();
+    (warp.schedule, warp.log.trace) = (settings.schedule.clone(), keeps_trace.then(Vec::new));
     let bound = settings.subject_steps(true);
-    let run = subject.run(warp, bound, &mut []);
+    let run = subject.run(warp, bound, issued);
     let answer = |verdict, message: String| Outcome::new(&input.name, subject.machine(), verdict, message);
-    let mut outcome = match own_failure(&run, input, true) {
+    let outcome = match own_failure(&run, input, true) {
         Some(failure) => replay_alone(subject, input, failure, settings),
-        None if run.ending == Ending::OutOfSteps => answer(Verdict::Unknown, format!("it did not end or repeat a state within {bound} steps (--max-steps)")),
-        None => answer(Verdict::Ok, "finishes on 1 input and one schedule; there is no kernel to compare it with".into()),
+        None if run.ending == Ending::OutOfSteps => answer(Verdict::Unknown, out_of_steps(bound)),
+        None => answer(Verdict::Ok, "finishes on 1 input and one schedule, and is compared with nothing".into()),
     };
+    (run, outcome)
+}
+
+/// Checks a machine program that has no kernel.
+pub fn check_alone(subject: &Subject, settings: &Settings) -> Outcome {
+    let (_, mut outcome) = run_alone(subject, settings, false, &mut []);
     check_predicates(subject, Side::Before, &mut outcome);
     outcome
 }

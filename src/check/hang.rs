@@ -29,13 +29,23 @@ impl Explainer<'_> {
             let blocks: indexmap::IndexSet<&Name> = lap.iter().map(|(name, _)| name).collect();
             let through: Vec<String> = blocks.iter().take(6).map(|name| format!("`{name}`")).collect();
             let more = if blocks.len() > 6 { ", …" } else { "" };
-            clauses.push(format!("{looping} {} through {}{more} for ever", looping.verb("loops", "loop"), through.join(", ")));
-            lap.last().and_then(|(name, _)| self.end_of(name)).into_iter().for_each(|(side, line)| outcome.point_at(side, line, format!("{looping} {} going round", looping.verb("keeps", "keep"))));
+            clauses.push(format!(
+                "{looping} {} through {}{more} for ever",
+                looping.verb("loops", "loop"),
+                through.join(", ")
+            ));
+            lap.last().and_then(|(name, _)| self.end_of(name)).into_iter().for_each(|(side, line)| {
+                outcome.point_at(side, line, format!("{looping} {} going round", looping.verb("keeps", "keep")))
+            });
         } else if loops {
             let running = self.run.groups.iter().find(|group| group.status == Status::Running);
             looping = running.map_or(Mask::NONE, |group| group.lanes);
-            let place = running.zip(self.subject.program()).map(|(group, program)| (program.code().place(group.pc), program.line(group.pc)));
-            clauses.push(place.as_ref().map_or("the warp loops for ever".into(), |(place, _)| format!("{looping} {} for ever around {place}", looping.verb("loops", "loop"))));
+            let place = running
+                .zip(self.subject.program())
+                .map(|(group, program)| (program.code().place(group.pc), program.line(group.pc)));
+            clauses.push(place.as_ref().map_or("the warp loops for ever".into(), |(place, _)| {
+                format!("{looping} {} for ever around {place}", looping.verb("loops", "loop"))
+            }));
             place.into_iter().for_each(|(_, line)| outcome.point_at(self.side, line, "inside the endless loop"));
         }
         let waiters = self.waiters(looping, picture);
@@ -51,7 +61,8 @@ impl Explainer<'_> {
             all => all.join(", and "),
         };
         if !loops {
-            picture.wrong = Some((picture.steps.len(), waiters.iter().fold(Mask::NONE, |all, waiter| all | waiter.lanes)));
+            picture.wrong =
+                Some((picture.steps.len(), waiters.iter().fold(Mask::NONE, |all, waiter| all | waiter.lanes)));
         }
         let Some(source) = self.source else { return };
         outcome.kernel_to_blame = source.run.hangs();
@@ -96,8 +107,14 @@ impl Explainer<'_> {
         // A machine with one pc keeps no place for the lanes that it has switched off. The trace knows where they stopped.
         for (name, lanes) in picture.steps.iter().rev().filter(|_| !self.run.warp.log.truncated) {
             if (*lanes - placed).any() {
-                let line = self.end_of(name).filter(|&(side, _)| side == self.side).map(|(_, line)| line).unwrap_or_default();
-                waiters.push(Waiter { lanes: *lanes - placed, place: format!("switched off after `{name}`"), awaited: looping, line });
+                let line =
+                    self.end_of(name).filter(|&(side, _)| side == self.side).map(|(_, line)| line).unwrap_or_default();
+                waiters.push(Waiter {
+                    lanes: *lanes - placed,
+                    place: format!("switched off after `{name}`"),
+                    awaited: looping,
+                    line,
+                });
                 placed |= *lanes;
             }
         }
@@ -112,7 +129,14 @@ impl Explainer<'_> {
         let line = ops.iter().map(|op| op.line).find(|line| line.number().is_some()).unwrap_or(program.line(pc));
         match ops.first().map(|op| op.kind) {
             Some(OpKind::Mark(Mark::Block(block))) => (format!("before `{}`", code.blocks[block]), line),
-            _ => (format!("at {}{}", program.mnemonic(pc).map(|name| format!("the {name} of ")).unwrap_or_default(), code.place(pc)), line),
+            _ => (
+                format!(
+                    "at {}{}",
+                    program.mnemonic(pc).map(|name| format!("the {name} of ")).unwrap_or_default(),
+                    code.place(pc)
+                ),
+                line,
+            ),
         }
     }
 }
@@ -120,7 +144,8 @@ impl Explainer<'_> {
 /// The first lap of the shortest cycle that `steps` ends in. The run went round it many times.
 fn final_cycle<T: PartialEq>(steps: &[T]) -> Option<std::ops::Range<usize>> {
     // The run's second half is all laps, but for a long way in, so a last stretch is tried too.
-    let is_period = |length: usize, from: usize| (from + length..steps.len()).all(|step| steps[step] == steps[step - length]);
+    let is_period =
+        |length: usize, from: usize| (from + length..steps.len()).all(|step| steps[step] == steps[step - length]);
     let length = [2, 4, 16, 64].into_iter().find_map(|share| {
         let from = steps.len() - steps.len() / share;
         (1..=(steps.len() - from) / 2).take(4096).find(|&length| is_period(length, from))

@@ -21,7 +21,11 @@ impl<'a> Sampler<'a> {
         if !has_values && declared.buffers.iter().all(|buffer| buffer.space != Space::Input) {
             return None;
         }
-        let mut constants: Vec<u64> = kernel.ops().flat_map(Op::operands).filter_map(|operand| if let Operand::Imm(value) = operand { Some(value) } else { None }).collect();
+        let mut constants: Vec<u64> = kernel
+            .ops()
+            .flat_map(Op::operands)
+            .filter_map(|operand| if let Operand::Imm(value) = operand { Some(value) } else { None })
+            .collect();
         for block in &kernel.blocks {
             if let Terminator::Switch { cases, .. } = &block.terminator {
                 constants.extend(cases.iter().map(|&(case, _)| case));
@@ -80,6 +84,7 @@ pub fn describe(input: &Interface) -> String {
         ArgValue::Pointer(_) => None,
     });
     let buffers = input.buffers.iter().filter(|buffer| buffer.space == Space::Input && !buffer.initial.is_empty());
-    let buffers = buffers.map(|buffer| format!("{} = {}", buffer.name, list(&mut buffer.initial.iter().map(|&word| word.into()))));
+    let buffers = buffers
+        .map(|buffer| format!("{} = {}", buffer.name, list(&mut buffer.initial.iter().map(|&word| word.into()))));
     arguments.chain(buffers).collect::<Vec<_>>().join(", ")
 }

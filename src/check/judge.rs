@@ -5,7 +5,7 @@
 //! order of accesses.
 
 use super::baseline::Baseline;
-use super::{Run, Settings, Subject};
+use super::{Issued, Run, Settings, Subject};
 use crate::kernel::{Ensure, Interface, Op, Term};
 use crate::reference::{Guide, Reference};
 use crate::warp::{Ending, Memory, Schedule, Warp};
@@ -57,7 +57,7 @@ impl Judge<'_> {
         warp
     }
 
-    pub fn run(&self, warp: Warp, issued: &mut [u64]) -> Run {
+    pub fn run(&self, warp: Warp, issued: &mut [Issued]) -> Run {
         self.subject.run(warp, self.settings.subject_steps(self.baseline.is_declared), issued)
     }
 
@@ -67,10 +67,11 @@ impl Judge<'_> {
             (Ending::Trapped(_), _) if self.subject.is_lowered() => return Judgement::Fails(Failure::Source),
             (Ending::Trapped(_), _) => return Judgement::Skipped("the source has undefined behaviour"),
             (_, Ending::OutOfSteps) => {
-                let bound = self.settings.subject_steps(self.baseline.is_declared);
-                return Judgement::Unknown(format!("it did not end or repeat a state within {bound} steps (--max-steps)"));
+                return Judgement::Unknown(out_of_steps(self.settings.subject_steps(self.baseline.is_declared)));
             }
-            (_, Ending::Trapped(trap)) if trap.verdict == crate::kernel::Verdict::Unknown => Judgement::Unknown(trap.message.clone()),
+            (_, Ending::Trapped(trap)) if trap.verdict == crate::kernel::Verdict::Unknown => {
+                Judgement::Unknown(trap.message.clone())
+            }
             (_, Ending::Trapped(_)) => Judgement::Fails(Failure::Trap),
             (_, Ending::Stuck | Ending::Repeats { .. }) => Judgement::Fails(Failure::Hang),
             (_, Ending::Finished) => self.compare(&run.warp),
@@ -79,7 +80,9 @@ impl Judge<'_> {
             Judgement::Fails(_) if source.warp.log.picked_a_value && !self.subject.is_lowered() => {
                 Judgement::Skipped("the source freezes an undefined value, which leaves its result open")
             }
-            Judgement::Holds if self.baseline.is_declared => failing_ensure(&self.baseline.input, &run.warp.data.memory).map_or(Judgement::Holds, Judgement::Fails),
+            Judgement::Holds if self.baseline.is_declared => {
+                failing_ensure(&self.baseline.input, &run.warp.data.memory).map_or(Judgement::Holds, Judgement::Fails)
+            }
             other => other,
         }
     }
@@ -93,12 +96,15 @@ impl Judge<'_> {
         }
         let is_reached_following = |meetings| {
             let accesses = finished.log.accesses.as_deref().unwrap_or_default();
-            [false, true].into_iter().filter(|&ordered_only| !(ordered_only && self.subject.is_lowered())).any(|ordered_only| {
-                let mut warp = self.reference.warp(&self.baseline.input);
-                let steps = self.settings.source_steps(self.baseline.is_declared) * u64::from(self.baseline.input.lanes);
-                let ending = self.reference.follow(Guide { accesses, ordered_only, meetings }, &mut warp, steps);
-                ending == Ending::Finished && memory.first_difference(&warp.data.memory).is_none()
-            })
+            [false, true].into_iter().filter(|&ordered_only| !(ordered_only && self.subject.is_lowered())).any(
+                |ordered_only| {
+                    let mut warp = self.reference.warp(&self.baseline.input);
+                    let steps =
+                        self.settings.source_steps(self.baseline.is_declared) * u64::from(self.baseline.input.lanes);
+                    let ending = self.reference.follow(Guide { accesses, ordered_only, meetings }, &mut warp, steps);
+                    ending == Ending::Finished && memory.first_difference(&warp.data.memory).is_none()
+                },
+            )
         };
         if self.baseline.shares_memory() && is_reached_following(None) {
             Judgement::Holds
@@ -107,11 +113,17 @@ impl Judge<'_> {
         } else if self.reads_masks() && finished.log.truncated {
             Judgement::Unknown("the run is too long to replay its mask-reading operations".into())
         } else if self.baseline.shares_memory() {
-            Judgement::Unknown("lanes share memory, and the reference does not reach this result in the same order of accesses".into())
+            Judgement::Unknown(
+                "lanes share memory, and the reference does not reach this result in the same order of accesses".into(),
+            )
         } else {
             Judgement::Fails(Failure::Memory)
         }
     }
+}
+
+pub fn out_of_steps(bound: u64) -> String {
+    format!("it did not end or repeat a state within {bound} steps (--max-steps)")
 }
 
 /// The value of an `ensure` line's term. `memory` may hold the buffers of `input` in another order.
@@ -131,5 +143,7 @@ pub fn failing_ensure(input: &Interface, memory: &Memory) -> Option<Failure> {
         sides.is_some_and(|(left, right)| ensure.relation.holds(left, right))
     };
     let mut ensures = input.ensures.iter().enumerate();
-    ensures.find_map(|(number, ensure)| Some(Failure::Ensure(number, (0..input.lanes).find(|&lane| !holds(ensure, lane))?)))
+    ensures.find_map(|(number, ensure)| {
+        Some(Failure::Ensure(number, (0..input.lanes).find(|&lane| !holds(ensure, lane))?))
+    })
 }

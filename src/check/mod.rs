@@ -11,12 +11,16 @@ mod hang;
 mod inputs;
 mod judge;
 mod outcome;
+mod pair;
 mod shrink;
 mod subject;
+mod target;
 #[cfg(test)]
 mod tests;
 
-pub use checker::{Checker, Settings, check_alone};
+pub use checker::{Checker, Settings, check_alone, run_alone};
 pub use outcome::{Outcome, Picture, Side, Spot, Witness};
-pub use shrink::shrink;
-pub use subject::{Origin, Run, Subject};
+pub use pair::take_output;
+pub use shrink::{reproducer, shrink};
+pub use subject::{Issued, Origin, Run, Subject};
+pub use target::Target;

@@ -71,7 +71,9 @@ impl Outcome {
     }
 
     pub(crate) fn point_at(&mut self, side: Side, line: Line, label: impl Into<String>) {
-        if let Some(line) = line.number().filter(|&line| !self.spots.iter().any(|spot| (spot.side, spot.line) == (side, line))) {
+        if let Some(line) =
+            line.number().filter(|&line| !self.spots.iter().any(|spot| (spot.side, spot.line) == (side, line)))
+        {
             self.spots.push(Spot { side, line, label: label.into() });
         }
     }

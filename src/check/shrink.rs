@@ -1,6 +1,10 @@
-//! Greedy shrinking.
+//! Greedy shrinking, and the file that keeps its result.
 
-use crate::kernel::Kernel;
+use clap::ValueEnum;
+
+use super::Settings;
+use crate::kernel::{Kernel, Verdict};
+use crate::machine::Options;
 use crate::transform::reductions;
 
 /// A kernel that `still_fails`, and that no single step can make simpler without curing it.
@@ -15,4 +19,27 @@ pub fn shrink(mut kernel: Kernel, mut still_fails: impl FnMut(&Kernel) -> bool) 
             None => (position, lap_is_whole) = (0, true),
         }
     }
+}
+
+/// `--name value`, unless the value is the default.
+fn flag<T: ValueEnum + PartialEq>(name: &str, value: T, default: T) -> Option<String> {
+    value.to_possible_value().filter(|_| value != default).map(|value| format!(" --{name} {}", value.get_name()))
+}
+
+/// A `.simt` file that says what fails, and carries the options under which `check` shows it again.
+pub fn reproducer(kernel: &Kernel, settings: &Settings, verdict: Verdict, machine: &str, message: &str) -> String {
+    let (Settings { options, schedule, .. }, default) = (settings, Options::default());
+    let has_barriers = matches!(machine, "hanoi" | "barriers");
+    let flags = [
+        (has_barriers && options.bx != default.bx).then(|| format!(" --bx {}", options.bx)),
+        flag("reconverge", options.reconverge, default.reconverge).filter(|_| has_barriers),
+        options.fault.map(|fault| format!(" --inject {fault}")),
+        flag("sides", schedule.sides, Default::default()),
+        flag("lane-order", schedule.lanes, Default::default()),
+    ];
+    let flags: String = flags.into_iter().flatten().collect();
+    format!(
+        "# {verdict} on {machine}: {}\n# warpcheck: --machine {machine}{flags}\n{kernel}",
+        message.replace(char::is_control, " ")
+    )
 }

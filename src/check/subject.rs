@@ -7,7 +7,7 @@ use crate::kernel::text::Spelling;
 use crate::kernel::{ArgValue, BlockId, Interface, Kernel, Name, Space};
 use crate::machine::{self, Executable, Group};
 use crate::reference::{Reference, Threads};
-use crate::warp::{Ending, Warp};
+use crate::warp::{Ending, Mask, Warp};
 
 /// Who made a machine program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,13 @@ pub enum Subject {
     /// A compiler's output, run as independent lanes.
     Kernel(Kernel),
     Program(Box<dyn Executable>, Origin),
+}
+
+/// How often one instruction was issued, and for how many lanes in all.
+#[derive(Clone, Copy, Default)]
+pub struct Issued {
+    pub times: u64,
+    pub lanes: u64,
 }
 
 /// How a run ended.
@@ -129,12 +136,17 @@ impl Subject {
     }
 
     /// `issued`, unless it is empty, counts how often each instruction is issued.
-    pub fn run(&self, mut warp: Warp, max_steps: u64, issued: &mut [u64]) -> Run {
+    pub fn run(&self, mut warp: Warp, max_steps: u64, issued: &mut [Issued]) -> Run {
         match self {
             Subject::Kernel(kernel) => Run::of_reference(&Reference::new(kernel), warp, max_steps),
             Subject::Program(program, _) => {
                 let mut execution = program.start(&mut warp);
-                let count = |pc: machine::Pc, _, _: &dyn machine::Execution, _: &Warp| issued.get_mut(pc.index()).into_iter().for_each(|count| *count += 1);
+                let count = |pc: machine::Pc, lanes: Mask, _: &dyn machine::Execution, _: &Warp| {
+                    if let Some(issued) = issued.get_mut(pc.index()) {
+                        issued.times += 1;
+                        issued.lanes += u64::from(lanes.count());
+                    }
+                };
                 let ending = machine::run(&mut *execution, &mut warp, max_steps, count);
                 let groups = if ending == Ending::Finished { Vec::new() } else { execution.groups() };
                 Run { ending, warp, groups, threads: None }

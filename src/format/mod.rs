@@ -1,4 +1,6 @@
 //! Other people's formats, read into kernels and machine programs or written from them.
 
 pub mod amdgcn;
+pub mod dot;
 pub mod llvm;
+pub mod load;

@@ -44,10 +44,12 @@ impl Data {
     pub fn new(lanes: u32, rng: &mut Rng) -> (Kernel, Data) {
         let mut interface = Interface::new("k", lanes);
         let mut buffer = |name: &str, space| interface.buffers.push(Buffer::new(name, space, Size::WordsPerLane(1)));
-        let (out, notes, input) = (buffer("out", Space::Global), buffer("notes", Space::Global), buffer("in", Space::Input));
+        let (out, notes, input) =
+            (buffer("out", Space::Global), buffer("notes", Space::Global), buffer("in", Space::Input));
         let range = pick(rng, &[0xff, 0xffff, u32::MAX]);
         interface.buffers[input].initial = (0..lanes).map(|_| rng.random::<u32>() & range).collect();
-        let mut argument = |name: &str| interface.arguments.push(Argument::new(name, 32, ArgValue::Uniform(literal(rng))));
+        let mut argument =
+            |name: &str| interface.arguments.push(Argument::new(name, 32, ArgValue::Uniform(literal(rng))));
         let arguments = [argument("a"), argument("b")].map(Operand::Arg);
         let mut kernel = Kernel::new(interface);
         let mut register = |name: &str| kernel.add_register(Name::from(name));
@@ -107,7 +109,12 @@ impl Data {
         let (dest, flag) = (pick(rng, &self.values), pick(rng, &self.flags));
         let (a, b) = (pick(rng, &self.values).into(), self.operand(rng));
         ops.push(match rng.random_range(0..64) {
-            0..6 => Op::binary(self.uniform, pick(rng, &[Opcode::Add, Opcode::Xor]), self.uniform, self.uniform_operand(rng)),
+            0..6 => Op::binary(
+                self.uniform,
+                pick(rng, &[Opcode::Add, Opcode::Xor]),
+                self.uniform,
+                self.uniform_operand(rng),
+            ),
             6..11 => Op::binary(flag, pick(rng, &COMPARISONS), a, b),
             11..17 => Op::compute(dest, Opcode::Select, 32, &[flag.into(), a, b]),
             17..19 => Op::store(Location::word(self.notes, Operand::Lane), a),
@@ -123,7 +130,12 @@ impl Data {
         let (flag, t) = (pick(rng, &self.flags), self.scratch);
         let test = if rng.random_ratio(self.uniformity, 8) {
             let left = pick(rng, &[self.arguments[0], self.arguments[1], self.uniform.into()]);
-            Op::compute(flag, pick(rng, &COMPARISONS[2..]), pick(rng, &[32, 32, 32, 64]), &[left, self.uniform_operand(rng)])
+            Op::compute(
+                flag,
+                pick(rng, &COMPARISONS[2..]),
+                pick(rng, &[32, 32, 32, 64]),
+                &[left, self.uniform_operand(rng)],
+            )
         } else {
             match rng.random_range(0..16) {
                 // Whatever an earlier block left there.
@@ -146,7 +158,12 @@ impl Data {
     /// Leaves bits in the scratch register that change from lane to lane and from trip to trip.
     pub fn noise(&self, mask: u64, ops: &mut Vec<Op>, rng: &mut Rng) {
         let t = self.scratch;
-        ops.push(Op::binary(t, Opcode::Add, self.path, pick(rng, &[self.values[0].into(), self.values[1].into(), Operand::Lane])));
+        ops.push(Op::binary(
+            t,
+            Opcode::Add,
+            self.path,
+            pick(rng, &[self.values[0].into(), self.values[1].into(), Operand::Lane]),
+        ));
         if rng.random() {
             ops.push(Op::binary(t, Opcode::Shr, t, rng.random_range(1..4)));
         }

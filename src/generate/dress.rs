@@ -43,7 +43,8 @@ fn add_routine(kernel: &mut Kernel, data: &Data, shape: &Shape, rng: &mut Rng) -
         }
         data.body(number, &mut ops, rng);
         let nearest = (0..successors.len()).min_by_key(|&side| distances[successors[side]]).unwrap_or(0);
-        let can_linger = |&next: &usize| distances[next] >= distances[block] && nest(block).is_some() && nest(next) == nest(block);
+        let can_linger =
+            |&next: &usize| distances[next] >= distances[block] && nest(block).is_some() && nest(next) == nest(block);
         let mut count_visit = |ops: &mut Vec<Op>, rng: &mut Rng| {
             let visits = kernel.add_register(Name::numbered("n", number));
             ops.push(Op::binary(visits, Opcode::Add, visits, 1));

@@ -14,7 +14,9 @@ pub struct Shape(pub Vec<SmallVec<[usize; 2]>>);
 
 impl Shape {
     pub fn cfg(&self) -> Cfg {
-        Cfg::new(self.0.len(), [Kernel::ENTRY].into_iter(), |block| self.0[block.index()].iter().map(|&next| BlockId::new(next)))
+        Cfg::new(self.0.len(), [Kernel::ENTRY].into_iter(), |block| {
+            self.0[block.index()].iter().map(|&next| BlockId::new(next))
+        })
     }
 
     /// Grows from one block, by replacing a block with a sequence, a conditional or a loop.
@@ -62,7 +64,11 @@ impl Shape {
         }
         let early_exits = rng.random_ratio(1, 3);
         for (block, successors) in graph.iter_mut().enumerate().take(blocks - 1) {
-            let wanted = if successors.is_empty() && early_exits && rng.random_ratio(1, 3) { 0 } else { rng.random_range(1..=2) };
+            let wanted = if successors.is_empty() && early_exits && rng.random_ratio(1, 3) {
+                0
+            } else {
+                rng.random_range(1..=2)
+            };
             for _ in successors.len()..wanted {
                 let target = rng.random_range(block + 1..=(block + reach).min(blocks - 1));
                 // Both edges to one block is legal, and kept rare.
@@ -122,8 +128,10 @@ impl Shape {
 
     /// For each block, the fewest edges that lead from it to an exit.
     pub(super) fn distances_to_exit(&self, cfg: &Cfg) -> Vec<usize> {
-        let mut distances: Vec<usize> = self.0.iter().map(|next| if next.is_empty() { 0 } else { usize::MAX }).collect();
-        let mut work: std::collections::VecDeque<usize> = (0..self.0.len()).filter(|&block| distances[block] == 0).collect();
+        let mut distances: Vec<usize> =
+            self.0.iter().map(|next| if next.is_empty() { 0 } else { usize::MAX }).collect();
+        let mut work: std::collections::VecDeque<usize> =
+            (0..self.0.len()).filter(|&block| distances[block] == 0).collect();
         while let Some(block) = work.pop_front() {
             for from in cfg.predecessors(BlockId::new(block)).map(BlockId::index) {
                 if distances[from] == usize::MAX {

@@ -11,7 +11,8 @@ type Protocol = (&'static str, String);
 
 pub fn kernel(lanes: Option<u32>, rng: &mut Rng) -> Kernel {
     let lanes = lanes.unwrap_or_else(|| pick(rng, &[2, 2, 3, 3, 3, 4, 4, 4, 8, 32]));
-    let (mut declarations, mut blocks) = (format!("kernel k\nlanes {lanes}\nglobal out[lanes]\n"), String::from("entry:\n"));
+    let (mut declarations, mut blocks) =
+        (format!("kernel k\nlanes {lanes}\nglobal out[lanes]\n"), String::from("entry:\n"));
     for phase in 0..pick(rng, &[1, 1, 2]) {
         let is_wrong = rng.random_ratio(1, 4);
         let (memory, code) = match rng.random_range(0..8) {
@@ -49,7 +50,9 @@ fn lock(is_wrong: bool, rng: &mut Rng) -> Protocol {
         false => pick(rng, &["c = exch mutex$[0], 0", "store.volatile mutex$[0], 0"]),
     };
     let code = match rng.random_range(0..5) {
-        0..2 => format!("begin$: {acquire}\n{}\nheld$: {CRITICAL}\n{release}\njump end$", branch("begin$", "held$", rng)),
+        0..2 => {
+            format!("begin$: {acquire}\n{}\nheld$: {CRITICAL}\n{release}\njump end$", branch("begin$", "held$", rng))
+        }
         2 => format!(
             "begin$: c = load.volatile mutex$[0]\n{}\ntry$: {acquire}\n{}\nheld$: {CRITICAL}\n{release}\njump end$",
             branch("begin$", "try$", rng),
@@ -65,7 +68,9 @@ fn lock(is_wrong: bool, rng: &mut Rng) -> Protocol {
 }
 
 fn flag(lanes: u32, is_wrong: bool, rng: &mut Rng) -> Protocol {
-    let wait = |rng: &mut Rng, on: &str, then: &str| format!("wait$: c = load.volatile flag$[{on}]\n{}", branch(then, "wait$", rng));
+    let wait = |rng: &mut Rng, on: &str, then: &str| {
+        format!("wait$: c = load.volatile flag$[{on}]\n{}", branch(then, "wait$", rng))
+    };
     let code = if rng.random() {
         let writer = if is_wrong { lanes } else { rng.random_range(0..lanes) };
         format!(
@@ -90,7 +95,8 @@ fn flag(lanes: u32, is_wrong: bool, rng: &mut Rng) -> Protocol {
 
 fn ticket(is_wrong: bool, rng: &mut Rng) -> Protocol {
     let pass_on = format!("{CRITICAL}\nc = atomic_add serving$[0], {}", if is_wrong { 2 } else { 1 });
-    let draw = "begin$: mine = atomic_add tickets$[0], 1\njump wait$\nwait$: c = load.volatile serving$[0]\nc = eq c, mine";
+    let draw =
+        "begin$: mine = atomic_add tickets$[0], 1\njump wait$\nwait$: c = load.volatile serving$[0]\nc = eq c, mine";
     let code = match rng.random() {
         true => format!("{draw}\n{}\nheld$: {pass_on}\njump end$", branch("held$", "wait$", rng)),
         false => format!(

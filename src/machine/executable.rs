@@ -8,13 +8,15 @@ use rustc_hash::FxBuildHasher;
 
 use super::text::{self, ListingLine};
 use super::{Body, Code, Control, Group, Machine, Pc, Program, Step};
-use crate::kernel::{Line, Op};
+use crate::kernel::{Interface, Line, Op};
 use crate::warp::{Domain, Trapped};
 
 pub trait Executable: Send + Sync {
     fn machine(&self) -> &'static str;
 
     fn code(&self) -> &Code;
+
+    fn interface_mut(&mut self) -> &mut Interface;
 
     /// The `Program` itself, for checks that are particular to one machine.
     fn program(&self) -> &dyn Any;
@@ -74,6 +76,10 @@ impl<M: Machine> Executable for Loaded<M> {
 
     fn code(&self) -> &Code {
         &self.0.code
+    }
+
+    fn interface_mut(&mut self) -> &mut Interface {
+        &mut self.0.code.interface
     }
 
     fn program(&self) -> &dyn Any {

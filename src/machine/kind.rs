@@ -1,5 +1,7 @@
 //! The list of machines.
 
+use std::any::TypeId;
+
 use super::barriers::Barriers;
 use super::execmask::Execmask;
 use super::forkjoin::Forkjoin;
@@ -33,6 +35,8 @@ type Lower = fn(&Kernel, &Options) -> Result<Box<dyn Executable>, Unsupported>;
 pub struct Kind {
     pub name: &'static str,
     pub lower: Lower,
+    /// The type of its control instructions.
+    control: fn() -> TypeId,
     /// Reads a program, whichever machine its first line names.
     pub parse: fn(&str) -> Result<Box<dyn Executable>, SyntaxError>,
 }
@@ -41,9 +45,15 @@ impl Kind {
     const fn of<M: Machine<Control: Readable>>() -> Kind {
         Kind {
             name: M::NAME,
+            control: TypeId::of::<M::Control>,
             lower: |kernel, options| M::lower(kernel, options).map(Loaded::<M>::boxed),
             parse: |text| text::parse(text).map(Loaded::<M>::boxed),
         }
+    }
+
+    /// Whether it runs the programs of the machine called `other`.
+    pub fn shares_programs_with(&self, other: &str) -> bool {
+        Kind::named(other).is_ok_and(|other| (other.control)() == (self.control)())
     }
 
     pub fn named(name: &str) -> Result<&'static Kind, String> {

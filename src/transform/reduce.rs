@@ -54,7 +54,11 @@ fn complexity(kernel: &Kernel) -> [u64; 6] {
 fn remove_lane(kernel: &mut Kernel, lane: usize) {
     let interface = &mut kernel.interface;
     interface.lanes -= 1;
-    for buffer in interface.buffers.iter_mut().filter(|buffer| buffer.size == Size::WordsPerLane(1) && lane < buffer.initial.len()) {
+    for buffer in interface
+        .buffers
+        .iter_mut()
+        .filter(|buffer| buffer.size == Size::WordsPerLane(1) && lane < buffer.initial.len())
+    {
         buffer.initial.remove(lane);
     }
     for argument in &mut interface.arguments {
@@ -85,7 +89,12 @@ fn edge_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
     if let Terminator::Switch { value, width, ref cases, default } = *terminator {
         for (position, &(_, target)) in cases.iter().enumerate() {
             end_with(Terminator::branch(value, target, default));
-            end_with(Terminator::Switch { value, width, cases: [&cases[..position], &cases[position + 1..]].concat(), default });
+            end_with(Terminator::Switch {
+                value,
+                width,
+                cases: [&cases[..position], &cases[position + 1..]].concat(),
+                default,
+            });
         }
     }
     for next in terminator.successors().filter(|&next| next != id) {
@@ -94,7 +103,10 @@ fn edge_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
             kernel.blocks.iter_mut().for_each(|block| block.terminator.rename(|to| if to == id { next } else { to }));
             if id == Kernel::ENTRY {
                 kernel.blocks.swap(id, next);
-                kernel.blocks.iter_mut().for_each(|block| block.terminator.rename(|to| if to == next { id } else { to }));
+                kernel
+                    .blocks
+                    .iter_mut()
+                    .for_each(|block| block.terminator.rename(|to| if to == next { id } else { to }));
             }
         }));
         // Take the next block in.
@@ -108,21 +120,30 @@ fn edge_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
             steps.push(Box::new(move |kernel| {
                 let ops = kernel.blocks[next].ops.clone();
                 kernel.blocks[id].ops.splice(0..0, ops);
-                kernel.blocks.iter_mut().for_each(|block| block.terminator.rename(|to| if to == next { after } else { to }));
+                kernel
+                    .blocks
+                    .iter_mut()
+                    .for_each(|block| block.terminator.rename(|to| if to == next { after } else { to }));
             }));
         }
     }
     if let Some(callee) = terminator.callee() {
         steps.push(Box::new(move |kernel| inline_once(kernel, id, callee)));
     }
-    for simpler in [Operand::Lane, Operand::Imm(0), Operand::Imm(1)].into_iter().filter(|_| terminator.condition().is_some()) {
-        steps.push(Box::new(move |kernel| kernel.blocks[id].terminator.condition_mut().into_iter().for_each(|condition| *condition = simpler)));
+    for simpler in
+        [Operand::Lane, Operand::Imm(0), Operand::Imm(1)].into_iter().filter(|_| terminator.condition().is_some())
+    {
+        steps.push(Box::new(move |kernel| {
+            kernel.blocks[id].terminator.condition_mut().into_iter().for_each(|condition| *condition = simpler)
+        }));
     }
 }
 
 /// Makes a subroutine part of one caller. The result is valid only if there was no other.
 fn inline_once(kernel: &mut Kernel, caller: BlockId, callee: BlockId) {
-    let (Ok(routines), Some(next)) = (kernel.routines(), kernel.blocks[caller].terminator.successors().next()) else { return };
+    let (Ok(routines), Some(next)) = (kernel.routines(), kernel.blocks[caller].terminator.successors().next()) else {
+        return;
+    };
     kernel.blocks[caller].terminator = Terminator::Jump(callee);
     for (block, routine) in kernel.blocks.iter_mut().zip(routines) {
         if routine == Some(callee) && block.terminator == Terminator::Return {
@@ -133,7 +154,9 @@ fn inline_once(kernel: &mut Kernel, caller: BlockId, callee: BlockId) {
 
 fn op_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
     let ops = &kernel.blocks[id].ops;
-    for length in std::iter::successors(Some(ops.len()), |&length| (length > 1).then_some(length / 2)).filter(|&length| length > 0) {
+    for length in std::iter::successors(Some(ops.len()), |&length| (length > 1).then_some(length / 2))
+        .filter(|&length| length > 0)
+    {
         for start in (0..=ops.len() - length).rev().step_by(length) {
             steps.push(Box::new(move |kernel| drop(kernel.blocks[id].ops.drain(start..start + length))));
         }
@@ -163,14 +186,22 @@ fn input_steps(kernel: &Kernel, steps: &mut Vec<Step>) {
         for kept in [0, buffer.initial.len() / 2, buffer.initial.len().saturating_sub(1)] {
             steps.push(Box::new(move |kernel| kernel.interface.buffers[id].initial.truncate(kept)));
         }
-        for (index, new) in buffer.initial.iter().take(64).enumerate().flat_map(|(index, &word)| simpler(word.into()).map(|new| (index, new))) {
+        for (index, new) in buffer
+            .initial
+            .iter()
+            .take(64)
+            .enumerate()
+            .flat_map(|(index, &word)| simpler(word.into()).map(|new| (index, new)))
+        {
             steps.push(Box::new(move |kernel| kernel.interface.buffers[id].initial[index] = new as u32));
         }
     }
     for (id, argument) in kernel.interface.arguments.iter_enumerated() {
         let new_values: Vec<ArgValue> = match &argument.value {
             ArgValue::Uniform(value) => simpler(*value).map(ArgValue::Uniform).into(),
-            ArgValue::PerLane(values) => (0..4).map(|way| ArgValue::PerLane(values.iter().map(|&value| simpler(value)[way]).collect())).collect(),
+            ArgValue::PerLane(values) => {
+                (0..4).map(|way| ArgValue::PerLane(values.iter().map(|&value| simpler(value)[way]).collect())).collect()
+            }
             ArgValue::Pointer(_) => Vec::new(),
         };
         for new in new_values {

@@ -1,0 +1,117 @@
+//! Tests kernels on our own machines and lowerings.
+
+use super::{Error, Hit, Plan, Sample, Tally, Tester, Writeup};
+use crate::check::{Checker, Issued, Outcome, Settings, Subject, Target, reproducer, shrink};
+use crate::kernel::{Kernel, Verdict};
+use crate::machine::{Options, Pc};
+
+pub struct Machines {
+    targets: Vec<Target>,
+}
+
+impl Machines {
+    pub fn new(plan: &Plan) -> Result<Machines, Error> {
+        let Some(fault) = plan.inject else { return Ok(Machines { targets: Target::list(&plan.machines)? }) };
+        let own = [fault.machine().to_string()];
+        Ok(Machines { targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })? })
+    }
+
+    fn settings(&self, sample: &Sample) -> Settings {
+        // Generated kernels end within a few thousand steps. The bound is for broken lowerings.
+        let max_steps = 2_000 * (sample.kernel.blocks.len() as u64 + 50);
+        Settings {
+            options: sample.options,
+            schedule: sample.schedule.clone(),
+            max_steps,
+            samples: 0,
+            ..Settings::default()
+        }
+    }
+
+    /// With an injected fault, a failure counts only if the kernel passes without it.
+    fn is_finding(&self, kernel: &Kernel, settings: &Settings, target: Target, outcome: &Outcome) -> bool {
+        let passes_unbroken = || {
+            let settings = Settings { options: Options { fault: None, ..settings.options }, ..settings.clone() };
+            Checker::new(kernel, &settings).check_target(target, &mut Vec::new()).1.verdict == Verdict::Ok
+        };
+        outcome.is_failure() && (settings.options.fault.is_none() || passes_unbroken())
+    }
+}
+
+fn signature(outcome: &Outcome) -> &'static str {
+    if outcome.kernel_to_blame { "the kernel is to blame" } else { "" }
+}
+
+impl Tester for Machines {
+    fn batch_size(&self) -> usize {
+        64
+    }
+
+    fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error> {
+        let (mut hits, mut issued) = (Vec::new(), Vec::<Issued>::new());
+        let mut controls = rustc_hash::FxHashMap::<(&str, &str), u64>::default();
+        for sample in samples {
+            let settings = self.settings(sample);
+            let checker = Checker::new(&sample.kernel, &settings);
+            tally.count_divergence(&sample.kernel, checker.baselines[0].run.warp.log.diverged);
+            let mut unknown = None;
+            for &target in &self.targets {
+                let (subject, outcome) = checker.check_target(target, &mut issued);
+                if let Some(program) = subject.as_ref().and_then(Subject::program) {
+                    let executed = issued.iter().enumerate().filter(|(_, issued)| issued.times > 0);
+                    for (mnemonic, issued) in
+                        executed.filter_map(|(pc, issued)| Some((program.mnemonic(Pc::new(pc))?, issued)))
+                    {
+                        *controls.entry((target.name(), mnemonic)).or_default() += issued.times;
+                    }
+                }
+                if self.is_finding(&sample.kernel, &settings, target, &outcome) {
+                    let (machine, signature) = (target.name().into(), signature(&outcome).into());
+                    hits.push(Hit {
+                        sample: sample.clone(),
+                        verdict: outcome.verdict,
+                        machine,
+                        signature,
+                        message: outcome.message,
+                    });
+                } else if outcome.verdict == Verdict::Unknown {
+                    unknown = unknown.or(Some(format!("{}: {}", target.name(), outcome.message)));
+                }
+            }
+            unknown.into_iter().for_each(|why| tally.count_unknown(&why));
+        }
+        for ((machine, mnemonic), times) in controls {
+            tally.add(&format!("executed on {machine}"), mnemonic, times);
+        }
+        Ok(hits)
+    }
+
+    fn shrink(&self, hit: &Hit, stop: &dyn Fn() -> bool) -> Result<Hit, Error> {
+        let (settings, target) = (self.settings(&hit.sample), Target::named(&hit.machine)?);
+        let settings = Settings { max_steps: settings.max_steps / 50, ..settings };
+        let mut smallest = hit.clone();
+        smallest.sample.kernel = shrink(hit.sample.kernel.clone(), |kernel| {
+            let Some((_, outcome)) =
+                (!stop()).then(|| Checker::new(kernel, &settings).check_target(target, &mut Vec::new()))
+            else {
+                return false;
+            };
+            let is_same = outcome.verdict == hit.verdict
+                && signature(&outcome) == hit.signature
+                && self.is_finding(kernel, &settings, target, &outcome);
+            if is_same {
+                smallest.message = outcome.message;
+            }
+            is_same
+        });
+        Ok(smallest)
+    }
+
+    fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
+        let text = reproducer(&hit.sample.kernel, &self.settings(&hit.sample), hit.verdict, &hit.machine, &hit.message);
+        Ok(Writeup {
+            files: vec![(".simt".into(), text)],
+            replay: ["warpcheck", "check", "{0}"].map(String::from).into(),
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! Many kernels on many threads, with results that do not depend on how many.
+//!
+//! A [`Plan`] numbers its kernels. Batches of them are tested in parallel and counted in order, so
+//! the [`Record`] on disk always describes a prefix of the shard, and a resumed run goes on from there.
+
+mod driver;
+mod machines;
+mod merge;
+mod plan;
+mod record;
+mod source;
+mod store;
+mod tester;
+
+pub use driver::{Limits, drive};
+pub use machines::Machines;
+pub use merge::{Merged, merge};
+pub use plan::{Plan, Shard};
+pub use record::{Finding, Group, Record, Tally};
+pub use source::{Sample, Source};
+pub use store::{Store, write_atomically};
+pub use tester::{Hit, Tester, Writeup};
+
+/// Something that stops a command: bad usage, a bad file, or a failing disk or tool.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+impl Error {
+    pub fn at(path: &std::path::Path, cause: impl std::fmt::Display) -> Error {
+        Error(format!("{}: {cause}", path.display()))
+    }
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Error {
+        Error(message)
+    }
+}

@@ -1,0 +1,119 @@
+//! Everything that decides which kernels a campaign makes and what it does with them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::generate::Family;
+use crate::machine::{Fault, Reconverge};
+
+/// Both the command's options and the saved form. A field that an older file lacks takes its default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Plan {
+    /// The same seed gives the same kernels and findings, at any --jobs
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub seed: u64,
+    /// Where graphs come from
+    #[arg(long, value_enum)]
+    pub source: Option<Origin>,
+    /// The kind of random kernel [default: mixed]
+    #[arg(long, value_enum, value_name = "F")]
+    pub family: Option<Family>,
+    /// The most blocks in a random kernel [default: 16]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50_000))]
+    pub blocks: Option<u32>,
+    /// Lanes in every kernel [default: varied]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    pub lanes: Option<u32>,
+    /// Take only every Nth kernel, from the Kth on
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// Machines to check, or `all` [default: stack, hanoi, predicated, execmask]
+    #[arg(long = "machine", value_name = "M", value_delimiter = ',')]
+    pub machines: Vec<String>,
+    /// Bx registers on hanoi [default: varied]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub bx: Option<u16>,
+    /// Where hanoi joins lanes [default: varied]
+    #[arg(long, value_enum)]
+    pub reconverge: Option<Reconverge>,
+    /// Break a lowering on purpose, to see the checker catch it
+    #[arg(long, value_enum, value_name = "FAULT")]
+    pub inject: Option<Fault>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// Random graphs of a family.
+    Random,
+}
+
+impl Plan {
+    pub fn shard(&self) -> Shard {
+        self.shard.unwrap_or(Shard { number: 1, count: 1 })
+    }
+
+    /// The first option, the shard aside, in which `other` differs.
+    pub fn difference(&self, other: &Plan) -> Option<String> {
+        let [ours, theirs] = [self, other].map(|plan| serde_json::json!(Plan { shard: None, ..plan.clone() }));
+        let (key, value) = ours.as_object()?.iter().find(|(key, value)| theirs[key] != **value)?;
+        let shown = |value: &serde_json::Value| if value.is_null() { "unset".into() } else { value.to_string() };
+        Some(format!("`{key}` is {} there, and {} here", shown(&theirs[key]), shown(value)))
+    }
+}
+
+/// Shard K of N has the kernels whose number leaves K - 1 when divided by N.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Shard {
+    pub number: u32,
+    pub count: u32,
+}
+
+impl Shard {
+    /// The number of its kernel at `position`.
+    pub fn index(self, position: u64) -> u64 {
+        position.saturating_mul(self.count.into()).saturating_add(u64::from(self.number - 1))
+    }
+
+    /// How many of the first `total` kernels are its own.
+    pub fn share(self, total: u64) -> u64 {
+        total.saturating_sub(u64::from(self.number - 1)).div_ceil(self.count.into())
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+        let numbers =
+            text.split_once('/').and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
+        let shard = numbers.filter(|&(number, count)| (1..=count).contains(&number) && count <= 1_000_000);
+        shard
+            .map(|(number, count)| Shard { number, count })
+            .ok_or("a shard is K/N, with K from 1 to N and N up to a million")
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.count)
+    }
+}
+
+impl TryFrom<String> for Shard {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Shard, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Shard> for String {
+    fn from(shard: Shard) -> String {
+        shard.to_string()
+    }
+}

@@ -1,0 +1,69 @@
+//! Makes a plan's kernels, each from its number alone.
+
+use rand::RngExt;
+
+use super::{Error, Plan};
+use crate::generate::{Family, pick, random_kernel, rng};
+use crate::kernel::{Kernel, Name};
+use crate::machine::{Fault, Options, Reconverge};
+use crate::warp::{Schedule, SideOrder};
+
+/// A kernel, and how to lower and run it.
+#[derive(Clone)]
+pub struct Sample {
+    pub index: u64,
+    pub kernel: Kernel,
+    pub options: Options,
+    pub schedule: Schedule,
+    /// Which source made it.
+    pub source: &'static str,
+}
+
+pub struct Source<'a> {
+    plan: &'a Plan,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(plan: &'a Plan) -> Result<Source<'a>, Error> {
+        if plan.family == Some(Family::Irreducible) && plan.blocks.is_some_and(|blocks| blocks < 4) {
+            return Err(Error("no irreducible graph has fewer than 4 blocks".into()));
+        }
+        Ok(Source { plan })
+    }
+
+    /// How many kernels there are, if that is known and finite.
+    pub fn total(&self) -> Option<u64> {
+        None
+    }
+
+    /// Kernel number `index`, or `None` if the source has run out.
+    pub fn sample(&self, index: u64) -> Result<Option<Sample>, Error> {
+        let plan = self.plan;
+        let rng = &mut rng(plan.seed, index);
+        let (bx, reconverge) = match (plan.inject, pick(rng, &[1, 2, 3, 8, 8]), rng.random()) {
+            (Some(Fault::DropBmov), ..) => (1, Reconverge::Ipdom),
+            (Some(Fault::DropBreak), ..) => (8, Reconverge::Early),
+            (_, bx, early) => (bx, if early { Reconverge::Early } else { Reconverge::Ipdom }),
+        };
+        let options = Options {
+            bx: plan.bx.unwrap_or(bx),
+            reconverge: plan.reconverge.unwrap_or(reconverge),
+            fault: plan.inject,
+        };
+        let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
+        let family = plan.family.unwrap_or(if plan.inject.is_some_and(Fault::involves_waiting) {
+            Family::Sync
+        } else {
+            Family::Mixed
+        });
+        // Whether a waiting lane hangs can depend on the order, and users expect the documented one.
+        let schedule = Schedule {
+            sides: if family == Family::Sync { SideOrder::Documented } else { sides },
+            ..Schedule::default()
+        };
+        let (source, mut kernel) =
+            ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, plan.lanes, rng));
+        kernel.interface.name = Name::numbered("k", index as usize);
+        Ok(Some(Sample { index, kernel, options, schedule, source }))
+    }
+}

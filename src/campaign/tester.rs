@@ -1,0 +1,36 @@
+//! What a campaign does with its kernels.
+
+use super::{Error, Sample, Tally};
+use crate::kernel::Verdict;
+
+/// A kernel that failed. Hits with the same verdict, machine and signature are taken for duplicates.
+#[derive(Clone)]
+pub struct Hit {
+    pub sample: Sample,
+    pub verdict: Verdict,
+    pub machine: String,
+    /// Tells groups apart, in a few words. It must not depend on the batch.
+    pub signature: String,
+    pub message: String,
+}
+
+/// A hit as files.
+pub struct Writeup {
+    /// Each file's ending, such as `.simt`, and its text. The first is the one to open.
+    pub files: Vec<(String, String)>,
+    /// The words of the command that replays it, with `{0}` for the first file, and so on.
+    pub replay: Vec<String>,
+}
+
+pub trait Tester: Sync {
+    /// How many kernels it likes at once.
+    fn batch_size(&self) -> usize;
+
+    /// Tests a batch. It counts what was `unknown` and what was exercised, but not the kernels themselves.
+    fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error>;
+
+    /// The same failure on a smaller kernel. `stop` says when the user has asked to end.
+    fn shrink(&self, hit: &Hit, stop: &dyn Fn() -> bool) -> Result<Hit, Error>;
+
+    fn write_up(&self, hit: &Hit) -> Result<Writeup, Error>;
+}

@@ -1,0 +1,287 @@
+//! `check` and `validate`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use rayon::prelude::*;
+
+use super::args::{OutputArgs, Tuning};
+use super::input;
+use super::output::{Forms, complain};
+use crate::campaign::Error;
+use crate::check::{Checker, Outcome, Settings, Subject, Target, check_alone, take_output};
+use crate::format::load::{Content, Format, Request, Unit};
+use crate::kernel::{Interface, Kernel, Name, SyntaxError, Verdict};
+use crate::machine::Kind;
+use crate::report::{Case, Checked, File, json, junit, terminal, worst};
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Files or folders; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct ValidateArgs {
+    /// The kernels that the compiler read
+    before: PathBuf,
+    /// What it wrote: kernels, a machine program or a vendor's listing
+    after: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
+    /// Only the kernel or function of this name
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    #[command(flatten)]
+    tuning: Tuning,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub struct Results {
+    pub cases: Vec<Case>,
+    pub errors: Vec<String>,
+}
+
+impl Forms for Results {
+    fn terminal(&self) -> String {
+        if self.cases.is_empty() { String::new() } else { terminal::render(&self.cases) }
+    }
+
+    fn json(&self) -> serde_json::Value {
+        json::results(&self.cases, &self.errors)
+    }
+
+    fn junit(&self) -> String {
+        junit::results(&self.cases, &self.errors)
+    }
+}
+
+impl Common {
+    fn settings(&self, tuning: &Tuning, format: Format) -> Settings {
+        Settings { input_is_declared: format.is_ours(), ..tuning.settings() }
+    }
+
+    fn wants(&self, unit: &Unit) -> bool {
+        self.kernel.as_ref().is_none_or(|wanted| *unit.name == **wanted)
+    }
+
+    /// One bad file does not hide the verdicts of the others.
+    fn deliver(&self, found: Vec<Result<Vec<Case>, Error>>) -> Result<u8, Error> {
+        let mut results = Results { cases: Vec::new(), errors: Vec::new() };
+        for result in found {
+            match result {
+                Ok(cases) => results.cases.extend(cases),
+                Err(Error(message)) => results.errors.push(message),
+            }
+        }
+        if results.cases.is_empty() && results.errors.is_empty() {
+            results.errors.push(
+                self.kernel
+                    .as_ref()
+                    .map_or("there is no kernel to check".into(), |name| format!("there is no kernel `{name}`")),
+            );
+        }
+        results.errors.iter().for_each(|error| complain(error));
+        let statuses = results.cases.iter().flat_map(|case| &case.checked).map(|checked| checked.outcome.status());
+        self.output.deliver(&results, worst(statuses.chain(results.errors.iter().map(|_| 2))))
+    }
+}
+
+/// Builds the commands that replay results.
+struct Replay<'a> {
+    words: Vec<&'a str>,
+    flags: &'a [String],
+    /// Whether the file has several kernels, so that the command has to name one.
+    names_kernel: bool,
+}
+
+impl Replay<'_> {
+    fn checked(&self, subject: Option<Subject>, outcome: Outcome) -> Checked {
+        let kernel = (self.names_kernel && !self.flags.iter().any(|flag| flag == "--kernel"))
+            .then_some(["--kernel", &outcome.kernel]);
+        let words =
+            self.words.iter().copied().chain(kernel.into_iter().flatten()).chain(["--machine", &outcome.machine]);
+        let replay = shlex::try_join(words.chain(self.flags.iter().map(String::as_str))).unwrap_or_default();
+        Checked { subject, outcome, replay }
+    }
+}
+
+/// The targets of a file's `expect` lines.
+fn expected_targets(file: &File, interface: &Interface) -> Result<Vec<Target>, Error> {
+    let at = |line: crate::kernel::Line, message| {
+        input::located(file, &SyntaxError::new(line.number().unwrap_or(1), 1, message))
+    };
+    interface
+        .expects
+        .iter()
+        .map(|expect| Target::named(&expect.machine).map_err(|message| at(expect.line, message)))
+        .collect()
+}
+
+fn with_expectation(mut outcome: Outcome, interface: &Interface) -> Outcome {
+    outcome.expected =
+        interface.expects.iter().find(|expect| expect.machine == outcome.machine).map(|expect| expect.verdict);
+    outcome
+}
+
+/// The targets asked for, or else `default` and those that `expect` lines name.
+fn targets_for(tuning: &Tuning, file: &File, interface: &Interface, default: &[String]) -> Result<Vec<Target>, Error> {
+    let expected = expected_targets(file, interface)?;
+    if !tuning.machines.is_empty() {
+        return Ok(Target::list(&tuning.machines)?);
+    }
+    let names: Vec<String> =
+        Target::list(default)?.into_iter().chain(expected).map(|target| target.name().into()).collect();
+    Ok(Target::list(&names)?)
+}
+
+/// Reads a file of programs once for each machine that it is to run on. A file of kernels is read once.
+fn readings(file: &File, tuning: &Tuning, request: Request) -> Result<(Format, Vec<Vec<Unit>>), Error> {
+    let (format, units) = input::load(file, request)?;
+    let program = units
+        .iter()
+        .find_map(|unit| if let Ok(Content::Program(program)) = &unit.content { Some(program) } else { None });
+    let Some(program) = program else { return Ok((format, vec![units])) };
+    let own = program.machine();
+    let targets = targets_for(tuning, file, &program.code().interface, &[own.into()])?;
+    let is_any_machine = tuning.machines.iter().any(|name| name == "all");
+    let (mut readings, mut own_units) = (Vec::new(), Some(units));
+    for target in targets {
+        let read_as = |machine: &Kind| input::load(file, Request { machine: Some(machine), ..request });
+        match target.machine().filter(|machine| machine.name == own || machine.shares_programs_with(own)) {
+            Some(machine) if machine.name == own => readings.extend(own_units.take()),
+            Some(machine) => readings.push(read_as(machine)?.1),
+            None if is_any_machine => {}
+            None => return Err(Error(format!("{}: a program for {own} cannot run on {}", file.path, target.name()))),
+        }
+    }
+    Ok((format, readings))
+}
+
+fn unsupported(name: &Name, machine: &str, why: &str) -> Outcome {
+    Outcome::new(name, machine, Verdict::Unknown, why)
+}
+
+fn check_file(path: &Path, common: &Common, flags: &[String]) -> Result<Vec<Case>, Error> {
+    let file = input::read(path)?;
+    let tuning = common.tuning.for_file(&file)?;
+    let (format, readings) = readings(&file, &tuning, Request { lanes: tuning.lanes, ..Request::default() })?;
+    let settings = common.settings(&tuning, format);
+    let replay = Replay {
+        words: vec!["warpcheck", "check", &file.path],
+        flags,
+        names_kernel: readings.iter().any(|units| units.len() > 1),
+    };
+    let mut cases = indexmap::IndexMap::<Name, Case>::new();
+    for unit in readings.into_iter().flatten().filter(|unit| common.wants(unit)) {
+        let case = cases.entry(unit.name.clone()).or_insert_with(|| Case {
+            before: file.clone(),
+            after: None,
+            kernel: None,
+            checked: Vec::new(),
+        });
+        match unit.content {
+            Err(why) if case.checked.is_empty() => {
+                let outcomes = Target::list(&tuning.machines)?
+                    .into_iter()
+                    .map(|target| unsupported(&unit.name, target.name(), &why.0));
+                case.checked.extend(outcomes.map(|outcome| replay.checked(None, outcome)));
+            }
+            Err(_) => {}
+            Ok(Content::Kernel(kernel)) => {
+                let checker = Checker::new(&kernel, &settings);
+                for target in targets_for(&tuning, &file, &kernel.interface, &[])? {
+                    let (subject, outcome) = checker.check_target(target, &mut Vec::new());
+                    case.checked.push(replay.checked(subject, with_expectation(outcome, &kernel.interface)));
+                }
+                drop(checker);
+                case.kernel = Some(kernel);
+            }
+            Ok(program) => {
+                let subject = Subject::of(program, format);
+                let outcome = with_expectation(check_alone(&subject, &settings), subject.interface());
+                case.checked.push(replay.checked(Some(subject), outcome));
+            }
+        }
+    }
+    Ok(cases.into_values().collect())
+}
+
+pub fn check(args: &CheckArgs, flags: &[String]) -> Result<u8, Error> {
+    Target::list(&args.common.tuning.machines)?;
+    let paths: Vec<Result<PathBuf, Error>> = args
+        .paths
+        .iter()
+        .flat_map(|path| {
+            input::expand(path).map_or_else(|error| vec![Err(error)], |paths| paths.into_iter().map(Ok).collect())
+        })
+        .collect();
+    args.common.deliver(paths.into_par_iter().map(|path| check_file(&path?, &args.common, flags)).collect())
+}
+
+/// What one kernel's output gets: a program on its machine, or another kernel as independent lanes.
+fn validate_output(checker: &Checker, output: Subject, replay: &Replay) -> Vec<Checked> {
+    let mut outcome = checker.check(&output);
+    if output.program().is_some() {
+        outcome = with_expectation(outcome, output.interface());
+    }
+    vec![replay.checked(Some(output), outcome)]
+}
+
+fn validate_files(
+    before: &Arc<File>,
+    after: &Arc<File>,
+    common: &Common,
+    flags: &[String],
+) -> Result<Vec<Case>, Error> {
+    let tuning = common.tuning.for_file(after)?;
+    let (format, units) = input::load(before, Request { lanes: tuning.lanes, ..Request::default() })?;
+    let is_only = units.len() == 1;
+    let mut kernels: Vec<(Name, Result<Kernel, String>)> = Vec::new();
+    for unit in units.into_iter().filter(|unit| common.wants(unit)) {
+        let kernel = match unit.content {
+            Ok(content) => Ok(input::kernel(before, content)?),
+            Err(why) => Err(why.0),
+        };
+        kernels.push((unit.name, kernel));
+    }
+    let sources: Vec<&Interface> =
+        kernels.iter().filter_map(|(_, kernel)| kernel.as_ref().ok()).map(|kernel| &kernel.interface).collect();
+    let (after_format, mut readings) =
+        readings(after, &tuning, Request { lanes: tuning.lanes, machine: None, sources: &sources })?;
+    let settings = common.settings(&tuning, format);
+    let replay =
+        Replay { words: vec!["warpcheck", "validate", &before.path, &after.path], flags, names_kernel: !is_only };
+    let mut outputs_for = |name: &Name| {
+        readings.iter_mut().map(|outputs| take_output(name, is_only, outputs, after_format)).collect::<Vec<_>>()
+    };
+    let jobs: Vec<_> = kernels.into_iter().map(|(name, kernel)| (outputs_for(&name), name, kernel)).collect();
+    let cases = jobs.into_par_iter().map(|(outputs, name, kernel)| {
+        let checker = kernel.as_ref().map(|kernel| Checker::new(kernel, &settings));
+        let checked = outputs.into_iter().flat_map(|output| match (&checker, output) {
+            (Ok(checker), Ok(output)) => validate_output(checker, output, &replay),
+            (Err(why), _) => vec![replay.checked(None, unsupported(&name, "reference", why))],
+            (_, Err(why)) => vec![replay.checked(None, unsupported(&name, "reference", &why.0))],
+        });
+        let checked = checked.collect();
+        drop(checker);
+        Case { before: before.clone(), after: Some(after.clone()), kernel: kernel.ok(), checked }
+    });
+    Ok(cases.collect())
+}
+
+pub fn validate(args: &ValidateArgs, flags: &[String]) -> Result<u8, Error> {
+    Target::list(&args.common.tuning.machines)?;
+    let cases = input::read(&args.before)
+        .and_then(|before| validate_files(&before, &input::read(&args.after)?, &args.common, flags));
+    args.common.deliver(vec![cases])
+}

@@ -1,0 +1,95 @@
+//! `lower`: a kernel as a machine's program, or in another language.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::args::Tuning;
+use super::{input, output};
+use crate::campaign::Error;
+use crate::format::dot;
+use crate::format::load::Request;
+use crate::kernel::{Kernel, Name};
+use crate::machine::predicated::{self, Tables};
+use crate::machine::{Kind, Unsupported};
+use crate::report::{json, plain};
+
+#[derive(Args)]
+pub struct LowerArgs {
+    /// A kernel
+    file: PathBuf,
+    /// A machine, or `simt` or `dot`
+    #[arg(long, value_name = "T")]
+    to: String,
+    /// Which kernel or function of the file
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Print one JSON object, with the text under `program`
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+/// The tables of if-conversion, as comments.
+fn comments(tables: &Tables) -> String {
+    let mut text = String::new();
+    let mut line = |left: String, right: String| _ = writeln!(text, "# {}", plain(&format!("{left} = {right}")));
+    let set = |items: &[Name]| format!("{{{}}}", items.iter().map(|item| &**item).collect::<Vec<_>>().join(", "));
+    tables
+        .dependences
+        .iter()
+        .for_each(|(block, edges)| line(format!("CD({block})"), format!("{{{}}}", edges.join(", "))));
+    tables.guards.iter().for_each(|(block, guard)| line(format!("R({block})"), guard.to_string()));
+    tables.defines.iter().for_each(|(guard, edges)| line(format!("K({guard})"), format!("{{{}}}", edges.join(", "))));
+    line("A(START)".into(), set(&tables.initialized));
+    tables.loops.iter().for_each(|(active, cleared)| line(format!("A(each trip under {active})"), set(cleared)));
+    text
+}
+
+/// The text, and any more JSON keys.
+fn translate(
+    kernel: &Kernel,
+    args: &LowerArgs,
+    tuning: &Tuning,
+) -> Result<Result<(String, serde_json::Value), Unsupported>, Error> {
+    let text = match args.to.as_str() {
+        "simt" => Ok(kernel.to_string()),
+        "dot" => Ok(dot::write(kernel)),
+        machine => (Kind::named(machine).map_err(|why| format!("--to names no language, and {why}"))?.lower)(
+            kernel,
+            &tuning.settings().options,
+        )
+        .map(|program| program.text()),
+    };
+    Ok(text.and_then(|text| match args.to.as_str() {
+        "predicated" => predicated::tables(kernel).map(|tables| (text + "\n" + &comments(&tables), json!(tables))),
+        _ => Ok((text, json!({}))),
+    }))
+}
+
+pub fn lower(args: &LowerArgs) -> Result<u8, Error> {
+    let file = input::read(&args.file)?;
+    let tuning = args.tuning.for_file(&file)?;
+    let (_, units) = input::load(&file, Request { lanes: tuning.lanes, ..Request::default() })?;
+    let translated = match input::choose(&file, units, args.kernel.as_deref())?.content {
+        Ok(content) => translate(&input::kernel(&file, content)?, args, &tuning)?,
+        Err(why) => Err(why),
+    };
+    match translated {
+        Ok((text, mut keys)) if args.json => {
+            keys["program"] = text.into();
+            output::print(&json::document(keys)).map(|()| 0)
+        }
+        Ok((text, _)) => output::print(&text).map(|()| 0),
+        Err(Unsupported(why)) if args.json => {
+            output::print(&json::document(json!({ "verdict": "unknown", "message": why }))).map(|()| 3)
+        }
+        Err(Unsupported(why)) => {
+            output::tell(&format!("unknown: {}: {why}", file.path));
+            Ok(3)
+        }
+    }
+}

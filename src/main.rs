@@ -1,0 +1,5 @@
+//! The `warpcheck` command.
+
+fn main() -> std::process::ExitCode {
+    warpcheck::command_line()
+}

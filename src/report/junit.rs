@@ -1,0 +1,98 @@
+//! JUnit XML. A finding is a failure, and `unknown` is an error, so that neither passes for a success.
+
+use super::Case;
+use super::campaign::{findings, gaps, title};
+use super::text::markup;
+use crate::campaign::Merged;
+
+struct Test {
+    class: String,
+    name: String,
+    /// As a command's exit status.
+    status: u8,
+    kind: String,
+    message: String,
+    details: Vec<String>,
+}
+
+impl Test {
+    fn new(class: &str, name: &str, status: u8, kind: impl ToString, message: &str) -> Test {
+        Test {
+            class: class.into(),
+            name: name.into(),
+            status,
+            kind: kind.to_string(),
+            message: message.into(),
+            details: Vec::new(),
+        }
+    }
+
+    fn xml(&self) -> String {
+        let open = format!("    <testcase classname=\"{}\" name=\"{}\"", markup(&self.class), markup(&self.name));
+        let tag = match self.status {
+            0 => return format!("{open}/>\n"),
+            1 => "failure",
+            _ => "error",
+        };
+        let details: Vec<String> = self.details.iter().map(|line| markup(line)).collect();
+        format!(
+            "{open}>\n      <{tag} type=\"{}\" message=\"{}\">{}</{tag}>\n    </testcase>\n",
+            markup(&self.kind),
+            markup(&self.message),
+            details.join("\n")
+        )
+    }
+}
+
+fn suite(tests: &[Test]) -> String {
+    let count = |wanted: fn(u8) -> bool| tests.iter().filter(|test| wanted(test.status)).count();
+    let totals = format!(
+        "name=\"warpcheck\" tests=\"{}\" failures=\"{}\" errors=\"{}\"",
+        tests.len(),
+        count(|status| status == 1),
+        count(|status| status > 1)
+    );
+    let body: String = tests.iter().map(Test::xml).collect();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n{body}  </testsuite>\n</testsuites>\n"
+    )
+}
+
+pub fn results(cases: &[Case], errors: &[String]) -> String {
+    let mut tests: Vec<Test> = errors.iter().map(|error| Test::new("input", error, 2, "input", error)).collect();
+    for (case, checked) in cases.iter().flat_map(|case| case.checked.iter().map(move |checked| (case, checked))) {
+        let outcome = &checked.outcome;
+        let mut test = Test::new(
+            &case.before.path,
+            &format!("{} on {}", outcome.kernel, outcome.machine),
+            outcome.status(),
+            outcome.verdict,
+            &outcome.message,
+        );
+        test.details.extend(outcome.expected.map(|expected| format!("expected: {expected}")));
+        test.details.extend(
+            outcome.spots.iter().map(|spot| format!("{}:{}: {}", case.file(spot.side).path, spot.line, spot.label)),
+        );
+        test.details.extend(outcome.notes.iter().cloned().chain([format!("replay: {}", checked.replay)]));
+        tests.push(test);
+    }
+    suite(&tests)
+}
+
+pub fn campaign(merged: &Merged) -> String {
+    let tally = &merged.record.tally;
+    let status = if tally.is_too_unknown() { 3 } else { 0 };
+    let mut tests = vec![Test::new(
+        "fuzz",
+        "kernels get a verdict",
+        status,
+        "unknown",
+        &format!("{} of {} kernels were unknown", tally.unknown, tally.kernels),
+    )];
+    tests.extend(gaps(merged).iter().map(|gap| Test::new("fuzz", gap, 3, "incomplete", gap)));
+    for (group, finding) in findings(&merged.record) {
+        let details = vec![format!("{} kernels", group.count), format!("replay: {}", finding.replay_command())];
+        tests.push(Test { details, ..Test::new("fuzz", &title(group), 1, group.verdict, &finding.message) });
+    }
+    suite(&tests)
+}
