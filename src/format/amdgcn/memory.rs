@@ -152,7 +152,8 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
     match action {
         Action::Load(transfer) => load(builder, &base, &offsets, transfer, dest.unwrap_or_default())?,
         Action::Store(transfer) => {
-            for (&offset, text) in offsets.iter().zip(data) {
+            // Where the two places are one, the first value counts.
+            for (&offset, text) in offsets.iter().zip(data).rev() {
                 store(builder, &base, offset, transfer, text)?;
             }
         }

@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use strum::IntoEnumIterator;
 
+use super::super::table::{FORMS, Form, Kind};
 use super::*;
 use crate::format::llvm::{Target, write_module};
 use crate::kernel::{
@@ -133,4 +134,44 @@ fn compiled_arithmetic_gives_what_its_source_gives() {
         }
     }
     assert!(wrong.is_empty() && unknown.is_empty(), "{wrong:#?} {unknown:#?}");
+}
+
+/// An instruction of `form` on registers, for a wave of 64.
+fn example(mnemonic: &str, form: &Form) -> String {
+    let operand = |(position, (name, kind)): (usize, &(String, Kind))| match (*kind, &mnemonic[..1]) {
+        (Kind::Mask, _) => "vcc".into(),
+        (Kind::Bits(16), "s") => "0x1234".into(),
+        _ if matches!(
+            (mnemonic.get(5..), &**name),
+            (Some("mk_f32" | "amk_f32"), "b") | (Some("ak_f32" | "aak_f32"), "c")
+        ) =>
+        {
+            "0x1234".into()
+        }
+        _ if mnemonic.starts_with("v_accvgpr") && !mnemonic.contains(["read", "write"][position]) => {
+            format!("a{position}")
+        }
+        _ if mnemonic == "v_mov_b16" => format!("v{position}.l"),
+        (Kind::Bits(64), file) => format!("{file}[{}:{}]", 2 * position, 2 * position + 1),
+        (_, file) => format!("{file}{}", 2 * position),
+    };
+    let operands: Vec<String> = form.operands.iter().enumerate().map(operand).collect();
+    let (mnemonic, modifier) = mnemonic.split_once('+').unwrap_or((mnemonic, ""));
+    format!("{mnemonic} {} {modifier}", operands.join(", "))
+}
+
+#[test]
+fn every_row_decodes_and_is_an_instruction_of_some_processor() {
+    let examples: Vec<String> =
+        FORMS.iter().flat_map(|(mnemonic, forms)| forms.iter().map(|form| example(mnemonic, form))).collect();
+    program(&listing("gfx900", &examples.join("\n")), 1).unwrap();
+    let mut refused: BTreeSet<&String> = examples.iter().collect();
+    for processor in ["gfx900", "gfx950", "gfx1030", "gfx1100 -mattr=-real-true16", "gfx1100 -mattr=+real-true16"] {
+        let command = format!("llvm-mc-22 -triple=amdgcn -mcpu={processor} -mattr=+wavefrontsize64");
+        let Some(output) = tool(&command, &examples.join("\n")) else { return };
+        let errors = String::from_utf8(output.stderr).unwrap();
+        let echoed: BTreeSet<&str> = errors.lines().collect();
+        refused.retain(|example| echoed.contains(example.as_str()));
+    }
+    assert!(refused.is_empty(), "{refused:#?}");
 }

@@ -1,19 +1,66 @@
 mod against_llvm;
+mod instructions;
+mod reading;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
 use super::kernels;
-use crate::kernel::Interface;
-use crate::machine::execmask::Execmask;
+use crate::kernel::{BufferId, Interface};
+use crate::machine::execmask::{Execmask, Instr};
 use crate::machine::{Execution, Loaded, Program, run};
 use crate::warp::{Ending, Warp};
 
-fn execute(program: Program<crate::machine::execmask::Instr>) -> (Ending, Warp) {
+fn execute(program: Program<Instr>) -> (Ending, Warp) {
     let executable = Loaded::<Execmask>::boxed(program);
     let mut warp = executable.code().warp(&executable.code().interface);
     let mut execution = executable.start(&mut warp);
     (run(&mut *execution, &mut warp, 100_000, |_, _, _: &dyn Execution, _: &Warp| {}), warp)
+}
+
+/// A kernel around `code`, which starts with its one buffer in s[30:31] and leaves its result in v1.
+fn listing(processor: &str, code: &str) -> String {
+    format!(
+        r#".amdgcn_target "amdgcn-amd-amdhsa--{processor}"
+k:
+  s_load_dwordx2 s[30:31], s[0:1], 0x0
+  {code}
+  v_lshlrev_b32_e32 v0, 2, v0
+  global_store_dword v0, v1, s[30:31]
+  s_endpgm
+.amdhsa_kernel k
+  .amdhsa_user_sgpr_kernarg_segment_ptr 1
+  .amdhsa_group_segment_fixed_size 1024
+  .amdhsa_private_segment_fixed_size 16
+  .amdhsa_float_denorm_mode_32 3
+.end_amdhsa_kernel
+.amdgpu_metadata
+amdhsa.kernels:
+  - .args:
+      - .name: out
+        .offset: 0
+        .size: 8
+        .value_kind: global_buffer
+    .name: k
+.end_amdgpu_metadata
+"#
+    )
+}
+
+fn program(listing: &str, lanes: u32) -> Result<Program<Instr>, String> {
+    let functions = kernels(listing).map_err(|error| error.to_string())?;
+    functions[0].program(&functions[0].own_interface(Some(lanes))).map_err(|why| why.0)
+}
+
+/// What `code` leaves in v1 of each lane, or why it does not.
+fn results(processor: &str, lanes: u32, code: &str) -> Result<Vec<u64>, String> {
+    match execute(program(&listing(processor, code), lanes)?) {
+        (Ending::Finished, warp) => {
+            Ok(warp.data.memory.words(BufferId::new(0)).take(lanes as usize).map(|word| word.bits).collect())
+        }
+        (Ending::Trapped(trap), _) => Err(format!("{} at line {}", trap.verdict, trap.line.number().unwrap())),
+        (ending, _) => Err(format!("{ending:?}")),
+    }
 }
 
 /// Runs `command` on `input`, or says that the test is skipped.

@@ -1,0 +1,116 @@
+//! Known answers, for what compiled arithmetic does not reach or cannot show.
+
+use super::*;
+
+#[test]
+fn scalar_instructions_set_scc_as_the_manual_says() {
+    for (code, result, scc) in [
+        ("s_add_i32 s4, 0x7fffffff, 1", 0x8000_0000, 1),
+        ("s_add_i32 s4, -1, 1", 0, 0),
+        ("s_add_u32 s4, -1, 1", 0, 1),
+        ("s_sub_i32 s4, 0x80000000, 1", 0x7fff_ffff, 1),
+        ("s_sub_u32 s4, 0, 1\n s_subb_u32 s4, -1, -1", 0xffff_ffff, 1),
+        ("s_mov_b32 s4, 0x80000000\n s_addk_i32 s4, 0xffff", 0x7fff_ffff, 1),
+        ("s_lshl2_add_u32 s4, 0x40000000, 1", 1, 1),
+        ("s_max_i32 s4, 3, 3", 3, 1),
+        ("s_min_u32 s4, 3, 3", 3, 0),
+        ("s_absdiff_i32 s4, 0x80000000, 1", 0x7fff_ffff, 1),
+        ("s_bfe_i32 s4, 0xf00, 0x40008", 0xffff_ffff, 1),
+        ("s_bfe_u32 s4, -1, 8", 0, 0),
+        ("s_cmp_eq_u32 0, 0\n s_flbit_i32 s4, 0xffff3333", 16, 1),
+        ("s_movk_i32 s4, 0x8000\n s_cmpk_eq_u32 s4, 0x8000", 0xffff_8000, 0),
+    ] {
+        let code = format!("{code}\n s_cselect_b32 s5, 1, 0\n v_mov_b32 v1, s4\n v_writelane_b32 v1, s5, 1");
+        assert_eq!(results("gfx900", 2, &code), Ok(vec![result, scc]), "{code}");
+    }
+}
+
+#[test]
+fn vector_instructions_honour_their_modifiers() {
+    for (processor, code, result) in [
+        ("gfx900", "v_sub_u32_e64 v1, 1, v2 clamp", 0),
+        ("gfx900", "v_add_u32_e64 v1, v2, v2 clamp", 0xffff_ffff),
+        ("gfx1030", "v_add_nc_i32 v1, v2, v2 clamp", 0x8000_0000),
+        ("gfx900", "v_add_u16_e32 v1, 1, v2", 0x4322),
+        ("gfx1030", "v_add_nc_u16 v1, 1, v2", 0xffff_4322),
+        ("gfx1030", "v_add_nc_u16 v1, 1, v2 op_sel:[0,1,1]", 0x8766_ffff),
+        ("gfx1100", "v_mov_b16_e32 v1.h, v2.l", 0x4321_ffff),
+        ("gfx900", "v_mov_b32_sdwa v1, sext(v2) dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:BYTE_3", 0xffff_ff87),
+        ("gfx900", "v_mov_b32_sdwa v1, v2 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_2", 0xffff_65ff),
+        ("gfx900", "v_mov_b32_sdwa v1, v2 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT src0_sel:BYTE_3", 0xffff_8700),
+        ("gfx900", "v_perm_b32 v1, v2, 0, 0x0b0c0d05", 0xff00_ff43),
+        ("gfx950", "v_bitop3_b32 v1, v2, 0xff, 0x100 bitop3:0xea", 0x121),
+        ("gfx900", "v_add_f32_e64 v1, -|4.0|, 0.5", (-3.5_f32).to_bits()),
+        ("gfx900", "v_cvt_i32_f32_e32 v1, 0xdf000000", 0x8000_0000),
+        ("gfx900", "v_add_f64 v[4:5], 0x40080000, 1.0\n v_cvt_u32_f64_e32 v1, v[4:5]", 4),
+        ("gfx1100", "v_dual_mov_b32 v2, v1 :: v_dual_mov_b32 v1, v2", 0x8765_4321),
+        ("gfx900", "ds_write2_b32 v0, v2, v1 offset0:1 offset1:2\n ds_read_i8 v1, v0 offset:7", 0xffff_ff87),
+        ("gfx900", "ds_write_b32 v0, v2\n ds_read_u8_d16_hi v1, v0", 0x21_ffff),
+    ] {
+        let code = format!("v_mov_b32 v1, -1\n v_mov_b32 v2, 0x87654321\n {code}");
+        assert_eq!(results(processor, 1, &code), Ok(vec![result.into()]), "{code}");
+    }
+}
+
+#[test]
+fn a_compare_clears_the_bits_of_inactive_lanes_and_scalar_code_runs_with_none() {
+    let code = "s_mov_b64 vcc, -1\n s_mov_b64 exec, 6\n v_cmp_ne_u32_e32 vcc, 1, v0
+        s_mov_b64 exec, 0\n s_add_i32 s4, vcc_lo, vcc_hi\n s_mov_b32 exec_lo, 7\n v_mov_b32 v1, s4";
+    assert_eq!(results("gfx900", 3, code), Ok(vec![4; 3]));
+}
+
+#[test]
+fn a_wave_of_32_keeps_vcc_hi_apart() {
+    let code = "s_mov_b32 vcc_hi, 9\n v_cmp_eq_u32_e32 vcc_lo, 7, v0\n v_mov_b32 v1, vcc_hi
+        s_cbranch_vccz .Lend\n v_mov_b32 v1, exec_hi\n .Lend:";
+    assert_eq!(results("gfx1030", 2, code), Ok(vec![9; 2]));
+}
+
+#[test]
+fn whole_wave_spills_keep_the_lanes_that_the_warp_does_not_have() {
+    let spill = |mask| {
+        let code = format!(
+            "v_writelane_b32 v3, 7, 40\n s_or_saveexec_b64 s[4:5], {mask}\n scratch_store_dword off, v3, off offset:12
+            scratch_load_dword v4, off, off offset:12\n s_mov_b64 exec, s[4:5]\n v_readlane_b32 s6, v4, 40
+            v_mov_b32 v1, s6"
+        );
+        results("gfx950", 2, &code)
+    };
+    assert_eq!(spill(-1), Ok(vec![7; 2]));
+    assert_eq!(spill(0), Err("uninitialized at line 12".into()));
+}
+
+#[test]
+fn a_lane_that_was_not_launched_may_not_touch_shared_memory() {
+    assert_eq!(
+        results("gfx900", 2, "s_mov_b64 exec, 7\n v_mov_b32 v0, 0\n v_mov_b32 v1, 0"),
+        Err("fault at line 8".into())
+    );
+}
+
+#[test]
+fn unwritten_bits_matter_only_where_they_reach_a_result() {
+    for (code, expected) in [
+        ("s_and_b64 s[4:5], s[8:9], 0\n s_or_b64 exec, exec, s[4:5]\n v_mov_b32 v1, 1", Ok(vec![1])),
+        ("v_or_b32 v2, 4, v9\n v_lshlrev_b32 v2, 1, v2\n v_and_b32 v2, -9, v2\n v_and_b32 v1, 9, v2", Ok(vec![0])),
+        ("v_lshl_or_b32 v2, v9, 3, 4\n v_ffbl_b32 v1, v2", Ok(vec![2])),
+        ("v_bitop3_b32 v1, v9, -1, -1 bitop3:0xca", Ok(vec![0xffff_ffff])),
+        ("v_alignbit_b32 v2, 5, v9, 16\n v_lshrrev_b32 v1, 16, v2", Ok(vec![5])),
+        ("v_or_b32 v2, 4, v9\n v_ffbl_b32 v1, v2", Err("uninitialized at line 7".into())),
+        ("s_cbranch_scc1 .Lend\n .Lend:", Err("uninitialized at line 4".into())),
+    ] {
+        assert_eq!(results("gfx950", 1, code), expected, "{code}");
+    }
+}
+
+#[test]
+fn fork_runs_the_smaller_side_first_and_join_the_other() {
+    let code = "s_getreg_b32 s32, hwreg(HW_REG_MODE, 29, 3)\n s_mov_b64 s[34:35], exec\n s_mov_b32 s33, 0
+        v_cmp_gt_u32_e32 vcc, 3, v0\n s_cbranch_i_fork vcc, .Lthen
+        s_add_i32 s33, s33, 1\n v_add_u32 v1, 10, s33\n s_branch .Ljoin
+        .Lthen:\n s_add_i32 s33, s33, 1\n v_add_u32 v1, 20, s33
+        .Ljoin:\n s_cbranch_join s32\n s_mov_b64 exec, s[34:35]";
+    assert_eq!(results("gfx950", 4, code), Ok(vec![22, 22, 22, 11]));
+    assert!(results("gfx950", 4, &code.replace("s33", "s3")).unwrap_err().contains("where FORK keeps its stack"));
+    assert!(results("gfx1030", 4, "s_cbranch_join s32").unwrap_err().contains("`s_cbranch_join`"));
+}
