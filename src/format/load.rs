@@ -9,6 +9,8 @@ pub enum Format {
     Simt,
     /// One of our machines' text forms.
     Program,
+    /// Assembly for AMD GPUs.
+    Amdgcn,
 }
 
 impl Format {
@@ -16,6 +18,9 @@ impl Format {
     pub const EXTENSIONS: [&str; 5] = ["simt", "prog", "ll", "s", "sass"];
 
     pub fn of(text: &str) -> Option<Format> {
+        if super::amdgcn::is_listing(text) {
+            return Some(Format::Amdgcn);
+        }
         let first = lines(text).next()?;
         if first.peek() == "machine" && !matches!(first.peek_second(), ":" | "=") {
             Some(Format::Program)
@@ -57,6 +62,7 @@ pub struct Unit {
 pub fn read(text: &str, request: Request) -> Result<(Format, Vec<Unit>), SyntaxError> {
     let format = Format::of(text).unwrap_or(Format::Simt);
     let unit = match format {
+        Format::Amdgcn => return Ok((format, super::amdgcn::read(text, request)?)),
         Format::Simt => {
             let mut kernel: Kernel = text.parse()?;
             kernel.interface.lanes = request.lanes.unwrap_or(kernel.interface.lanes);

@@ -1,6 +1,6 @@
 //! Reads the AMDGCN assembly that `llc` and clang print for gfx9 to gfx11, as programs for `execmask`.
 //!
-//! [`kernels`] splits a listing, and [`Function::program`] decodes one kernel. Each instruction becomes a few of the
+//! A listing is split into kernels, and each is decoded by itself. Each instruction becomes a few of the
 //! shared data operations, which carry its line, or one of the machine's control instructions. Whatever the tables
 //! do not list makes the whole kernel unsupported, by name, even where it would never run.
 //!
@@ -20,4 +20,24 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use listing::{Function, is_listing, kernels};
+pub use listing::is_listing;
+
+use super::load::{Content, Request, Unit};
+use crate::kernel::SyntaxError;
+use crate::machine::Loaded;
+use crate::machine::execmask::Execmask;
+
+/// Each kernel of a listing, launched as its source is, or with zeroed memory if it has none.
+pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
+    let functions = listing::kernels(text)?;
+    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && functions.len() == 1);
+    let unit = |function: &listing::Function| {
+        let program = match request.sources.iter().find(|source| *source.name == *function.name).or(only_source) {
+            Some(source) => function.program(source),
+            None => function.program(&function.own_interface(request.lanes)),
+        };
+        let content = program.map(|program| Content::Program(Loaded::<Execmask>::boxed(program)));
+        Unit { name: function.name.into(), content }
+    };
+    Ok(functions.iter().map(unit).collect())
+}

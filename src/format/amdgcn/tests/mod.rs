@@ -5,7 +5,7 @@ mod reading;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
-use super::kernels;
+use super::listing::kernels;
 use crate::kernel::{BufferId, Interface};
 use crate::machine::execmask::{Execmask, Instr};
 use crate::machine::{Execution, Loaded, Program, run};
