@@ -9,8 +9,8 @@ use serde_json::json;
 use super::args::Tuning;
 use super::{input, output};
 use crate::campaign::Error;
-use crate::format::dot;
 use crate::format::load::Request;
+use crate::format::{dot, ptx};
 use crate::kernel::{Kernel, Name};
 use crate::machine::predicated::{self, Tables};
 use crate::machine::{Kind, Unsupported};
@@ -20,7 +20,7 @@ use crate::report::{json, plain};
 pub struct LowerArgs {
     /// A kernel
     file: PathBuf,
-    /// A machine, or `simt` or `dot`
+    /// A machine, or `simt`, `ptx` or `dot`
     #[arg(long, value_name = "T")]
     to: String,
     /// Which kernel or function of the file
@@ -57,6 +57,7 @@ fn translate(
 ) -> Result<Result<(String, serde_json::Value), Unsupported>, Error> {
     let text = match args.to.as_str() {
         "simt" => Ok(kernel.to_string()),
+        "ptx" => ptx::write([kernel]),
         "dot" => Ok(dot::write(kernel)),
         machine => (Kind::named(machine).map_err(|why| format!("--to names no language, and {why}"))?.lower)(
             kernel,

@@ -11,6 +11,8 @@ pub enum Format {
     Program,
     /// Assembly for AMD GPUs.
     Amdgcn,
+    /// A listing for NVIDIA GPUs.
+    Sass,
 }
 
 impl Format {
@@ -20,6 +22,9 @@ impl Format {
     pub fn of(text: &str) -> Option<Format> {
         if super::amdgcn::is_listing(text) {
             return Some(Format::Amdgcn);
+        }
+        if super::sass::is_listing(text) {
+            return Some(Format::Sass);
         }
         let first = lines(text).next()?;
         if first.peek() == "machine" && !matches!(first.peek_second(), ":" | "=") {
@@ -63,6 +68,7 @@ pub fn read(text: &str, request: Request) -> Result<(Format, Vec<Unit>), SyntaxE
     let format = Format::of(text).unwrap_or(Format::Simt);
     let unit = match format {
         Format::Amdgcn => return Ok((format, super::amdgcn::read(text, request)?)),
+        Format::Sass => return Ok((format, super::sass::read(text, request)?)),
         Format::Simt => {
             let mut kernel: Kernel = text.parse()?;
             kernel.interface.lanes = request.lanes.unwrap_or(kernel.interface.lanes);

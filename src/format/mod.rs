@@ -4,3 +4,5 @@ pub mod amdgcn;
 pub mod dot;
 pub mod llvm;
 pub mod load;
+pub mod ptx;
+pub mod sass;

@@ -10,6 +10,7 @@ use super::hanoi::Hanoi;
 use super::predicated::Predicated;
 use super::stack::Stack;
 use super::text::{self, Readable};
+use super::tokens::Tokens;
 use super::{Executable, Loaded, Machine, Options, Unsupported};
 use crate::kernel::text::{lines, suggestion};
 use crate::kernel::{Kernel, SyntaxError};
@@ -22,6 +23,7 @@ pub static MACHINES: &[Kind] = &[
     Kind::of::<Execmask>(),
     Kind::of::<Forkjoin>(),
     Kind::of::<Frontier>(),
+    Kind::of::<Tokens>(),
     Kind::of::<Barriers>(),
 ];
 

@@ -9,6 +9,7 @@ mod executable;
 mod forkjoin;
 mod frontier;
 pub(crate) mod hanoi;
+mod jump_table;
 mod kind;
 mod options;
 pub(crate) mod predicated;
@@ -19,8 +20,10 @@ pub(crate) mod stack;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+pub(crate) mod tokens;
 
 pub(crate) use executable::{Executable, Execution, Loaded};
+pub(crate) use jump_table::JumpTable;
 pub(crate) use kind::{DEFAULT_MACHINES, Kind, MACHINES, parse_program};
 pub use options::Options;
 pub(crate) use options::{Fault, Reconverge};

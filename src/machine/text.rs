@@ -46,6 +46,11 @@ impl Fields<'_, '_> {
         self.scope.operand(self.tokens)
     }
 
+    pub fn literal(&mut self) -> Result<u64, SyntaxError> {
+        self.separator()?;
+        self.tokens.literal()
+    }
+
     pub fn dest(&mut self) -> Result<Dest, SyntaxError> {
         self.separator()?;
         self.scope.dest(self.tokens)

@@ -2,12 +2,13 @@
 
 use crate::kernel::{Dest, Operand, SyntaxError};
 use crate::machine::text::{Fields, Readable};
-use crate::machine::{Control, Field, Label};
+use crate::machine::{Control, Field, JumpTable, Label};
 
 /// Each acts on the lanes that pass its guard. A `u16` is the number of a Bx register.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Instr {
     Bra(Label),
+    Brx(JumpTable),
     /// The label is the `BSYNC`, or the instruction after it.
     Bssy(u16, Label),
     Bsync(u16),
@@ -22,12 +23,15 @@ pub enum Instr {
     Call(Dest, Label),
     Ret(Operand),
     Exit,
+    /// Real code goes on in a way that the machines cannot follow, so the verdict is `unknown`.
+    Unmodelled,
 }
 
 impl Control for Instr {
     fn spell(&self) -> (&'static str, Vec<Field>) {
         match *self {
             Instr::Bra(target) => ("BRA", vec![Field::Label(target)]),
+            Instr::Brx(ref table) => ("BRX", table.fields()),
             Instr::Bssy(barrier, join) => ("BSSY", vec![Field::Barrier(barrier), Field::Label(join)]),
             Instr::Bsync(barrier) => ("BSYNC", vec![Field::Barrier(barrier)]),
             Instr::Break(barrier) => ("BREAK", vec![Field::Barrier(barrier)]),
@@ -38,6 +42,7 @@ impl Control for Instr {
             Instr::Call(link, target) => ("CALL", vec![Field::Operand(link.into()), Field::Label(target)]),
             Instr::Ret(link) => ("RET", vec![Field::Operand(link)]),
             Instr::Exit => ("EXIT", vec![]),
+            Instr::Unmodelled => ("UNMODELLED", vec![]),
         }
     }
 }
@@ -49,6 +54,7 @@ impl Readable for Instr {
                 fields.second_guard()?;
                 Instr::Bra(fields.label()?)
             }
+            "BRX" => Instr::Brx(JumpTable::read(fields)?),
             "BSSY" => Instr::Bssy(fields.barrier()?, fields.label()?),
             "BSYNC" => Instr::Bsync(fields.barrier()?),
             "BREAK" => {
@@ -62,6 +68,7 @@ impl Readable for Instr {
             "CALL" => Instr::Call(fields.dest()?, fields.label()?),
             "RET" => Instr::Ret(fields.operand()?),
             "EXIT" => Instr::Exit,
+            "UNMODELLED" => Instr::Unmodelled,
             _ => return Ok(None),
         }))
     }

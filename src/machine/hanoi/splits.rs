@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Instr;
+use crate::kernel::Verdict;
 use crate::machine::{Group, Pc, Program, Status};
 use crate::warp::{Domain, Mask, Trap, Trapped, group_by_value};
 
@@ -66,7 +67,7 @@ impl Splits {
         }
     }
 
-    /// Executes a `BRA`, `CALL` or `RET` at `pc`. Any other instruction only moves the split on.
+    /// Executes a `BRA`, `BRX`, `CALL` or `RET` at `pc`. Any other instruction only moves the split on.
     pub fn transfer(
         &mut self,
         program: &Program<Instr>,
@@ -77,6 +78,11 @@ impl Splits {
     ) -> Trapped<()> {
         match *instr {
             Instr::Bra(target) => self.branch(lanes, program.pc(target), domain),
+            Instr::Brx(ref table) => self.scatter(&mut table.groups(program, lanes, domain)?, domain),
+            Instr::Unmodelled => {
+                let why = "lanes run one collective operation from different places, which is not modelled";
+                return Err(Trap::new(Verdict::Unknown, lanes, why));
+            }
             Instr::Call(link, target) => {
                 domain.assign(link, Some(pc.index() as u64 + 1), lanes);
                 self.branch(lanes, program.pc(target), domain);

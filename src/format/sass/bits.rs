@@ -1,0 +1,251 @@
+//! Moves, logic, shifts and bit fields.
+
+use super::decoder::{Decoded, Decoder, ONES, Unknown, ZERO};
+use super::flags;
+use super::statement::{File, Register};
+use crate::kernel::Opcode::{self, *};
+use crate::kernel::{Operand, low_bits};
+
+pub fn mov(d: &mut Decoder) -> Decoded {
+    let (dest, value) = (d.dest()?, d.source()?);
+    d.write(dest, value)
+}
+
+pub fn select(d: &mut Decoder) -> Decoded {
+    let (dest, a, b, condition) = (d.dest()?, d.source()?, d.source()?, d.predicate()?);
+    d.write_with(dest, |d| d.select(condition, a, b));
+    Ok(())
+}
+
+/// The function of `inputs` whose truth table is `table`, with the first input as the highest index bit.
+///
+/// An input that the table ignores is never read, and one that another input masks is read through
+/// `and` or `or`, so that its undefined bits do not reach the result.
+pub fn look_up(d: &mut Decoder, table: u64, inputs: &[Operand], width: u8) -> Operand {
+    let [first, rest @ ..] = inputs else { return (table * low_bits(width)).into() };
+    let half = 1 << rest.len();
+    let (all, clear, set) = (low_bits(half), table & low_bits(half), table >> half);
+    let (opcode, first_inverted, table) = match *first {
+        _ if clear == set => return look_up(d, set, rest, width),
+        ZERO => return look_up(d, clear, rest, width),
+        Operand::Imm(bits) if bits == low_bits(width) => return look_up(d, set, rest, width),
+        _ if clear == 0 => (And, false, set),
+        _ if set == 0 => (And, true, clear),
+        _ if set == all => (Or, false, clear),
+        _ if clear == all => (Or, true, set),
+        _ if clear ^ set == all => (Xor, false, clear),
+        _ => {
+            // Where both halves agree, `first` must not matter.
+            let [set, clear, both] = [set, clear, set & clear].map(|table| look_up(d, table, rest, width));
+            let (set, clear) = (d.op(And, width, &[set, *first]), d.op(Andn, width, &[clear, *first]));
+            let either = d.op(Or, width, &[set, clear]);
+            return d.op(Or, width, &[either, both]);
+        }
+    };
+    let first = if first_inverted { d.op(Not, width, &[*first]) } else { *first };
+    match (opcode, look_up(d, table, rest, width)) {
+        (And, Operand::Imm(bits)) if bits == low_bits(width) => first,
+        (Or | Xor, ZERO) => first,
+        (_, other) => d.op(opcode, width, &[first, other]),
+    }
+}
+
+/// Maxwell's predicate result of a logic instruction: how it compares the value with zero, and where it goes.
+fn zero_test(d: &mut Decoder) -> Decoded<Option<(Opcode, Register)>> {
+    d.choice(&[("Z", Eq), ("NZ", Ne)]).map(|opcode| Ok((opcode, d.predicate_dest()?))).transpose()
+}
+
+pub fn lop3(d: &mut Decoder) -> Decoded {
+    d.required(&[("LUT", ())])?;
+    let test = if d.is_maxwell() { zero_test(d)? } else { Some((Ne, d.optional_predicate_dest()?)) };
+    let (dest, inputs, table) = (d.dest()?, [d.source()?, d.source()?, d.source()?], d.literal(0xff)?);
+    let (combine, other) =
+        if d.is_maxwell() { (Or, ZERO) } else { (if d.flag("PAND") { And } else { Or }, d.predicate()?) };
+    let value = look_up(d, table, &inputs, 32);
+    d.write(dest, value)?;
+    if let Some((opcode, predicate)) = test {
+        d.write_with(predicate, |d| {
+            let holds = d.word(opcode, value, 0);
+            d.op(combine, 1, &[holds, other])
+        });
+    }
+    Ok(())
+}
+
+/// Maxwell's `LOP` and `LOP32I`.
+pub fn logic(d: &mut Decoder) -> Decoded {
+    let opcode = d.required(&[("AND", And), ("OR", Or), ("XOR", Xor), ("PASS_B", Mov)])?;
+    let (test, extended, sets_flags) = (zero_test(d)?, d.flag("X"), flags::are_set(d));
+    let (dest, a, b) = (d.dest()?, d.invertible()?, d.invertible()?);
+    let value = if opcode == Mov { b } else { d.word(opcode, a, b) };
+    d.write(dest, value)?;
+    if let Some((opcode, predicate)) = test {
+        let is_zero = flags::is_zero(d, value, extended);
+        d.write_with(predicate, |d| d.word(opcode, is_zero, 1));
+    }
+    if sets_flags {
+        flags::set(d, value, extended);
+    }
+    Ok(())
+}
+
+/// Shifts 64 bits by `amount`, which is taken modulo `limit` under `.W`, and else capped at it.
+fn shift_by(d: &mut Decoder, opcode: Opcode, value: Operand, amount: Operand, limit: u64) -> Operand {
+    let amount = if d.flag("W") { d.word(And, amount, limit - 1) } else { d.word(Minu, amount, limit) };
+    if limit < 64 || matches!(amount, Operand::Imm(..64)) {
+        return d.wide(opcode, value, amount);
+    }
+    // One shift would take 64 as 0.
+    let first = d.word(Shr, amount, 1);
+    let (second, partly) = (d.word(Sub, amount, first), d.wide(opcode, value, first));
+    d.wide(opcode, partly, second)
+}
+
+/// `SHF`: one word of a shifted pair.
+pub fn funnel_shift(d: &mut Decoder) -> Decoded {
+    let left = d.required(&[("L", true), ("R", false)])?;
+    let types = [("U32", (32, Shr)), ("S32", (32, Sar)), ("U64", (64, Shr)), ("S64", (64, Sar))];
+    let (limit, right) = d.choice(&types).unwrap_or((32, Shr));
+    let upper = (d.is_maxwell() && left) || d.flag("HI");
+    let (dest, low, amount, high) = (d.dest()?, d.source()?, d.source()?, d.source()?);
+    let pair = d.join(low, high);
+    let shifted = shift_by(d, if left { Shl } else { right }, pair, amount, limit);
+    d.write_with(dest, |d| d.wide(Shr, shifted, if upper { 32 } else { 0 }));
+    Ok(())
+}
+
+/// Maxwell's `SHL` and `SHR`.
+pub fn shift(d: &mut Decoder) -> Decoded {
+    let opcode = if d.statement.opcode == "SHL" { Shl } else { d.choice(&[("U32", Shr)]).unwrap_or(Sar) };
+    let (dest, value, amount) = (d.dest()?, d.source()?, d.source()?);
+    let value = if opcode == Sar { d.op(Sext, 32, &[value]) } else { value };
+    let shifted = shift_by(d, opcode, value, amount, 32);
+    d.write(dest, shifted)
+}
+
+/// `length` ones from bit `position` up, as far as they fit a word.
+fn ones(d: &mut Decoder, position: Operand, length: Operand) -> Operand {
+    let [position, length] = [position, length].map(|count| d.word(Minu, count, 32));
+    let above = d.wide(Shl, ONES, length);
+    let low = d.op(Not, 32, &[above]);
+    let placed = d.wide(Shl, low, position);
+    d.op(Mov, 32, &[placed])
+}
+
+/// The `length` bits from `position` up. Past the word's end there is its sign, or 0.
+fn extract(d: &mut Decoder, value: Operand, position: Operand, length: Operand, signed: bool) -> Operand {
+    let [position, length] = [position, length].map(|count| d.word(Minu, count, 32));
+    let value = if signed { d.op(Sext, 32, &[value]) } else { value };
+    let (lowered, spare) = (d.wide(Sar, value, position), d.word(Sub, 32.into(), length));
+    let raised = d.word(Shl, lowered, spare);
+    let field = d.word(if signed { Sar } else { Shr }, raised, spare);
+    d.select(length, field, ZERO)
+}
+
+/// The position and length that Maxwell packs into two bytes.
+fn packed_field(d: &mut Decoder) -> Decoded<[Operand; 2]> {
+    d.source().map(|packed| [0, 8].map(|shift| d.field_of(packed, shift, 8, false)))
+}
+
+pub fn bfe(d: &mut Decoder) -> Decoded {
+    let (signed, dest, value, [position, length]) = (!d.flag("U32"), d.dest()?, d.source()?, packed_field(d)?);
+    let value = if d.flag("BREV") { d.op(Brev, 32, &[value]) } else { value };
+    d.write_with(dest, |d| extract(d, value, position, length, signed));
+    Ok(())
+}
+
+pub fn bfi(d: &mut Decoder) -> Decoded {
+    let (dest, value, [position, length], base) = (d.dest()?, d.source()?, packed_field(d)?, d.source()?);
+    let (mask, placed) = (ones(d, position, length), d.word(Shl, value, position));
+    let (inside, outside) = (d.word(And, placed, mask), d.word(Andn, base, mask));
+    d.write_with(dest, |d| d.word(Or, inside, outside));
+    Ok(())
+}
+
+/// The next operand as a number of bits, which `.W` takes modulo 32.
+fn count(d: &mut Decoder, wraps: bool) -> Decoded<Operand> {
+    d.source().map(|count| if wraps { d.word(And, count, 31) } else { count })
+}
+
+pub fn sgxt(d: &mut Decoder) -> Decoded {
+    let (signed, wraps) = (!d.flag("U32"), d.flag("W"));
+    let (dest, value, length) = (d.dest()?, d.source()?, count(d, wraps)?);
+    d.write_with(dest, |d| extract(d, value, ZERO, length, signed));
+    Ok(())
+}
+
+pub fn bmsk(d: &mut Decoder) -> Decoded {
+    let wraps = d.flag("W");
+    let (dest, position, length) = (d.dest()?, count(d, wraps)?, count(d, wraps)?);
+    d.write_with(dest, |d| ones(d, position, length));
+    Ok(())
+}
+
+/// `PRMT`: each nibble of the selector picks one of eight bytes, or with its top bit that byte's sign.
+pub fn permute(d: &mut Decoder) -> Decoded {
+    let (dest, low, selector, high) = (d.dest()?, d.source()?, d.source()?, d.source()?);
+    let (bytes, mut result) = (d.join(low, high), ZERO);
+    for place in 0..4 {
+        let (index, wants_sign) = (d.field_of(selector, 4 * place, 3, false), d.word(And, selector, 8 << (4 * place)));
+        let shift = d.word(Shl, index, 3);
+        let byte = d.wide(Shr, bytes, shift);
+        let spread = d.select(wants_sign, 7.into(), ZERO);
+        let byte = d.op(Sar, 8, &[byte, spread]);
+        let placed = d.word(Shl, byte, 8 * place);
+        result = d.wide(Or, result, placed);
+    }
+    d.write(dest, result)
+}
+
+/// `POPC` and `BREV`.
+pub fn unary(d: &mut Decoder, opcode: Opcode) -> Decoded {
+    let (dest, value) = (d.dest()?, d.invertible()?);
+    d.write_with(dest, |d| d.op(opcode, 32, &[value]));
+    Ok(())
+}
+
+/// `FLO`: the highest bit that is not a sign, or with `.SH` its distance from the top. -1 if there is none.
+pub fn find_leading_one(d: &mut Decoder) -> Decoded {
+    let (signed, from_top, dest, value) = (!d.flag("U32"), d.flag("SH"), d.dest()?, d.invertible()?);
+    let sign = if signed { d.word(Sar, value, 31) } else { ZERO };
+    let value = d.word(Xor, value, sign);
+    let zeros = d.op(Clz, 32, &[value]);
+    d.write_with(dest, |d| if from_top { d.select(value, zeros, ONES) } else { d.word(Sub, 31.into(), zeros) });
+    Ok(())
+}
+
+fn all_predicates(d: &mut Decoder) -> Decoded {
+    d.field().and_then(|field| if matches!(field.text, "PR" | "UPR") { Ok(()) } else { Err(field.unknown()) })
+}
+
+fn masked_predicates(d: &mut Decoder) -> Decoded<impl Iterator<Item = (u64, Register)> + use<>> {
+    let (mask, file) = (d.literal(0xff)?, if d.uniform { File::UniformPredicate } else { File::Predicate });
+    if mask > 0x7f {
+        return Err(Unknown("with an eighth predicate".into()));
+    }
+    Ok((0..7)
+        .filter(move |bit| mask >> bit & 1 == 1)
+        .map(move |bit| (bit, Register { file, number: Some(bit as u16) })))
+}
+
+const BYTES: [(&str, u64); 4] = [("B0", 0), ("B1", 8), ("B2", 16), ("B3", 24)];
+
+/// `P2R`: puts predicates into one byte of a word.
+pub fn pack_predicates(d: &mut Decoder) -> Decoded {
+    let (shift, dest, (), mut word) = (d.choice(&BYTES).unwrap_or(0), d.dest()?, all_predicates(d)?, d.source()?);
+    for (bit, predicate) in masked_predicates(d)? {
+        let holds = d.read(predicate);
+        let (others, placed) = (d.word(Andn, word, 1 << (bit + shift)), d.word(Shl, holds, bit + shift));
+        word = d.word(Or, others, placed);
+    }
+    d.write(dest, word)
+}
+
+/// `R2P`: the reverse.
+pub fn unpack_predicates(d: &mut Decoder) -> Decoded {
+    let ((), shift, word) = (all_predicates(d)?, d.suffix(&BYTES).unwrap_or(0), d.source()?);
+    for (bit, predicate) in masked_predicates(d)? {
+        d.write_with(predicate, |d| d.field_of(word, bit + shift, 1, false));
+    }
+    Ok(())
+}

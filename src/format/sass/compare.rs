@@ -1,0 +1,123 @@
+//! Comparisons, and logic on predicates.
+
+use super::bits::look_up;
+use super::decoder::{Decoded, Decoder, ONES, ZERO};
+use super::flags::{CARRY, IS_ZERO};
+use crate::kernel::Opcode::{self, *};
+use crate::kernel::Operand;
+
+/// A relation, as the outcomes that satisfy it.
+#[derive(Clone, Copy)]
+pub struct Relation {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+}
+
+pub const RELATIONS: [(&str, Relation); 6] = [
+    ("LT", Relation { less: true, equal: false, greater: false }),
+    ("EQ", Relation { less: false, equal: true, greater: false }),
+    ("LE", Relation { less: true, equal: true, greater: false }),
+    ("GT", Relation { less: false, equal: false, greater: true }),
+    ("NE", Relation { less: true, equal: false, greater: true }),
+    ("GE", Relation { less: false, equal: true, greater: true }),
+];
+
+const COMBINATIONS: [(&str, Opcode); 3] = [("AND", And), ("OR", Or), ("XOR", Xor)];
+
+fn holds(d: &mut Decoder, relation: Relation, a: Operand, b: Operand) -> Operand {
+    let [below, at_most] = if d.flag("U32") { [Ltu, Leu] } else { [Lt, Le] };
+    let order = if relation.equal { at_most } else { below };
+    match (relation.less, relation.greater) {
+        (true, false) => d.word(order, a, b),
+        (false, true) => d.word(order, b, a),
+        (true, true) => d.word(Ne, a, b),
+        (false, false) => d.word(Eq, a, b),
+    }
+}
+
+/// Compares the next two operands. If they are the upper words of pairs and are equal, the lower words
+/// decide: through the last operand under `.EX`, or the flags of their difference under `.X`.
+fn integers(d: &mut Decoder) -> Decoded<Operand> {
+    let (relation, a, b) = (d.required(&RELATIONS)?, d.source()?, d.source()?);
+    let upper = holds(d, relation, a, b);
+    let lower = if d.is_maxwell() && d.flag("X") {
+        let [less, equal, greater] =
+            [relation.less, relation.equal, relation.greater].map(|holds| u64::from(holds).into());
+        let (carry, is_zero) = (d.slot(CARRY).into(), d.slot(IS_ZERO).into());
+        let unequal = d.select(carry, greater, less);
+        d.select(is_zero, equal, unequal)
+    } else if d.remaining() == 2 && d.flag("EX") {
+        d.statement.fields.swap(0, 1);
+        d.predicate()?
+    } else {
+        return Ok(upper);
+    };
+    let same = d.word(Eq, a, b);
+    Ok(d.select(same, lower, upper))
+}
+
+fn predicates(d: &mut Decoder) -> Decoded<Operand> {
+    let (opcode, a, b) = (d.required(&COMBINATIONS)?, d.predicate()?, d.predicate()?);
+    Ok(d.op(opcode, 1, &[a, b]))
+}
+
+/// Sets two predicates to a test and its negation, each combined with a third.
+pub fn set_predicates(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand>) -> Decoded {
+    let (first, second, holds) = (d.predicate_dest()?, d.predicate_dest()?, test(d)?);
+    let (opcode, other) = (d.required(&COMBINATIONS)?, d.predicate()?);
+    d.write_with(first, |d| d.op(opcode, 1, &[holds, other]));
+    d.write_with(second, |d| {
+        let fails = d.not(holds);
+        d.op(opcode, 1, &[fails, other])
+    });
+    Ok(())
+}
+
+/// Sets a register to all ones, or with `.BF` to 1.0, if a test combined with a predicate holds.
+pub fn set_register(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand>) -> Decoded {
+    let truth = if d.flag("BF") { u64::from(1f32.to_bits()).into() } else { ONES };
+    let (dest, holds, opcode, other) = (d.dest()?, test(d)?, d.required(&COMBINATIONS)?, d.predicate()?);
+    let holds = d.op(opcode, 1, &[holds, other]);
+    d.write_with(dest, |d| d.select(holds, truth, ZERO));
+    Ok(())
+}
+
+pub fn isetp(d: &mut Decoder) -> Decoded {
+    set_predicates(d, integers)
+}
+
+pub fn iset(d: &mut Decoder) -> Decoded {
+    set_register(d, integers)
+}
+
+pub fn psetp(d: &mut Decoder) -> Decoded {
+    set_predicates(d, predicates)
+}
+
+pub fn pset(d: &mut Decoder) -> Decoded {
+    set_register(d, predicates)
+}
+
+/// Maxwell's choice of two values by comparing a third with zero.
+pub fn icmp(d: &mut Decoder) -> Decoded {
+    let (relation, dest, a, b, c) = (d.required(&RELATIONS)?, d.dest()?, d.source()?, d.source()?, d.source()?);
+    let holds = holds(d, relation, c, ZERO);
+    d.write_with(dest, |d| d.select(holds, a, b));
+    Ok(())
+}
+
+pub fn plop3(d: &mut Decoder) -> Decoded {
+    d.required(&[("LUT", ())])?;
+    let dests = [d.predicate_dest()?, d.predicate_dest()?];
+    let mut input = || match d.suffix(&[("SIGN", ())]) {
+        Some(()) => d.source().map(|word| d.word(Shr, word, 31)),
+        None => d.predicate(),
+    };
+    let inputs = [input()?, input()?, input()?];
+    for dest in dests {
+        let table = d.literal(0xff)?;
+        d.write_with(dest, |d| look_up(d, table, &inputs, 1));
+    }
+    Ok(())
+}

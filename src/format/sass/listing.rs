@@ -1,0 +1,230 @@
+//! Cuts the output of `nvdisasm` into kernels: their code, parameters, constants and memory sizes.
+
+use indexmap::IndexMap;
+
+use super::statement::number;
+use crate::kernel::{Line, Name, SyntaxError, limits};
+
+/// One line of code.
+#[derive(Clone, Debug)]
+pub enum Item {
+    Label(Name),
+    /// The text has no comments, braces or semicolon.
+    Instruction {
+        address: Option<u64>,
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    /// Where it is in constant bank 0.
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+/// A kernel, with the functions that only it calls.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: Name,
+    /// 75 for sm_75.
+    pub generation: u32,
+    pub items: Vec<(Line, Item)>,
+    pub parameters: Vec<Parameter>,
+    /// Constant bank 2: large literals and jump tables.
+    pub literals: Vec<u8>,
+    pub stack_bytes: u64,
+    pub shared_bytes: u64,
+}
+
+/// A record of an `.nv.info` section, under the name that its comment gives.
+struct Record<'a> {
+    name: &'a str,
+    line: usize,
+    /// What its `.word` and `.short` lines say, after the one that gives its size.
+    fields: Vec<&'a str>,
+    bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Section<'a> {
+    line: usize,
+    items: Vec<(Line, Item)>,
+    is_entry: bool,
+    records: Vec<Record<'a>>,
+    bytes: Vec<u8>,
+    /// Whether some of its bytes are left to the linker.
+    has_symbols: bool,
+    /// The bytes that `.zero` reserves at its end.
+    zeros: u64,
+}
+
+fn error(line: usize, message: impl Into<String>) -> SyntaxError {
+    SyntaxError::new(line, 1, message)
+}
+
+/// The line without its `/* */` comments, and the number in the first one if it opens the line.
+fn without_comments(line: &str) -> (Option<u64>, String) {
+    let address = line.strip_prefix("/*").and_then(|rest| u64::from_str_radix(rest.split_once("*/")?.0, 16).ok());
+    let (mut text, mut rest) = (String::new(), line);
+    while let Some((before, comment)) = rest.split_once("/*") {
+        text += before;
+        rest = comment.split_once("*/").map_or("", |(_, after)| after);
+    }
+    (address.filter(|&address| address >> 32 == 0), text + rest)
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+impl<'a> Section<'a> {
+    fn read_code(&mut self, line: &str, number: usize) {
+        let (address, text) = without_comments(line);
+        let mut text = text.trim();
+        let (word, rest) = first_word(text);
+        if let Some(label) = word.strip_suffix(':') {
+            self.items.push((Line::new(number), Item::Label(label.into())));
+            text = rest;
+        }
+        self.is_entry |= word == ".other" && rest.contains("STO_CUDA_ENTRY");
+        const DIRECTIVES: [&str; 9] =
+            [".align", ".global", ".weak", ".local", ".type", ".size", ".other", ".sectioninfo", ".sectionflags"];
+        // Braces pair two instructions that issue together, and still take effect in order.
+        let text = text.trim_matches(|c: char| matches!(c, '{' | '}' | ';') || c.is_whitespace());
+        if !text.is_empty() && !DIRECTIVES.contains(&word) {
+            self.items.push((Line::new(number), Item::Instruction { address, text: text.into() }));
+        }
+    }
+
+    fn read_data(&mut self, line: &'a str, at: usize) -> Result<(), SyntaxError> {
+        let line = line.strip_prefix("/*").and_then(|rest| rest.split_once("*/")).map_or(line, |(_, rest)| rest.trim());
+        let (directive, values) = first_word(line);
+        let size = match directive {
+            ".byte" => 1,
+            ".short" => 2,
+            ".word" => 4,
+            ".dword" => 8,
+            ".zero" => {
+                let zeros = number(values).map(|zeros| zeros.saturating_add(self.zeros));
+                self.zeros = zeros.ok_or_else(|| error(at, "expected a number of bytes"))?;
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        if let Some(record) = self.records.last_mut() {
+            match size {
+                1 => record.bytes.extend(values.split(',').filter_map(|value| Some(number(value.trim())? as u8))),
+                _ if values.starts_with('(') => {}
+                _ => record.fields.push(values),
+            }
+            return Ok(());
+        }
+        if self.zeros.saturating_add(self.bytes.len() as u64) > limits::MEMORY_BYTES {
+            return Err(error(at, format!("a section is past the limit of {} bytes", limits::MEMORY_BYTES)));
+        }
+        self.bytes.resize(self.bytes.len() + std::mem::take(&mut self.zeros) as usize, 0);
+        for value in values.split(',').map(|value| number(value.trim())) {
+            self.has_symbols |= value.is_none();
+            self.bytes.extend(&value.unwrap_or(0).to_le_bytes()[..size]);
+        }
+        Ok(())
+    }
+
+    fn size(&self) -> u64 {
+        self.zeros.saturating_add(self.bytes.len() as u64)
+    }
+
+    fn records(&self, name: &str) -> impl Iterator<Item = &Record<'a>> {
+        self.records.iter().filter(move |record| record.name == name)
+    }
+
+    fn parameters(&self) -> Result<Vec<Parameter>, SyntaxError> {
+        let field = |record: &Record, position: usize| {
+            let value = record.fields.get(position).and_then(|field| number(field)).filter(|&value| value <= 0xffff);
+            value.ok_or_else(|| error(record.line, format!("this {} record is incomplete", record.name)))
+        };
+        let start = self.records("EIATTR_PARAM_CBANK").next().map(|record| field(record, 1)).transpose()?;
+        let mut parameters = Vec::new();
+        for record in self.records("EIATTR_KPARAM_INFO") {
+            let (Some(start), &[_, _, _, _, low, high]) = (start, &record.bytes[..]) else {
+                return Err(error(record.line, "this parameter has no size, or no EIATTR_PARAM_CBANK to lie in"));
+            };
+            let bytes = u64::from(u16::from_le_bytes([low, high]) >> 2);
+            parameters.push((field(record, 1)?, Parameter { offset: start + field(record, 2)?, bytes }));
+        }
+        parameters.sort_by_key(|&(ordinal, _)| ordinal);
+        Ok(parameters.into_iter().map(|(_, parameter)| parameter).collect())
+    }
+}
+
+/// The number in the header's `EF_CUDA_SM75`, or in the `.target sm_75` of later releases.
+fn generation(line: &str) -> Option<u32> {
+    let rest = match first_word(line) {
+        (".headerflags", flags) => flags.split_once("EF_CUDA_SM")?.1,
+        (".target", target) => target.strip_prefix("sm_")?,
+        _ => return None,
+    };
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+/// Whether `text` looks like the output of `nvdisasm` or `cuobjdump`.
+pub fn is_listing(text: &str) -> bool {
+    text.lines().any(|line| match first_word(line.trim_start_matches('\u{feff}').trim()) {
+        (".headerflags", flags) => flags.contains("EF_CUDA"),
+        (word, _) => word == ".elftype",
+    })
+}
+
+/// Every kernel of a listing, in its order.
+pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
+    let mut sections: IndexMap<&str, Section> = IndexMap::new();
+    let (mut target, mut current) = (None, None);
+    for (line, at) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
+        let (line, comment) = line.split_once("//").map_or((line, ""), |(line, comment)| (line.trim_end(), comment));
+        if let (".section", rest) = first_word(line) {
+            let name = rest.split(',').next().unwrap_or(rest).trim();
+            let (index, earlier) = sections.insert_full(name, Section { line: at, ..Section::default() });
+            if let Some(earlier) = earlier {
+                return Err(error(at, format!("section `{name}` was already given on line {}", earlier.line)));
+            }
+            current = Some(index);
+        } else if let Some((name, section)) = current.and_then(|index| sections.get_index_mut(index)) {
+            if name.starts_with(".text.") {
+                section.read_code(line, at);
+            } else if let Some((_, name)) = comment.split_once("nvinfo :") {
+                section.records.push(Record { name: name.trim(), line: at, fields: Vec::new(), bytes: Vec::new() });
+            } else if name.starts_with(".nv.") {
+                section.read_data(line, at)?;
+            }
+        } else {
+            target = target.or(generation(line));
+        }
+    }
+    let generation = target.ok_or_else(|| error(1, "the listing does not name its architecture, such as sm_75"))?;
+    let stack_sizes = sections.get(".nv.info").into_iter().flat_map(|info| info.records("EIATTR_MIN_STACK_SIZE"));
+    let stack_sizes: IndexMap<&str, u64> =
+        stack_sizes.filter_map(|record| Some((*record.fields.first()?, number(record.fields.get(1)?)?))).collect();
+    let mut entries = Vec::new();
+    for (name, code) in sections.iter().filter(|(_, section)| section.is_entry) {
+        let name = name.trim_start_matches(".text.");
+        let own = |prefix: &str| sections.get(&*format!("{prefix}.{name}"));
+        let info = own(".nv.info").ok_or_else(|| {
+            error(code.line, format!("the parameters of `{name}` are missing: run nvdisasm without -c"))
+        })?;
+        let literals = own(".nv.constant2").filter(|section| !section.has_symbols && section.size() <= 1 << 16);
+        entries.push(Entry {
+            name: name.into(),
+            generation,
+            items: code.items.clone(),
+            parameters: info.parameters()?,
+            literals: literals.map_or(Vec::new(), |bank| [&bank.bytes[..], &vec![0; bank.zeros as usize]].concat()),
+            stack_bytes: stack_sizes.get(&*format!("index@({name})")).copied().unwrap_or(0),
+            shared_bytes: own(".nv.shared").map_or(0, Section::size),
+        });
+    }
+    if entries.is_empty() {
+        return Err(error(1, "the listing has no kernel: give the whole output of nvdisasm, not that of cuobjdump"));
+    }
+    Ok(entries)
+}

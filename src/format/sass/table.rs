@@ -1,0 +1,108 @@
+//! The data instructions: one row a family.
+
+use super::decoder::{Decoded, Decoder, Unknown};
+use super::memory::Window;
+use super::{arithmetic, bits, compare, flags, float, lanes, launch, memory};
+use crate::kernel::{Op, OpKind, Opcode};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Era {
+    Maxwell,
+    Volta,
+    Both,
+}
+use Era::*;
+
+type Rule = fn(&mut Decoder) -> Decoded;
+
+/// The era, the opcodes that run in each lane, those that run once on uniform registers, and their rule.
+#[rustfmt::skip]
+static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
+    (Both,    &["MOV", "MOV32I"],            &["UMOV"],   bits::mov),
+    (Both,    &["SEL"],                      &["USEL"],   bits::select),
+    (Both,    &["LOP3"],                     &["ULOP3"],  bits::lop3),
+    (Maxwell, &["LOP", "LOP32I"],            &[],         bits::logic),
+    (Both,    &["SHF"],                      &["USHF"],   bits::funnel_shift),
+    (Maxwell, &["SHL", "SHR"],               &[],         bits::shift),
+    (Maxwell, &["BFE"],                      &[],         bits::bfe),
+    (Maxwell, &["BFI"],                      &[],         bits::bfi),
+    (Volta,   &["SGXT"],                     &["USGXT"],  bits::sgxt),
+    (Volta,   &["BMSK"],                     &["UBMSK"],  bits::bmsk),
+    (Both,    &["PRMT"],                     &["UPRMT"],  bits::permute),
+    (Both,    &["POPC"],                     &["UPOPC"],  |d| bits::unary(d, Opcode::Popcount)),
+    (Volta,   &["BREV"],                     &["UBREV"],  |d| bits::unary(d, Opcode::Brev)),
+    (Both,    &["FLO"],                      &["UFLO"],   bits::find_leading_one),
+    (Both,    &["P2R"],                      &["UP2UR"],  bits::pack_predicates),
+    (Both,    &["R2P"],                      &["UR2UP"],  bits::unpack_predicates),
+
+    (Maxwell, &["IADD", "IADD32I"],          &[],         arithmetic::add),
+    (Volta,   &["VIADD"],                    &[],         arithmetic::add),
+    (Both,    &["IADD3"],                    &["UIADD3"], arithmetic::add3),
+    (Both,    &["LEA"],                      &["ULEA"],   arithmetic::shift_and_add),
+    (Maxwell, &["ISCADD", "ISCADD32I"],      &[],         arithmetic::shift_and_add),
+    (Volta,   &["IMAD"],                     &["UIMAD"],  arithmetic::multiply_add),
+    (Maxwell, &["XMAD"],                     &[],         arithmetic::xmad),
+    (Both,    &["IMNMX"],                    &[],         arithmetic::min_or_max),
+    (Volta,   &["VIMNMX", "VIMNMX3", "VIADDMNMX"], &[],   arithmetic::min_or_max),
+    (Volta,   &["IABS"],                     &[],         arithmetic::absolute),
+    (Maxwell, &["I2I"],                      &[],         arithmetic::convert),
+
+    (Both,    &["ISETP"],                    &["UISETP"], compare::isetp),
+    (Maxwell, &["ISET"],                     &[],         compare::iset),
+    (Maxwell, &["ICMP"],                     &[],         compare::icmp),
+    (Maxwell, &["PSETP"],                    &[],         compare::psetp),
+    (Maxwell, &["PSET"],                     &[],         compare::pset),
+    (Maxwell, &["CSETP"],                    &[],         |d| compare::set_predicates(d, flags::test)),
+    (Volta,   &["PLOP3"],                    &["UPLOP3"], compare::plop3),
+
+    (Both,    &["FADD", "FADD32I", "DADD"],  &[],         |d| float::arithmetic(d, Opcode::Fadd)),
+    (Both,    &["FMUL", "FMUL32I", "DMUL"],  &[],         |d| float::arithmetic(d, Opcode::Fmul)),
+    (Both,    &["FFMA", "FFMA32I", "DFMA"],  &[],         |d| float::arithmetic(d, Opcode::Fma)),
+    (Both,    &["FMNMX", "DMNMX"],           &[],         float::min_or_max),
+    (Volta,   &["FSEL"],                     &[],         float::select),
+    (Both,    &["FSETP", "DSETP"],           &[],         |d| compare::set_predicates(d, float::test)),
+    (Both,    &["FSET", "DSET"],             &[],         |d| compare::set_register(d, float::test)),
+    (Both,    &["I2F", "I2FP"],              &[],         float::from_integer),
+    (Both,    &["F2I"],                      &[],         float::to_integer),
+    (Both,    &["F2F", "FRND"],              &[],         float::convert),
+    (Both,    &["MUFU"],                     &[],         float::reciprocal),
+    (Volta,   &["HFMA2"],                    &[],         float::half_literal),
+
+    (Both,    &["LDG", "LD"],                &[],         |d| memory::load(d, Window::None)),
+    (Both,    &["LDL"],                      &[],         |d| memory::load(d, Window::Local)),
+    (Both,    &["LDS"],                      &[],         |d| memory::load(d, Window::Shared)),
+    (Both,    &["LDC"],                      &["ULDC"],   memory::load_constant),
+    (Both,    &["STG", "ST"],                &[],         |d| memory::store(d, Window::None)),
+    (Both,    &["STL"],                      &[],         |d| memory::store(d, Window::Local)),
+    (Both,    &["STS"],                      &[],         |d| memory::store(d, Window::Shared)),
+    (Both,    &["ATOM", "ATOMG", "RED", "REDG"], &[],     |d| memory::atomic(d, Window::None)),
+    (Both,    &["ATOMS"],                    &[],         |d| memory::atomic(d, Window::Shared)),
+    (Both,    &["NOP", "MEMBAR", "DEPBAR", "CCTL", "ERRBAR", "CGAERRBAR"], &[], memory::fence),
+
+    (Both,    &["S2R", "CS2R"],              &["S2UR"],   launch::special_register),
+    (Both,    &["VOTE"],                     &["VOTEU"],  lanes::vote),
+    (Both,    &["SHFL"],                     &[],         lanes::shuffle),
+    (Volta,   &[],                           &["R2UR"],   lanes::to_uniform),
+    (Volta,   &[],                           &["REDUX"],  lanes::reduce),
+    (Both,    &["BPT"],                      &[],         trap),
+];
+
+/// `BPT.TRAP` is what `unreachable` and a failed assertion compile to.
+fn trap(d: &mut Decoder) -> Decoded {
+    d.required(&[("TRAP", ())])?;
+    d.statement.fields.clear();
+    d.ops.push(Op::from(OpKind::Assume(0.into())));
+    Ok(())
+}
+
+/// Decodes the instruction at hand as a data instruction.
+pub fn decode(d: &mut Decoder) -> Decoded {
+    let (era, opcode) = (if d.is_maxwell() { Maxwell } else { Volta }, d.statement.opcode);
+    for &(_, each_lane, uniform, rule) in ROWS.iter().filter(|row| row.0 == era || row.0 == Both) {
+        d.uniform = era == Volta && uniform.contains(&opcode);
+        if d.uniform || each_lane.contains(&opcode) {
+            return rule(d);
+        }
+    }
+    Err(Unknown(String::new()))
+}
