@@ -10,6 +10,7 @@ pub mod kernel;
 pub mod machine;
 mod reference;
 mod report;
+mod smt;
 #[cfg(test)]
 mod testing;
 mod transform;

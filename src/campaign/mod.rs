@@ -6,6 +6,7 @@
 mod driver;
 mod machines;
 mod merge;
+mod ordered;
 mod plan;
 mod record;
 mod source;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::generate::Family;
 use crate::machine::{Fault, Reconverge};
+use crate::smt::{self, Requirement};
 
 /// Both the command's options and the saved form. A field that an older file lacks takes its default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
@@ -18,6 +19,9 @@ pub struct Plan {
     /// Where graphs come from
     #[arg(long, value_enum)]
     pub source: Option<Origin>,
+    /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md [implies --source smt]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub require: Vec<Requirement>,
     /// The kind of random kernel [default: mixed]
     #[arg(long, value_enum, value_name = "F")]
     pub family: Option<Family>,
@@ -42,6 +46,10 @@ pub struct Plan {
     /// Break a lowering on purpose, to see the checker catch it
     #[arg(long, value_enum, value_name = "FAULT")]
     pub inject: Option<Fault>,
+    /// These can end a campaign, but not change its kernels.
+    #[command(flatten)]
+    #[serde(skip)]
+    pub solver: smt::Limits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -49,6 +57,8 @@ pub struct Plan {
 pub enum Origin {
     /// Random graphs of a family.
     Random,
+    /// Graphs of exactly --blocks blocks, whose edges Z3 chooses.
+    Smt,
 }
 
 impl Plan {

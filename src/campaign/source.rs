@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 
+use super::ordered::Ordered;
 use super::{Error, Plan};
 use crate::generate::{Family, pick, random_kernel, rng};
 use crate::kernel::{Kernel, Name};
@@ -21,6 +22,7 @@ pub struct Sample {
 
 pub struct Source<'a> {
     plan: &'a Plan,
+    ordered: Ordered<'a>,
 }
 
 impl<'a> Source<'a> {
@@ -28,12 +30,12 @@ impl<'a> Source<'a> {
         if plan.family == Some(Family::Irreducible) && plan.blocks.is_some_and(|blocks| blocks < 4) {
             return Err(Error("no irreducible graph has fewer than 4 blocks".into()));
         }
-        Ok(Source { plan })
+        Ok(Source { plan, ordered: Ordered::new(plan)? })
     }
 
     /// How many kernels there are, if that is known and finite.
     pub fn total(&self) -> Option<u64> {
-        None
+        self.ordered.total()
     }
 
     /// Kernel number `index`, or `None` if the source has run out.
@@ -61,8 +63,11 @@ impl<'a> Source<'a> {
             sides: if family == Family::Sync { SideOrder::Documented } else { sides },
             ..Schedule::default()
         };
-        let (source, mut kernel) =
-            ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, plan.lanes, rng));
+        let (source, mut kernel) = match self.ordered.kernel(index, rng)? {
+            Some((source, Some(kernel))) => (source, kernel),
+            Some((_, None)) => return Ok(None),
+            None => ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, plan.lanes, rng)),
+        };
         kernel.interface.name = Name::numbered("k", index as usize);
         Ok(Some(Sample { index, kernel, options, schedule, source }))
     }

@@ -14,6 +14,7 @@ use super::args::OutputArgs;
 use super::output::{self, Forms};
 use crate::campaign::{Error, Limits, Machines, Merged, Plan, Record, Source, Store, Tester, drive, merge};
 use crate::report::{self, json, junit, worst};
+use crate::smt::duration;
 
 const DEFAULT_COUNT: u64 = 10_000;
 const DEFAULT_GEN_COUNT: u64 = 100;
@@ -65,11 +66,6 @@ pub struct ReportArgs {
     output: OutputArgs,
 }
 
-/// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(text).or_else(|error| humantime::parse_duration(&format!("{text}s")).map_err(|_| error))
-}
-
 impl Forms for Merged {
     fn terminal(&self) -> String {
         report::campaign::render(self)
@@ -92,13 +88,19 @@ fn tester(plan: &Plan) -> Result<Box<dyn Tester>, Error> {
 fn record_in(folder: &Path, args: &FuzzArgs, fresh: Record) -> Result<Record, Error> {
     let Some(saved) = Store::load(folder)? else { return Ok(fresh) };
     let other_shard = (saved.plan.shard() != args.plan.shard()).then(|| format!("it is shard {}", saved.plan.shard()));
-    let difference =
-        args.plan.difference(&saved.plan).or(other_shard).filter(|_| !(args.resume && args.plan == Plan::default()));
+    let difference = args
+        .plan
+        .difference(&saved.plan)
+        .or(other_shard)
+        .filter(|_| !(args.resume && Plan { solver: Default::default(), ..args.plan.clone() } == Plan::default()));
     match difference {
         Some(difference) => {
             Err(Error::at(folder, format!("this folder holds another campaign ({difference}): choose another --out")))
         }
-        None if args.resume => Ok(Record { count: args.count.or(saved.count), ..saved }),
+        None if args.resume => {
+            let plan = Plan { solver: args.plan.solver.clone(), ..saved.plan };
+            Ok(Record { count: args.count.or(saved.count), plan, ..saved })
+        }
         None if saved.finished && saved.count == fresh.count && args.time.is_none() => Ok(fresh),
         None => Err(Error::at(
             folder,

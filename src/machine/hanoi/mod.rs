@@ -15,7 +15,7 @@ mod waiting;
 use smallvec::SmallVec;
 
 pub use instr::Instr;
-pub(super) use regions::Regions;
+pub use regions::Regions;
 pub use splits::{Split, Splits};
 
 use super::{Body, Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};

@@ -1,0 +1,80 @@
+//! Every question to Z3 goes through here, under the user's limits.
+//!
+//! Z3's answers depend on all that its context has seen. Each job therefore gets a context of its own,
+//! and gives the same result on any thread and in any order.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::hash::BuildHasher;
+use std::time::Instant;
+
+use rustc_hash::FxBuildHasher;
+use z3::ast::Bool;
+use z3::{Config, Model, Params, SatResult, Solver};
+
+use super::Limits;
+
+/// Runs `job` in a new context, which no term outlives.
+pub fn isolated<R: Send + Sync>(job: impl FnOnce() -> R + Send + Sync) -> R {
+    z3::with_z3_config(&Config::new(), job)
+}
+
+pub enum Answer {
+    Possible(Model),
+    Impossible,
+    /// The effort that the caller allowed is spent. Unlike a timeout, that is the same on every run.
+    TooHard,
+}
+
+/// Why the solver gave no answer. The solver that was asked is not to be used again.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct GaveUp(pub String);
+
+impl Limits {
+    /// Whether the solver's assertions and `assumed` can all hold. `effort` is a number of conflicts.
+    pub(super) fn ask(&self, solver: &Solver, assumed: &[Bool], effort: Option<u32>) -> Result<Answer, GaveUp> {
+        let mut params = Params::new();
+        params.set_u32("timeout", u32::try_from(self.solver_time.as_millis()).unwrap_or(u32::MAX).max(1));
+        params.set_u32("max_memory", self.solver_memory);
+        // Not `rlimit`: a solver that it stops halfway through reading its assertions loses some of them.
+        params.set_u32("max_conflicts", effort.unwrap_or(u32::MAX));
+        // Ctrl-C belongs to the campaign.
+        params.set_bool("ctrl_c", false);
+        solver.set_params(&params);
+        self.save(solver, assumed)?;
+        let started = Instant::now();
+        let result = solver.check_assumptions(assumed);
+        if result == SatResult::Unsat {
+            return Ok(Answer::Impossible);
+        }
+        if let Some(model) = (result == SatResult::Sat).then(|| solver.get_model()).flatten() {
+            return Ok(Answer::Possible(model));
+        }
+        let reason = solver.get_reason_unknown().unwrap_or_default();
+        let why = if reason.contains("memory") || reason.contains("memout") {
+            format!("a query passed the solver's limit of {} MB (--solver-memory)", self.solver_memory)
+        } else if reason.contains("timeout") || started.elapsed() >= self.solver_time {
+            format!(
+                "a query passed the solver's limit of {} (--solver-time)",
+                humantime::format_duration(self.solver_time)
+            )
+        } else if effort.is_some() {
+            return Ok(Answer::TooHard);
+        } else {
+            format!("the solver gave up: {reason}")
+        };
+        Err(GaveUp(why))
+    }
+
+    /// A file is named after its content, so that threads and runs never clash.
+    fn save(&self, solver: &Solver, assumed: &[Bool]) -> Result<(), GaveUp> {
+        let Some(folder) = &self.save_queries else { return Ok(()) };
+        let mut text = solver.to_string();
+        assumed.iter().for_each(|literal| _ = writeln!(text, "(assert {literal})"));
+        text += "(check-sat)\n";
+        let path = folder.join(format!("{:016x}.smt2", FxBuildHasher.hash_one(&text)));
+        let saved = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
+        saved.map_err(|error| GaveUp(format!("cannot save a query as {}: {error}", path.display())))
+    }
+}
