@@ -1,4 +1,53 @@
 //! Checks GPU (SIMT) control flow without a GPU.
+//!
+//! A [`Kernel`] is a control-flow graph that every lane of one warp runs. [`check`] lowers it for models
+//! of real SIMT machines, and compares each with independent lanes:
+//!
+//! ```
+//! use warpcheck::{Kernel, Verdict};
+//!
+//! let lock: Kernel = "
+//!     lanes 4
+//!     global mutex[1]
+//!     spin:
+//!         held = cas mutex[0], 0, 1
+//!         branch held, spin, unlock
+//!     unlock:
+//!         held = exch mutex[0], 0
+//!         exit
+//! ".parse()?;
+//!
+//! let outcomes = warpcheck::check(&lock);
+//! assert_eq!((&*outcomes[0].machine, outcomes[0].verdict), ("stack", Verdict::Deadlock));
+//! assert_eq!((&*outcomes[1].machine, outcomes[1].verdict), ("hanoi", Verdict::Ok));
+//! # Ok::<(), warpcheck::kernel::SyntaxError>(())
+//! ```
+//!
+//! # Testing a pass
+//!
+//! A [`Generator`] makes random kernels, and [`assert_refines`] checks a pass on one. With the feature
+//! `proptest` the generator is a strategy, and with `quickcheck` a kernel is `Arbitrary`. Both shrink
+//! a failure to a small kernel that is still valid.
+//!
+//! ```
+//! use warpcheck::{Generator, assert_refines};
+//!
+//! for seed in 0..20 {
+//!     assert_refines(&Generator::default().kernel(seed), |kernel| {
+//!         kernel.blocks.iter_mut().for_each(|block| block.ops.shrink_to_fit());
+//!     });
+//! }
+//! ```
+//!
+//! # A machine of your own
+//!
+//! Implement [`machine::Machine`], and pass it to [`check_on`].
+//!
+//! # Limits
+//!
+//! Every verdict is about one warp, under sequential consistency, on a model. Timing is not modelled.
+//! `ok` covers the inputs and schedules that [`Outcome::message`] names, and no others. What cannot be
+//! settled is [`Verdict::Unknown`], with the reason.
 
 mod analysis;
 mod campaign;
@@ -7,6 +56,7 @@ mod cli;
 mod format;
 mod generate;
 pub mod kernel;
+mod library;
 pub mod machine;
 mod reference;
 mod report;
@@ -16,5 +66,11 @@ mod testing;
 mod transform;
 pub mod warp;
 
+pub use check::Outcome;
 #[doc(hidden)]
 pub use cli::main as command_line;
+pub use generate::Family;
+pub use kernel::{Kernel, Verdict};
+#[cfg(feature = "proptest")]
+pub use library::KernelTree;
+pub use library::{Generator, assert_refines, check, check_on, shrink, validate};

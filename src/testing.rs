@@ -6,3 +6,22 @@ use proptest::test_runner::{Config, RngSeed};
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
+
+/// `text` with a few of its words and lines dropped, doubled, swapped or cut short.
+pub fn mangled(text: &str, seed: u64) -> String {
+    use rand::{RngExt, SeedableRng};
+    let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
+    let separators: &[char] = if rng.random() { &['\n'] } else { &['\n', ' ', ',', '[', ']'] };
+    let mut pieces: Vec<&str> = text.split_inclusive(separators).collect();
+    for _ in 0..rng.random_range(1..4) {
+        let (here, there) = (rng.random_range(0..pieces.len()), rng.random_range(0..pieces.len()));
+        match rng.random_range(0..5) {
+            0 => pieces[here] = "",
+            1 => pieces[here] = pieces[there],
+            2 => pieces.swap(here, there),
+            3 => pieces[here] = pieces[here].get(..pieces[here].len() / 2).unwrap_or("é"),
+            _ => pieces[here] = ["-1 ", "99999999999999999999 ", "0x7fffffffffffffff ", "\" ", "0 "][there % 5],
+        }
+    }
+    pieces.concat()
+}

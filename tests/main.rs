@@ -1,1 +1,8 @@
-//! x
+//! End-to-end tests, which run the `warpcheck` binary as a user would.
+
+mod campaigns;
+mod corpora;
+mod fuzz;
+mod inputs;
+mod litmus;
+mod support;

@@ -111,7 +111,7 @@ impl Explainer<'_> {
                     self.end_of(name).filter(|&(side, _)| side == self.side).map(|(_, line)| line).unwrap_or_default();
                 waiters.push(Waiter {
                     lanes: *lanes - placed,
-                    place: format!("switched off after `{name}`"),
+                    place: format!("after `{name}`, switched off,"),
                     awaited: looping,
                     line,
                 });

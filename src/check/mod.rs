@@ -15,12 +15,12 @@ mod pair;
 mod shrink;
 mod subject;
 mod target;
-#[cfg(test)]
-mod tests;
 
 pub use checker::{Checker, Settings, check_alone, run_alone};
 pub use outcome::{Outcome, Picture, Side, Spot, Witness};
 pub use pair::take_output;
+#[cfg(feature = "proptest")]
+pub use shrink::Shrinker;
 pub use shrink::{reproducer, shrink};
 pub use subject::{Issued, Origin, Run, Subject};
 pub use target::Target;

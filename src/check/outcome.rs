@@ -79,6 +79,14 @@ impl Outcome {
     }
 }
 
+/// The verdict, its sentence, and its notes.
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {} on {}: {}", self.verdict, self.kernel, self.machine, self.message)?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))
+    }
+}
+
 /// Which file a line is in. `check` has only one, which is `Before`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

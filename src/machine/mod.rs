@@ -30,6 +30,6 @@ pub(crate) use options::{Fault, Reconverge};
 pub(crate) use program::{Body, Code, Guard, Instruction, Test};
 pub use program::{Fetched, Label, Pc, Program};
 pub use rules::{Control, Field, Group, Machine, Status, Step};
-pub(crate) use run::{Observer, run};
+pub(crate) use run::run;
 
 pub use crate::transform::Unsupported;

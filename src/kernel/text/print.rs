@@ -24,6 +24,16 @@ impl fmt::Display for Kernel {
     }
 }
 
+/// The text form, so that a test's failure can be pasted into a file.
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.verify() {
+            Ok(()) => fmt::Display::fmt(self, f),
+            Err(error) => write!(f, "a malformed kernel ({error}): {:?} {:?}", self.interface, self.blocks),
+        }
+    }
+}
+
 impl Spelling {
     pub(crate) fn terminator(&self, terminator: &Terminator) -> String {
         let blocks = &self.blocks;

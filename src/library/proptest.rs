@@ -1,0 +1,68 @@
+//! Kernels as a proptest strategy.
+
+use proptest::prelude::{Arbitrary, Strategy, any};
+use proptest::strategy::{NewTree, ValueTree};
+use proptest::test_runner::TestRunner;
+
+use super::{Generator, Manners};
+use crate::check::Shrinker;
+use crate::kernel::Kernel;
+
+/// How proptest shrinks a kernel. A full shrink can take a few thousand tries: see `max_shrink_iters`.
+pub struct KernelTree {
+    shrinker: Shrinker,
+    manners: Option<Manners>,
+    /// What is being tried in place of the shrinker's kernel.
+    candidate: Option<Kernel>,
+}
+
+impl KernelTree {
+    fn next_candidate(&mut self) -> bool {
+        let manners = *self.manners.get_or_insert_with(|| Manners::of(&self.shrinker.kernel));
+        self.candidate = self.shrinker.find(|candidate| manners.are_kept_by(candidate));
+        self.candidate.is_some()
+    }
+}
+
+impl ValueTree for KernelTree {
+    type Value = Kernel;
+
+    fn current(&self) -> Kernel {
+        self.candidate.as_ref().unwrap_or(&self.shrinker.kernel).clone()
+    }
+
+    fn simplify(&mut self) -> bool {
+        if let Some(failing) = self.candidate.take() {
+            self.shrinker.accept(failing);
+        }
+        self.next_candidate()
+    }
+
+    /// Moves on to the next candidate, and after the last one goes back to the kernel that failed.
+    fn complicate(&mut self) -> bool {
+        let was_trying = self.candidate.is_some();
+        if was_trying {
+            self.next_candidate();
+        }
+        was_trying
+    }
+}
+
+impl Strategy for Generator {
+    type Tree = KernelTree;
+    type Value = Kernel;
+
+    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
+        let seed = any::<u64>().new_tree(runner)?.current();
+        Ok(KernelTree { shrinker: Shrinker::new(self.kernel(seed)), manners: None, candidate: None })
+    }
+}
+
+impl Arbitrary for Kernel {
+    type Parameters = Generator;
+    type Strategy = Generator;
+
+    fn arbitrary_with(generator: Generator) -> Generator {
+        generator
+    }
+}
