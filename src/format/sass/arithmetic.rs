@@ -280,6 +280,21 @@ pub fn narrow_source(d: &mut Decoder, (width, signed): (u8, bool)) -> Decoded<Op
     Ok(if negated { d.word(Sub, ZERO, value) } else { value })
 }
 
+/// Maxwell's `VMNMX`: the minimum of two integers, or with `.MX` the maximum, combined with a third.
+pub fn video_min_or_max(d: &mut Decoder) -> Decoded {
+    let [least, most] = if d.flag("UD") { [Minu, Maxu] } else { [Min, Max] };
+    let types = [0, 1].map(|_| d.choice(&INTEGERS[..6]).unwrap_or((32, true)));
+    let first = d.choice(&[("MX", Max)]).unwrap_or(Min);
+    let (second, dest) = (d.required(&[("MIN", least), ("MAX", most), ("ACC", Add)])?, d.dest()?);
+    let mut read = |(width, signed)| {
+        narrow_source(d, (width, signed)).map(|word| if signed { d.op(Sext, 32, &[word]) } else { word })
+    };
+    let (a, b, c) = (read(types[0])?, read(types[1])?, d.source()?);
+    let picked = d.wide(first, a, b);
+    d.write_with(dest, |d| d.word(second, picked, c));
+    Ok(())
+}
+
 /// Maxwell's `I2I`, to a word.
 pub fn convert(d: &mut Decoder) -> Decoded {
     d.required(&INTEGERS[4..6])?;

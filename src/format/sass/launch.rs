@@ -117,6 +117,15 @@ impl Decoder<'_> {
         self.op(Opcode::Mov, 8 * count as u8, &[shifted])
     }
 
+    /// The word of bank 0 at a computed offset, as at `-O0`. It is undefined unless a parameter is there.
+    pub fn indexed_parameter(&mut self, offset: Operand) -> Operand {
+        let words = self.launch.parameters.iter().flat_map(|(at, _)| (at.offset & !3..at.offset + at.bytes).step_by(4));
+        words.collect::<Vec<u64>>().into_iter().fold(Operand::Undef, |other, at| {
+            let (is_here, value) = (self.word(Opcode::Eq, offset, at), self.constant(0, at, 4));
+            self.select(is_here, value.unwrap_or(Operand::Undef), other)
+        })
+    }
+
     /// The 1, 2 or 4 `bytes` at `c[bank][offset]`, if they are known.
     pub fn constant(&mut self, bank: u64, offset: u64, bytes: u64) -> Option<Operand> {
         if offset > 0xffff || !offset.is_multiple_of(bytes) {

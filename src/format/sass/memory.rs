@@ -114,6 +114,11 @@ pub fn load_constant(d: &mut Decoder) -> Decoded {
             let pointer = d.wide(Add, start, offset);
             load_from(d, dest, pointer, size)
         }
+        offset if bank == 0 && size.0 >= 32 => (0..size.0 / 32).try_for_each(|word| {
+            let offset = d.word(Add, offset, 4 * u64::from(word));
+            let value = d.indexed_parameter(offset);
+            d.write(dest.plus(word.into()), value)
+        }),
         _ => Err(field.unknown()),
     }
 }

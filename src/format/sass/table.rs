@@ -44,6 +44,7 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Maxwell, &["XMAD"],                     &[],         arithmetic::xmad),
     (Both,    &["IMNMX"],                    &[],         arithmetic::min_or_max),
     (Volta,   &["VIMNMX", "VIMNMX3", "VIADDMNMX"], &[],   arithmetic::min_or_max),
+    (Maxwell, &["VMNMX"],                    &[],         arithmetic::video_min_or_max),
     (Volta,   &["IABS"],                     &[],         arithmetic::absolute),
     (Maxwell, &["I2I"],                      &[],         arithmetic::convert),
 
