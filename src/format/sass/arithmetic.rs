@@ -162,6 +162,16 @@ pub fn multiply_add(d: &mut Decoder) -> Decoded {
     Ok(())
 }
 
+/// Maxwell's `IMUL`: one word of a product.
+pub fn multiply(d: &mut Decoder) -> Decoded {
+    let signs = [0, 1].map(|_| d.choice(&INTEGERS[4..6]).is_none_or(|(_, signed)| signed));
+    let (shift, dest, factors) = (if d.flag("HI") { 32 } else { 0 }, d.dest()?, [d.source()?, d.source()?]);
+    let [a, b] = [0, 1].map(|side| if signs[side] { d.op(Sext, 32, &[factors[side]]) } else { factors[side] });
+    let product = d.wide(Mul, a, b);
+    d.write_with(dest, |d| d.wide(Shr, product, shift));
+    Ok(())
+}
+
 /// Maxwell's product of two 16-bit halves, plus a word.
 pub fn xmad(d: &mut Decoder) -> Decoded {
     let signs = [0, 1].map(|_| d.choice(&[("U16", false), ("S16", true)]).unwrap_or(false));

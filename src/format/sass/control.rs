@@ -27,8 +27,6 @@ pub struct Assembler<'a, C> {
     labels: FxHashMap<&'a str, (Label, Vec<u64>)>,
     /// The address after each `CALL`.
     returns: Vec<(u64, Label)>,
-    /// Whether some branch asks which lanes are live.
-    tracks_exits: bool,
     /// The one `WARPSYNC` at which syncs from different places meet.
     meeting: Option<Label>,
     /// Of the instruction at hand.
@@ -52,7 +50,6 @@ pub fn assemble<C: Flow>(launch: Launch) -> Result<Program<C>, Unsupported> {
         d: Decoder::new(launch),
         labels: FxHashMap::default(),
         returns: Vec::new(),
-        tracks_exits: statements.iter().any(|at| matches!(at.mnemonic, "BRA.CONV" | "BRA.DIV" | "WARPSYNC.COLLECTIVE")),
         meeting: None,
         guard: Guard::ALWAYS,
         line: Line::default(),
@@ -60,11 +57,6 @@ pub fn assemble<C: Flow>(launch: Launch) -> Result<Program<C>, Unsupported> {
         next_opcode: "",
     };
     assembler.survey(items)?;
-    if assembler.tracks_exits {
-        let (live, all) = (assembler.d.slot(Slot::Live), assembler.d.ballot(ONE));
-        assembler.d.ops.push(Op::mov(live, all));
-        assembler.flush();
-    }
     let mut statements = statements.into_iter().peekable();
     for (line, item) in items {
         match item {
@@ -163,13 +155,6 @@ impl<'a, C: Flow> Assembler<'a, C> {
         self.d.ballot(passes)
     }
 
-    /// The live lanes of `members` that are not among `present`.
-    fn absent(&mut self, members: Operand, present: Operand) -> Operand {
-        let live = Operand::from(self.d.slot(Slot::Live));
-        let awaited = self.d.word(Opcode::And, members, live);
-        self.d.word(Opcode::Andn, awaited, present)
-    }
-
     fn guard_with(&mut self, guard: Guard) {
         self.flush();
         self.guard = guard;
@@ -239,14 +224,23 @@ impl Assembler<'_, hanoi::Instr> {
         self.d.register(&[File::Barrier]).map(|register| register.number.unwrap_or(0))
     }
 
+    fn refuse_guard(&self) -> Decoded {
+        if self.guard.0.is_empty() { Ok(()) } else { Err(Unknown("under a guard".into())) }
+    }
+
+    /// The live lanes of `members` that do not execute this instruction.
+    fn absent(&mut self, members: Operand) -> Operand {
+        let (present, live) = (self.d.ballot(ONE), self.d.temporary(false));
+        self.push(hanoi::Instr::Live(live));
+        let awaited = self.d.word(Opcode::And, members, live);
+        self.d.word(Opcode::Andn, awaited, present)
+    }
+
     /// `BRA.CONV` jumps if every live lane of its mask is here, and `BRA.DIV` if not.
     fn convergence_branch(&mut self, guard: fn(Operand) -> Guard) -> Decoded<Label> {
-        if !self.guard.0.is_empty() {
-            return Err(Unknown("under a guard".into()));
-        }
+        self.refuse_guard()?;
         let members = if self.d.remaining() > 1 { self.d.invertible()? } else { u64::MAX.into() };
-        let active = self.d.ballot(ONE);
-        let absent = self.absent(members, active);
+        let absent = self.absent(members);
         self.guard_with(guard(absent));
         self.label()
     }
@@ -262,12 +256,12 @@ impl Assembler<'_, hanoi::Instr> {
     /// Hopper's members run the code up to `ENDCOLLECTIVE` together, even from different places. The
     /// machines can do that only if there is no such code, or only one place.
     fn collective(&mut self) -> Decoded {
+        self.refuse_guard()?;
         let (members, _) = (self.d.source()?, self.label()?);
         let call = self.meet(members);
         self.push(call);
         if !matches!(self.next_opcode, "ENDCOLLECTIVE" | "NOP") {
-            let active = self.passing();
-            let absent = self.absent(members, active);
+            let absent = self.absent(members);
             self.guard_with(Guard::when(absent));
             self.push(hanoi::Instr::Unmodelled);
         }
@@ -333,14 +327,7 @@ impl Flow for hanoi::Instr {
             "BAR" => a.block_barrier().map(|members| a.meet(members))?,
             "CALL" => return a.call().map(|()| true),
             "RET" => Self::Brx(a.ret()?),
-            "EXIT" => {
-                a.second_guard()?;
-                if a.tracks_exits {
-                    let (live, leaving) = (a.d.slot(Slot::Live), a.d.ballot(ONE));
-                    a.d.ops.push(Op::binary(live, Opcode::Andn, live, leaving));
-                }
-                Self::Exit
-            }
+            "EXIT" => a.second_guard().map(|()| Self::Exit)?,
             _ => return Ok(false),
         };
         a.push(control);

@@ -35,8 +35,6 @@ pub enum Slot {
     Named(Register),
     /// State that no operand names, such as Maxwell's carry flag.
     Hidden(&'static str),
-    /// The lanes that have not exited.
-    Live,
     Temporary {
         uniform: bool,
         number: usize,
@@ -122,7 +120,6 @@ impl<'a> Decoder<'a> {
                     (File::UniformPredicate, number) => Dest::Warp(warp("s", 100 + number)),
                 },
                 Slot::Hidden(name) => lane(name.into()),
-                Slot::Live => Dest::Warp(warp("s", 199)),
                 Slot::Temporary { uniform: true, number } => Dest::Warp(warp("s", 200 + number)),
                 Slot::Temporary { uniform: false, number } => lane(Name::numbered("t", number)),
             }

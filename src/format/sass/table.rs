@@ -41,6 +41,7 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Both,    &["LEA"],                      &["ULEA"],   arithmetic::shift_and_add),
     (Maxwell, &["ISCADD", "ISCADD32I"],      &[],         arithmetic::shift_and_add),
     (Volta,   &["IMAD"],                     &["UIMAD"],  arithmetic::multiply_add),
+    (Maxwell, &["IMUL", "IMUL32I"],          &[],         arithmetic::multiply),
     (Maxwell, &["XMAD"],                     &[],         arithmetic::xmad),
     (Both,    &["IMNMX"],                    &[],         arithmetic::min_or_max),
     (Volta,   &["VIMNMX", "VIMNMX3", "VIADDMNMX"], &[],   arithmetic::min_or_max),

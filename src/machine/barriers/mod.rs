@@ -111,6 +111,7 @@ impl State {
                 let saved = group_by_value(source, lanes, domain)?.iter().fold(0, |all, (bits, _)| all | bits);
                 self.set_members(number, Mask(saved) & self.live);
             }
+            Instr::Live(dest) => domain.assign(dest, Some(self.live.0), lanes),
             Instr::Yield => {
                 self.yielded.push(Split { pc: pc + 1, lanes });
                 leaving = lanes;

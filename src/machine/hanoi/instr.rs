@@ -18,6 +18,8 @@ pub enum Instr {
     /// `BMOV Bx, R`
     Restore(u16, Operand),
     Yield,
+    /// Reads the lanes that have not exited. Real code's `BRA.CONV` and `BRA.DIV` are made from it.
+    Live(Dest),
     Warpsync(Operand),
     /// Puts the return address in a register, and jumps.
     Call(Dest, Label),
@@ -38,6 +40,7 @@ impl Control for Instr {
             Instr::Spill(dest, barrier) => ("BMOV", vec![Field::Operand(dest.into()), Field::Barrier(barrier)]),
             Instr::Restore(barrier, source) => ("BMOV", vec![Field::Barrier(barrier), Field::Operand(source)]),
             Instr::Yield => ("YIELD", vec![]),
+            Instr::Live(dest) => ("LIVE", vec![Field::Operand(dest.into())]),
             Instr::Warpsync(mask) => ("WARPSYNC", vec![Field::Operand(mask)]),
             Instr::Call(link, target) => ("CALL", vec![Field::Operand(link.into()), Field::Label(target)]),
             Instr::Ret(link) => ("RET", vec![Field::Operand(link)]),
@@ -64,6 +67,7 @@ impl Readable for Instr {
             "BMOV" if fields.at_barrier() => Instr::Restore(fields.barrier()?, fields.operand()?),
             "BMOV" => Instr::Spill(fields.dest()?, fields.barrier()?),
             "YIELD" => Instr::Yield,
+            "LIVE" => Instr::Live(fields.dest()?),
             "WARPSYNC" => Instr::Warpsync(fields.operand()?),
             "CALL" => Instr::Call(fields.dest()?, fields.label()?),
             "RET" => Instr::Ret(fields.operand()?),

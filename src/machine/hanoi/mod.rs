@@ -155,6 +155,7 @@ impl State {
                 let saved = group_by_value(source, lanes, domain)?.iter().fold(0, |all, (bits, _)| all | bits);
                 *self.bx(number) = Bx { lanes: (Mask(saved) & domain.lanes()) - self.finished, valid: true };
             }
+            Instr::Live(dest) => domain.assign(dest, Some((domain.lanes() - self.finished).0), lanes),
             Instr::Yield => {
                 self.splits.advance(Mask::NONE);
                 let inside = self.rec.last().and_then(|top| self.members(top.barrier)).unwrap_or(domain.lanes());
