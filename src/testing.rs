@@ -1,5 +1,8 @@
 //! What the unit tests share.
 
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// Runs the same `cases` every time.
@@ -24,4 +27,13 @@ pub fn mangled(text: &str, seed: u64) -> String {
         }
     }
     pieces.concat()
+}
+
+/// Runs `command` on `input`, or says that the test is skipped.
+pub fn tool(command: &str, input: &str) -> Option<Output> {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(input.as_bytes()).unwrap();
+    let words: Vec<&str> = command.split_whitespace().collect();
+    let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::from(file.reopen().unwrap())).output();
+    output.inspect_err(|_| eprintln!("skipped: {} is not installed", words[0])).ok()
 }

@@ -1,7 +1,8 @@
 //! Replays a failure with everything logged, and puts it into words.
 
+use super::first_wrong::{Symptom, point_at_first_wrong};
 use super::judge::{Failure, Judge, Judgement, term_value};
-use super::{Outcome, Picture, Run, Side, Subject, Witness, inputs};
+use super::{Origin, Outcome, Picture, Run, Side, Subject, Witness, inputs};
 use crate::kernel::text::Spelling;
 use crate::kernel::{Interface, Kernel, Name, Number, Term, Verdict};
 use crate::machine::Program;
@@ -151,9 +152,11 @@ impl Explainer<'_> {
             return;
         };
         let (name, right) = (&theirs.extents[buffer].name, theirs.word(buffer, index));
+        let word_in = |run: &Run| {
+            Some(pointer_to(run.warp.data.memory.extents.position(|extent| extent.name == *name)?) + 4 * index as u64)
+        };
         let last_write = |run: &Run| -> Option<Access> {
-            let word =
-                pointer_to(run.warp.data.memory.extents.position(|extent| extent.name == *name)?) + 4 * index as u64;
+            let word = word_in(run)?;
             let covers = |access: &&Access| {
                 access.written.is_some()
                     && access.pointer < word + 4
@@ -185,6 +188,12 @@ impl Explainer<'_> {
         });
         if failure == Failure::Memory && !source.shares_memory {
             self.first_wrong_step(source, outcome, picture);
+            if let (Subject::Program(program, Origin::Compiled), Some(write), Some(word)) =
+                (self.subject, wrong_write.or(right_write), word_in(self.run))
+            {
+                let start = (&**program, self.subject.warp(self.input));
+                point_at_first_wrong((source.kernel, self.input), start, Symptom { lane: write.lane, word }, outcome);
+            }
         }
     }
 

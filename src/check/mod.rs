@@ -4,9 +4,12 @@
 //! [`Subject`]s against those runs. Judging is quick and says little. A failure is then run again with
 //! everything logged, and only what that replay confirms is explained and shown.
 
+#[cfg(test)]
+mod amdgcn_tests;
 mod baseline;
 mod checker;
 mod explain;
+mod first_wrong;
 mod hang;
 mod inputs;
 mod judge;

@@ -14,6 +14,7 @@ use crate::kernel::{
     ArgValue, Argument, Atomic, Buffer, Collective, Kernel, Location, Op, Opcode, Operand, Size, Space, Terminator,
 };
 use crate::reference::Reference;
+use crate::testing::tool;
 
 const LANES: u32 = 24;
 const RESULTS: u64 = 6;

@@ -2,9 +2,6 @@ mod against_llvm;
 mod instructions;
 mod reading;
 
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
-
 use super::listing::kernels;
 use crate::kernel::{BufferId, Interface};
 use crate::machine::execmask::{Execmask, Instr};
@@ -61,13 +58,4 @@ fn results(processor: &str, lanes: u32, code: &str) -> Result<Vec<u64>, String> 
         (Ending::Trapped(trap), _) => Err(format!("{} at line {}", trap.verdict, trap.line.number().unwrap())),
         (ending, _) => Err(format!("{ending:?}")),
     }
-}
-
-/// Runs `command` on `input`, or says that the test is skipped.
-fn tool(command: &str, input: &str) -> Option<Output> {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(input.as_bytes()).unwrap();
-    let words: Vec<&str> = command.split_whitespace().collect();
-    let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::from(file.reopen().unwrap())).output();
-    output.inspect_err(|_| eprintln!("skipped: {} is not installed", words[0])).ok()
 }
