@@ -34,7 +34,7 @@ fn test_batch(source: &Source, tester: &dyn Tester, shard: Shard, positions: Ran
     samples.iter().for_each(|sample| tally.count_kernel(sample));
     let mut hits = if samples.is_empty() { Vec::new() } else { tester.test(&samples, &mut tally)? };
     hits.sort_by_key(|hit| hit.sample.index);
-    Ok(Batch { tally, hits, is_last: (samples.len() as u64) < positions.end - positions.start })
+    Ok(Batch { tally, hits, is_last: tester.is_hopeless() || (samples.len() as u64) < positions.end - positions.start })
 }
 
 /// Counts a batch and saves its findings. If that is cut short, the record stays as it was.

@@ -50,6 +50,9 @@ pub struct Plan {
     #[command(flatten)]
     #[serde(skip)]
     pub solver: smt::Limits,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub compiler: super::pass::PassPlan,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

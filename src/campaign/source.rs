@@ -68,6 +68,9 @@ impl<'a> Source<'a> {
             Some((_, None)) => return Ok(None),
             None => ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, plan.lanes, rng)),
         };
+        if plan.compiler.pass.is_some() && family != Family::Sync {
+            crate::generate::lean(&mut kernel, rng);
+        }
         kernel.interface.name = Name::numbered("k", index as usize);
         Ok(Some(Sample { index, kernel, options, schedule, source }))
     }

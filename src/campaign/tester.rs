@@ -26,6 +26,11 @@ pub trait Tester: Sync {
     /// How many kernels it likes at once.
     fn batch_size(&self) -> usize;
 
+    /// Whether every kernel is known to fail, so that the campaign may as well end.
+    fn is_hopeless(&self) -> bool {
+        false
+    }
+
     /// Tests a batch. It counts what was `unknown` and what was exercised, but not the kernels themselves.
     fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error>;
 

@@ -23,6 +23,8 @@ pub struct Settings {
     pub samples: u32,
     /// Whether the kernel's own input is one that its author chose. It is not for LLVM IR.
     pub input_is_declared: bool,
+    /// What every input has.
+    pub pins: Vec<super::Pin>,
 }
 
 impl Default for Settings {
@@ -33,6 +35,7 @@ impl Default for Settings {
             max_steps: 10_000_000,
             samples: 16,
             input_is_declared: true,
+            pins: Vec::new(),
         }
     }
 }
@@ -66,7 +69,8 @@ impl<'a> Checker<'a> {
         checker
     }
 
-    pub fn add_input(&mut self, input: Interface, is_declared: bool) {
+    pub fn add_input(&mut self, mut input: Interface, is_declared: bool) {
+        self.settings.pins.iter().for_each(|pin| pin.apply(&mut input, 0));
         self.baselines.push(Baseline::new(&self.reference, input, is_declared, self.settings));
     }
 

@@ -11,17 +11,22 @@ mod checker;
 mod explain;
 mod first_wrong;
 mod hang;
+mod hazard;
 mod inputs;
 mod judge;
 mod outcome;
 mod pair;
+mod pins;
 mod shrink;
 mod subject;
 mod target;
 
 pub use checker::{Checker, Settings, check_alone, run_alone};
+pub use hazard::lockstep_hazard;
+pub use inputs::describe as describe_input;
 pub use outcome::{Outcome, Picture, Side, Spot, Witness};
 pub use pair::take_output;
+pub use pins::Pin;
 #[cfg(feature = "proptest")]
 pub use shrink::Shrinker;
 pub use shrink::{reproducer, shrink};

@@ -7,7 +7,7 @@ use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
 use super::{check, fuzz, lower, run, shrink};
 use crate::campaign::Error;
-use crate::check::Settings;
+use crate::check::{Pin, Settings};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::report::File;
 use crate::warp::{LaneOrder, Schedule, SideOrder};
@@ -119,6 +119,12 @@ pub struct Tuning {
     /// Inputs to try besides the file's own [default: 16]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
     samples: Option<u32>,
+    /// Fix an argument: a=2, or x=1,2,3 for one that differs by lane
+    #[arg(long = "arg", value_name = "NAME=V")]
+    pub arguments: Vec<Pin>,
+    /// Fix a buffer's first 32-bit words, the rest being 0, or its size: in=4,5,6 or in[64]
+    #[arg(long = "buffer", value_name = "NAME=V,…")]
+    pub buffers: Vec<Pin>,
 }
 
 impl Tuning {
@@ -148,6 +154,8 @@ impl Tuning {
             lane_order: self.lane_order.or(own.lane_order),
             max_steps: self.max_steps.or(own.max_steps),
             samples: self.samples.or(own.samples),
+            arguments: [own.arguments, self.arguments.clone()].concat(),
+            buffers: [own.buffers, self.buffers.clone()].concat(),
         })
     }
 
@@ -167,6 +175,7 @@ impl Tuning {
             },
             max_steps: self.max_steps.unwrap_or(default.max_steps),
             samples: self.samples.unwrap_or(default.samples),
+            pins: [&self.arguments[..], &self.buffers].concat(),
             ..default
         }
     }

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use clap::Args;
@@ -12,7 +12,9 @@ use serde_json::json;
 
 use super::args::OutputArgs;
 use super::output::{self, Forms};
-use crate::campaign::{Error, Limits, Machines, Merged, Plan, Record, Source, Store, Tester, drive, merge};
+use crate::campaign::{
+    Error, INTERRUPTED, Limits, Machines, Merged, Pass, Plan, Record, Source, Store, Tester, drive, merge,
+};
 use crate::report::{self, json, junit, worst};
 use crate::smt::duration;
 
@@ -81,6 +83,9 @@ impl Forms for Merged {
 }
 
 fn tester(plan: &Plan) -> Result<Box<dyn Tester>, Error> {
+    if let Some(command) = &plan.compiler.pass {
+        return Ok(Box::new(Pass::new(command, &plan.compiler)?));
+    }
     Ok(Box::new(Machines::new(plan)?))
 }
 
@@ -135,7 +140,6 @@ fn progress_bar(record: &Record, time: Option<Duration>) -> impl Fn(&Record) + u
 }
 
 pub fn fuzz(args: FuzzArgs) -> Result<u8, Error> {
-    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
     // A second Ctrl-C ends at once. The folder is whole at any moment.
     _ = ctrlc::set_handler(|| INTERRUPTED.swap(true, Ordering::Relaxed).then(|| std::process::exit(130)).unwrap_or(()));
     let total = Source::new(&args.plan)?.total();

@@ -10,7 +10,7 @@ use super::args::Tuning;
 use super::{input, output};
 use crate::campaign::Error;
 use crate::format::load::Request;
-use crate::format::{dot, ptx};
+use crate::format::{dot, llvm, ptx};
 use crate::kernel::{Kernel, Name};
 use crate::machine::predicated::{self, Tables};
 use crate::machine::{Kind, Unsupported};
@@ -20,9 +20,12 @@ use crate::report::{json, plain};
 pub struct LowerArgs {
     /// A kernel
     file: PathBuf,
-    /// A machine, or `simt`, `ptx` or `dot`
+    /// A machine, or `simt`, `llvm`, `ptx` or `dot`
     #[arg(long, value_name = "T")]
     to: String,
+    /// The target of `--to llvm`
+    #[arg(long, value_enum, default_value = "amdgcn")]
+    target: llvm::Target,
     /// Which kernel or function of the file
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -57,6 +60,7 @@ fn translate(
 ) -> Result<Result<(String, serde_json::Value), Unsupported>, Error> {
     let text = match args.to.as_str() {
         "simt" => Ok(kernel.to_string()),
+        "llvm" => llvm::write_module([(&*kernel.interface.name, kernel)], args.target),
         "ptx" => ptx::write([kernel]),
         "dot" => Ok(dot::write(kernel)),
         machine => (Kind::named(machine).map_err(|why| format!("--to names no language, and {why}"))?.lower)(

@@ -9,6 +9,8 @@ pub enum Format {
     Simt,
     /// One of our machines' text forms.
     Program,
+    /// Textual LLVM IR.
+    Llvm,
     /// Assembly for AMD GPUs.
     Amdgcn,
     /// A listing for NVIDIA GPUs.
@@ -20,6 +22,9 @@ impl Format {
     pub const EXTENSIONS: [&str; 5] = ["simt", "prog", "ll", "s", "sass"];
 
     pub fn of(text: &str) -> Option<Format> {
+        if super::llvm::is_module(text) {
+            return Some(Format::Llvm);
+        }
         if super::amdgcn::is_listing(text) {
             return Some(Format::Amdgcn);
         }
@@ -67,6 +72,7 @@ pub struct Unit {
 pub fn read(text: &str, request: Request) -> Result<(Format, Vec<Unit>), SyntaxError> {
     let format = Format::of(text).unwrap_or(Format::Simt);
     let unit = match format {
+        Format::Llvm => return Ok((format, super::llvm::read(text, request)?)),
         Format::Amdgcn => return Ok((format, super::amdgcn::read(text, request)?)),
         Format::Sass => return Ok((format, super::sass::read(text, request)?)),
         Format::Simt => {

@@ -3,6 +3,7 @@
 
 mod data;
 mod dress;
+mod lean;
 mod shape;
 mod sync;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 pub use dress::dress;
+pub use lean::lean;
 pub use shape::Shape;
 
 use crate::kernel::Kernel;
@@ -45,6 +47,8 @@ pub enum Family {
     Mixed,
     /// Locks, flags, tickets and barriers, some of them wrong. Deadlocks are to be expected.
     Sync,
+    /// Reducible graphs with ballots and other operations that read the active mask.
+    Convergent,
 }
 
 /// Any lane count, with the usual ones and the tiny ones more often.
@@ -61,6 +65,11 @@ pub fn random_lanes(rng: &mut Rng) -> u32 {
 pub fn random_kernel(family: Family, blocks: usize, lanes: Option<u32>, rng: &mut Rng) -> Kernel {
     if family == Family::Sync {
         return sync::kernel(lanes, rng);
+    }
+    if family == Family::Convergent {
+        let mut kernel = random_kernel(pick(rng, &[Family::Structured, Family::Reducible]), blocks, lanes, rng);
+        lean::add_ballots(&mut kernel, rng);
+        return kernel;
     }
     let lanes = lanes.unwrap_or_else(|| random_lanes(rng));
     let blocks = blocks.max(1);

@@ -13,20 +13,18 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
 
 use crate::kernel::{ArgId, ArgValue, BufferId, Interface, Kernel, Space};
 use crate::transform::Unsupported;
 
 /// Whose intrinsics, address spaces and calling convention the IR uses.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames, Serialize, Deserialize)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
     #[default]
     Amdgcn,
     Nvptx,
-    /// Lane numbers and warp operations are calls to declared functions named `warpcheck.*`.
+    /// No triple; the lane's number and warp operations are calls to declared functions
     None,
 }
 

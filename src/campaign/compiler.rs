@@ -1,0 +1,155 @@
+//! Takes kernels through an outside compiler, many to a file, and reads back what it made of each.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+use super::process::{Failure, Template};
+use crate::check::{Subject, take_output};
+use crate::format::load::{self, Format, Request};
+use crate::format::{llvm, ptx};
+use crate::kernel::{Interface, Kernel, Name};
+use crate::transform::Unsupported;
+
+/// The language that a compiler reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Emit {
+    #[default]
+    Llvm,
+    Ptx,
+    Simt,
+}
+
+/// A compiler's failure to give any code.
+#[derive(Clone, Debug)]
+pub struct Breakdown {
+    /// The same for breakdowns that look alike.
+    pub signature: String,
+    pub message: String,
+    pub is_hang: bool,
+}
+
+pub enum Product {
+    Code(Box<Subject>),
+    Unsupported(String),
+    Broke(Breakdown),
+}
+
+#[derive(Clone)]
+pub struct Compiler {
+    pub command: Template,
+    pub emit: Emit,
+    pub target: llvm::Target,
+    pub timeout: Duration,
+}
+
+/// The line of a compiler's complaint that says most: the error itself, or else the pass that crashed.
+fn gist(log: &str) -> &str {
+    let is_noise =
+        |line: &&str| ["PLEASE submit", "Stack dump", "0.\t", "BISECT"].iter().any(|start| line.starts_with(start));
+    let mut lines = log.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains("warning:"));
+    let first = lines.next().filter(|line| !is_noise(line));
+    let pass = || {
+        log.lines().rfind(|line| line.contains("Running pass")).map(|line| line.split(" on ").next().unwrap_or(line))
+    };
+    let line = first.or_else(|| pass()?.split_once('\t').map(|(_, pass)| pass)).unwrap_or("");
+    line.char_indices().nth(200).map_or(line, |(end, _)| &line[..end])
+}
+
+/// `text` without what differs from kernel to kernel: numbers, and the names of values.
+pub fn generalized(text: &str) -> String {
+    let is_particular = |word: &&str| word.contains(['%', '@']) || word.contains(|c: char| c.is_ascii_digit());
+    text.split_whitespace().filter(|word| !is_particular(word)).take(16).collect::<Vec<_>>().join(" ")
+}
+
+impl Breakdown {
+    fn new(failure: &Failure, log: &str) -> Breakdown {
+        let is_hang = matches!(failure, Failure::Hung(_));
+        let said = if is_hang || *failure == Failure::Flooded { "" } else { gist(log) };
+        let what = if is_hang { "hangs".into() } else { failure.to_string() };
+        let colon = if said.is_empty() { "" } else { ": " };
+        let signature = format!("{what}{colon}{}", generalized(said));
+        Breakdown { signature, message: format!("the compiler {failure}{colon}{said}"), is_hang }
+    }
+
+    fn invalid(why: &str) -> Breakdown {
+        let signature =
+            format!("invalid output: {}", generalized(why.split('`').step_by(2).collect::<String>().as_str()));
+        Breakdown { signature, message: format!("the compiler's output is invalid: {why}"), is_hang: false }
+    }
+}
+
+impl Compiler {
+    pub fn extension(&self) -> &'static str {
+        match self.emit {
+            Emit::Llvm => "ll",
+            Emit::Ptx => "ptx",
+            Emit::Simt => "simt",
+        }
+    }
+
+    /// A `.simt` file holds one kernel.
+    pub fn batch_size(&self) -> usize {
+        if self.emit == Emit::Simt { 1 } else { 50 }
+    }
+
+    /// The compiler's input. The kernels' names have to differ.
+    pub fn source(&self, kernels: &[Kernel]) -> Result<String, Unsupported> {
+        match self.emit {
+            Emit::Llvm => {
+                llvm::write_module(kernels.iter().map(|kernel| (&*kernel.interface.name, kernel)), self.target)
+            }
+            Emit::Ptx => ptx::write(kernels),
+            Emit::Simt => Ok(kernels.iter().map(Kernel::to_string).collect()),
+        }
+    }
+
+    /// One run of the command on `source`.
+    pub fn output(&self, source: &str) -> Result<Result<String, Breakdown>, Error> {
+        let finished = self.command.run(source, self.extension(), self.timeout)?;
+        Ok(finished.output.map_err(|failure| Breakdown::new(&failure, &finished.log)))
+    }
+
+    /// What the compiler makes of each kernel. A batch that fails as a whole is split.
+    pub fn compile(&self, kernels: &[Kernel]) -> Result<Vec<Product>, Error> {
+        let whole = match self.source(kernels) {
+            Ok(source) => self.output(&source)?.and_then(|text| read(&text, kernels)).map_err(Product::Broke),
+            Err(Unsupported(why)) => Err(Product::Unsupported(why)),
+        };
+        let part = match whole {
+            Ok(products) => return Ok(products),
+            Err(product) if kernels.len() == 1 || super::process::is_interrupted() => return Ok(vec![product]),
+            // Halving would wait out the time limit at every level.
+            Err(Product::Broke(Breakdown { is_hang: true, .. })) => 1,
+            Err(_) => kernels.len().div_ceil(2),
+        };
+        let parts = kernels.chunks(part).map(|part| self.compile(part)).collect::<Result<Vec<_>, _>>()?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+}
+
+/// Reads a compiler's output for `kernels`, whatever its language.
+pub fn read(text: &str, kernels: &[Kernel]) -> Result<Vec<Product>, Breakdown> {
+    if text.starts_with("BC") && Format::of(text).is_none() {
+        return Err(Breakdown::invalid("it is LLVM bitcode: add -S to the command"));
+    }
+    if text.contains('\0') || Format::of(text).is_none() {
+        return Err(Breakdown::invalid("it is neither LLVM IR, a kernel, a machine program nor a listing"));
+    }
+    let sources: Vec<&Interface> = kernels.iter().map(|kernel| &kernel.interface).collect();
+    let read = load::read(text, Request { sources: &sources, ..Request::default() });
+    let (format, mut units) =
+        read.map_err(|error| Breakdown::invalid(&format!("line {}: {}", error.line, error.message)))?;
+    let is_only = kernels.len() == 1;
+    let has = |name: &Name| (is_only && units.len() == 1) || units.iter().any(|unit| unit.name == *name);
+    if let Some(lost) = sources.iter().find(|source| !has(&source.name)) {
+        return Err(Breakdown::invalid(&format!("it has no kernel `{}`", lost.name)));
+    }
+    let product = |source: &&Interface| match take_output(&source.name, is_only, &mut units, format) {
+        Ok(subject) => Product::Code(Box::new(subject)),
+        Err(Unsupported(why)) => Product::Unsupported(why),
+    };
+    Ok(sources.iter().map(product).collect())
+}

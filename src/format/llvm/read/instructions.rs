@@ -1,0 +1,222 @@
+//! Instructions that compute, and the constant expressions that mirror them.
+
+use smallvec::smallvec;
+
+use super::attributes::Attributes;
+use super::floats::float_opcode;
+use super::function::Reader;
+use super::integers::integer_opcode;
+use super::lex::{Cursor, Kind, Token};
+use super::types::{Class, Scalar, Scalars, Shape};
+use super::values::{Parts, Typed, another_type};
+use super::{Read, unsupported};
+use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
+
+/// What an instruction gives.
+pub type Made = (Scalars, Parts);
+
+pub fn is_cast(word: &str) -> bool {
+    let on_floats = matches!(word, "fptrunc" | "fpext" | "fptosi" | "fptoui" | "sitofp" | "uitofp");
+    let on_pointers = matches!(word, "ptrtoint" | "ptrtoaddr" | "inttoptr" | "addrspacecast");
+    on_floats || on_pointers || matches!(word, "trunc" | "zext" | "sext" | "bitcast")
+}
+
+const UNSUPPORTED_INSTRUCTIONS: [&str; 11] = [
+    "invoke",
+    "callbr",
+    "indirectbr",
+    "resume",
+    "landingpad",
+    "catchswitch",
+    "catchpad",
+    "catchret",
+    "cleanuppad",
+    "cleanupret",
+    "va_arg",
+];
+
+/// The element of a scalar or a vector, if it is of `class`.
+pub fn element(value: &Typed, class: Option<Class>, at: &Token) -> Read<Scalar> {
+    match value.of.shape {
+        Shape::Scalar(of) | Shape::Vector(_, of) if class.is_none_or(|class| class == of.class) => Ok(of),
+        _ => Err(another_type(at)),
+    }
+}
+
+impl<'m> Reader<'m> {
+    pub fn instruction(&mut self, opcode: &'m Token<'m>, cursor: &mut Cursor<'m>) -> Read<Made> {
+        match opcode.text {
+            "tail" | "musttail" | "notail" | "call" => self.call(cursor),
+            "fence" => Ok(Made::default()),
+            word if UNSUPPORTED_INSTRUCTIONS.contains(&word) => Err(unsupported(opcode, format!("`{word}`"))),
+            _ => {
+                let flags = Attributes::before_type(cursor)?;
+                self.operation(opcode, &flags, cursor, false)
+            }
+        }
+    }
+
+    /// A constant expression, such as `getelementptr inbounds (…)`.
+    pub fn expression(&mut self, opcode: &'m Token<'m>, cursor: &mut Cursor<'m>) -> Read<Parts> {
+        let flags = Attributes::before_parenthesis(cursor)?;
+        cursor.expect("(")?;
+        let (_, parts) = self.operation(opcode, &flags, cursor, true)?;
+        cursor.expect(")")?;
+        Ok(parts)
+    }
+
+    /// In a constant, each operand of a pair has its type before it.
+    fn operation(&mut self, at: &Token, flags: &Attributes<'m>, cursor: &mut Cursor<'m>, constant: bool) -> Read<Made> {
+        let code = self.code;
+        match at.text {
+            word if is_cast(word) => return self.cast(at, flags, cursor),
+            "getelementptr" => return self.element_pointer(at, flags, cursor),
+            "alloca" | "load" | "store" | "cmpxchg" | "atomicrmw" => return self.access(at, flags, cursor),
+            "extractelement" | "insertelement" | "shufflevector" => return self.on_vector(at, cursor),
+            "extractvalue" | "insertvalue" => return self.on_aggregate(at, cursor),
+            "select" | "freeze" | "fneg" | "icmp" | "fcmp" => {}
+            word if integer_opcode(word).or(float_opcode(word)).is_some() => {}
+            word => return Err(at.error(format!("`{word}` is no instruction")).into()),
+        }
+        let first = self.typed(cursor)?;
+        let each = |make: &dyn Fn(Operand, u8) -> Operand| {
+            let parts = first.parts.iter().zip(&first.scalars).map(|(&part, of)| make(part, of.width));
+            Ok((first.scalars.clone(), parts.collect()))
+        };
+        match at.text {
+            "select" => return self.select(at, flags, &first, cursor),
+            "freeze" => {
+                self.traits.freezes = true;
+                return each(&|a, width| code.op(Freeze, width, [a]));
+            }
+            "fneg" => {
+                element(&first, Some(Class::Float), at)?;
+                return each(&|a, width| code.under_flags(flags, width, code.negate(a, width), &[a]));
+            }
+            _ => cursor.expect(",")?,
+        }
+        if constant {
+            self.module.read_type(cursor)?;
+        }
+        let second = self.value(&first.of, cursor)?;
+        let width = element(&first, at.text.starts_with('f').then_some(Class::Float), at)?.width;
+        let apply = |(&a, b): (&Operand, Operand)| match (integer_opcode(at.text), float_opcode(at.text)) {
+            (Some(opcode), _) => Some(code.integer(opcode, flags, width, a, b)),
+            (_, Some(opcode)) => {
+                Some(code.under_flags(flags, width, code.any_nan(code.op(opcode, width, [a, b]), width), &[a, b]))
+            }
+            _ if at.is("fcmp") => {
+                Some(code.poison_if(code.fcmp(flags.last(), width, a, b)?, 1, code.breaks_flags(flags, width, &[a, b])))
+            }
+            _ => {
+                let signs_differ = flags.has("samesign").then(|| code.is_negative(code.op(Xor, width, [a, b]), width));
+                Some(code.poison_if(code.icmp(flags.last(), width, a, b)?, 1, signs_differ.unwrap_or(Imm(0))))
+            }
+        };
+        let parts: Option<Parts> = first.parts.iter().zip(second).map(apply).collect();
+        let parts = parts.ok_or_else(|| at.error(format!("`{}` is no predicate of `{}`", flags.last(), at.text)))?;
+        Ok((if at.text.ends_with("cmp") { smallvec![Scalar::integer(1); parts.len()] } else { first.scalars }, parts))
+    }
+
+    /// A value that a phi or a select with `flags` gives.
+    pub fn passed_on(&self, flags: &Attributes, of: Scalar, value: Operand) -> Operand {
+        if of.class == Class::Float { self.code.under_flags(flags, of.width, value, &[]) } else { value }
+    }
+
+    fn select(&mut self, at: &Token, flags: &Attributes, condition: &Typed, cursor: &mut Cursor<'m>) -> Read<Made> {
+        let (a, b) = (self.next_typed(cursor)?, self.next_typed(cursor)?);
+        if a.scalars != b.scalars || condition.parts.is_empty() {
+            return Err(another_type(at));
+        }
+        let choose = |(index, (&condition, &of)): (usize, (&Operand, &Scalar))| {
+            self.passed_on(flags, of, self.code.select(of.width, condition, a.parts[index], b.parts[index]))
+        };
+        Ok((b.scalars, condition.parts.iter().cycle().zip(&a.scalars).enumerate().map(choose).collect()))
+    }
+
+    fn cast(&mut self, at: &Token, flags: &Attributes, cursor: &mut Cursor<'m>) -> Read<Made> {
+        let (code, value) = (self.code, self.typed(cursor)?);
+        cursor.expect("to")?;
+        let scalars = self.module.read_type(cursor)?.scalars(at)?;
+        let (source, &target) = (element(&value, None, at)?, scalars.first().ok_or_else(|| another_type(at))?);
+        let (from, to) = (source.width, target.width);
+        if at.is("bitcast") && value.parts.len() * usize::from(from) == scalars.len() * usize::from(to) {
+            let parts = code.repack(&value.parts, from, scalars.len(), to);
+            return Ok((scalars, parts));
+        }
+        let floats = (at.text.starts_with("fp"), matches!(at.text, "fptrunc" | "fpext" | "sitofp" | "uitofp"));
+        if at.is("bitcast")
+            || value.parts.len() != scalars.len()
+            || floats != (source.class == Class::Float, target.class == Class::Float)
+            || (floats == (true, true) && from == to)
+        {
+            return Err(another_type(at));
+        }
+        let convert = |&a: &Operand| {
+            let result = match at.text {
+                "sext" => code.resize_signed(a, from, to),
+                "addrspacecast" => code.convert_pointer(a, from, to),
+                "ptrtoint" | "ptrtoaddr" => code.resize(self.address_as_number(a, from), from, to),
+                "fptosi" | "fptoui" => code.float_to_integer(a, from, to, at.is("fptosi"), false),
+                "sitofp" => code.op(Itof, to, [code.resize_signed(a, from, 64)]),
+                "uitofp" => code.op(Utof, to, [code.resize(a, from, 64)]),
+                "fptrunc" | "fpext" => code.under_flags(flags, to, code.any_nan(code.op(Fconvert, from, [a]), to), &[]),
+                _ => code.resize(a, from, to),
+            };
+            let breaks = |flag| match flag {
+                _ if !flags.has(flag) => Imm(0),
+                "nneg" => code.is_negative(a, from),
+                _ => code.loses_bits(a, from, flag == "nsw", Imm(low_bits(to))),
+            };
+            code.poison_if(result, to, code.either(breaks("nneg"), code.either(breaks("nuw"), breaks("nsw"))))
+        };
+        Ok((scalars, value.parts.iter().map(convert).collect()))
+    }
+
+    fn on_vector(&mut self, at: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
+        let (code, vector, second) = (self.code, self.typed(cursor)?, self.next_typed(cursor)?);
+        let of = element(&vector, None, at)?;
+        let last = if at.is("extractelement") { None } else { Some(self.next_typed(cursor)?) };
+        if let Some(mask) = last.as_ref().filter(|_| at.is("shufflevector")) {
+            let both: Parts = vector.parts.into_iter().chain(second.parts).collect();
+            let pick = |index: &Operand| code.literal(*index).and_then(|index| both.get(index as usize).copied());
+            let parts = mask.parts.iter().map(|index| pick(index).unwrap_or(Operand::Poison));
+            return Ok((smallvec![of; mask.parts.len()], parts.collect()));
+        }
+        let index = last.as_ref().unwrap_or(&second);
+        let index = code.resize(index.parts.first().copied().unwrap_or(Imm(0)), element(index, None, at)?.width, 64);
+        let is_at = |position: usize| code.op(Eq, 64, [index, Imm(position as u64)]);
+        let parts = vector.parts.iter().enumerate();
+        if last.is_none() {
+            let chosen =
+                parts.fold(Operand::Poison, |other, (at, &part)| code.select(of.width, is_at(at), part, other));
+            return Ok((smallvec![of], smallvec![chosen]));
+        }
+        let &[new] = &second.parts[..] else { return Err(another_type(at)) };
+        let outside = code.op(Leu, 64, [Imm(vector.parts.len() as u64), index]);
+        let replace = |(at, &part)| code.poison_if(code.select(of.width, is_at(at), new, part), of.width, outside);
+        Ok((vector.scalars.clone(), parts.map(replace).collect()))
+    }
+
+    fn on_aggregate(&mut self, at: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
+        let mut whole = self.typed(cursor)?;
+        let new = if at.is("insertvalue") { Some(self.next_typed(cursor)?) } else { None };
+        let (mut first, mut member) = (0, whole.of.clone());
+        while cursor.peek_second().kind == Kind::Word && cursor.eat(",") {
+            let index = cursor.number()?;
+            let inner = member.member(index, at)?.1;
+            for earlier in 0..index {
+                first += member.member(earlier, at)?.1.scalars(at)?.len();
+            }
+            member = inner;
+        }
+        let scalars = member.scalars(at)?;
+        let parts = &mut whole.parts[first..first + scalars.len()];
+        match new {
+            None => return Ok((scalars, Parts::from_slice(parts))),
+            Some(new) if new.scalars == scalars => parts.copy_from_slice(&new.parts),
+            Some(_) => return Err(another_type(at)),
+        }
+        Ok((whole.scalars, whole.parts))
+    }
+}

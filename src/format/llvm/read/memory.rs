@@ -1,0 +1,164 @@
+//! Pointers and accesses.
+//!
+//! A 64-bit pointer is the warp's own address: a buffer's number above bit 40, plus an offset. A 32-bit
+//! one, as AMD has for shared and private memory, keeps the number above bit 20.
+
+use super::code::Code;
+use super::types::Scalar;
+use super::values::Parts;
+use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm};
+
+/// Bytes in a buffer that a 32-bit pointer can reach.
+pub const NARROW_BYTES: u64 = 1 << 19;
+/// Up to this many bytes, a copy or a fill needs no loop.
+const UNROLLED_BYTES: u64 = 32;
+
+/// How many low bits of a pointer of `width` are its offset.
+pub fn offset_bits(width: u8) -> u64 {
+    if width == 64 { 40 } else { 20 }
+}
+
+pub fn location(pointer: Operand, width: u8, volatile: bool) -> Location {
+    Location { buffer: None, index: pointer, width, volatile }
+}
+
+/// The offsets and widths, in bits, of the fewest accesses that cover a value of `width` bits.
+fn pieces(width: u8) -> impl Iterator<Item = (u8, u8)> {
+    let whole = width.next_multiple_of(8);
+    [64, 32, 16, 8].into_iter().filter(move |piece| whole & piece != 0).map(move |p| (whole & !(2 * p - 1), p))
+}
+
+impl Code {
+    /// The same place as a pointer of another width.
+    pub fn convert_pointer(&self, pointer: Operand, from: u8, to: u8) -> Operand {
+        if from == to {
+            return pointer;
+        }
+        let op = |opcode, x, y| self.op(opcode, 64, [x, y]);
+        let (pointer, old, new) = (self.resize(pointer, from, 64), offset_bits(from), offset_bits(to));
+        let buffer = op(Shr, op(Add, pointer, Imm(1 << (old - 1))), Imm(old));
+        self.op(Add, to, [pointer, op(Mul, buffer, Imm((1u64 << new).wrapping_sub(1 << old)))])
+    }
+
+    fn offset(&self, pointer: Operand, bytes: u64) -> Operand {
+        if bytes == 0 { pointer } else { self.op(Add, 64, [pointer, Imm(bytes)]) }
+    }
+
+    /// The bits of `parts`, which have `from` bits each, as `count` parts of `to` bits. Those past the end are 0.
+    pub fn repack(&self, parts: &[Operand], from: u8, count: usize, to: u8) -> Parts {
+        let (old, new) = (usize::from(from), usize::from(to));
+        let part = |index: usize| {
+            let (start, end) = (index * new, (index + 1) * new);
+            let pieces = (start / old..end.div_ceil(old).min(parts.len())).map(|at| match (at * old).cmp(&start) {
+                std::cmp::Ordering::Less => {
+                    self.resize(self.op(Shr, from, [parts[at], Imm((start - at * old) as u64)]), from, to)
+                }
+                std::cmp::Ordering::Equal => self.resize(parts[at], from, to),
+                _ => self.op(Shl, to, [self.resize(parts[at], from, to), Imm((at * old - start) as u64)]),
+            });
+            pieces.reduce(|all, piece| self.op(Or, to, [all, piece])).unwrap_or(Imm(0))
+        };
+        (0..count).map(part).collect()
+    }
+
+    fn load_scalar(&self, pointer: Operand, width: u8, volatile: bool) -> Operand {
+        let loaded = pieces(width).map(|(bit, piece)| {
+            let at = location(self.offset(pointer, (bit / 8).into()), piece, volatile);
+            let value = self.result_of(|dest| Op::load(dest, at));
+            if bit == 0 { value } else { self.op(Shl, 64, [value, Imm(bit.into())]) }
+        });
+        let whole = loaded.reduce(|all, piece| self.op(Or, 64, [all, piece])).unwrap_or(Imm(0));
+        self.resize(whole, width.next_multiple_of(8), width)
+    }
+
+    pub fn store_scalar(&self, pointer: Operand, value: Operand, width: u8, volatile: bool) {
+        for (bit, piece) in pieces(width) {
+            let value = if bit == 0 { value } else { self.op(Shr, width, [value, Imm(bit.into())]) };
+            self.push(Op::store(location(self.offset(pointer, (bit / 8).into()), piece, volatile), value));
+        }
+    }
+
+    /// Each field's offset is in bits, and a whole number of bytes.
+    pub fn load(&self, pointer: Operand, fields: &[(u64, Scalar)], volatile: bool) -> Parts {
+        fields.iter().map(|(bit, of)| self.load_scalar(self.offset(pointer, bit / 8), of.width, volatile)).collect()
+    }
+
+    pub fn store(&self, pointer: Operand, fields: &[(u64, Scalar)], parts: &[Operand], volatile: bool) {
+        for (&(bit, of), &part) in fields.iter().zip(parts) {
+            self.store_scalar(self.offset(pointer, bit / 8), part, of.width, volatile);
+        }
+    }
+
+    /// Runs `body` with each number below `count`, upwards.
+    fn for_each(&self, count: Operand, body: impl Fn(Operand)) {
+        if let Imm(count @ ..=UNROLLED_BYTES) = count {
+            return (0..count).for_each(|index| body(Imm(index)));
+        }
+        let index = self.register();
+        self.assign(index, Imm(0), 64);
+        self.only_if(count, || {
+            self.repeat(|| {
+                body(index.into());
+                self.push(Op::compute(index, Add, 64, &[index.into(), Imm(1)]));
+                self.op(Ltu, 64, [index.into(), count])
+            });
+        });
+    }
+
+    pub fn fill(&self, to: Operand, byte: Operand, length: Operand, volatile: bool) {
+        self.for_each(length, |index| self.store_scalar(self.op(Add, 64, [to, index]), byte, 8, volatile));
+    }
+
+    /// Makes `bytes` at `pointer` undefined.
+    pub fn forget(&self, pointer: Operand, bytes: u64) {
+        let unit = 1 << bytes.trailing_zeros().min(3);
+        self.for_each(Imm(bytes / unit), |index| {
+            let at = self.op(Add, 64, [pointer, self.op(Mul, 64, [index, Imm(unit)])]);
+            self.store_scalar(at, Operand::Undef, 8 * unit as u8, false);
+        });
+    }
+
+    /// Copies byte by byte, so that poison stays where it is. The two stretches may overlap.
+    pub fn copy(&self, to: Operand, from: Operand, length: Operand, volatile: bool) {
+        let op = |opcode, x, y| self.op(opcode, 64, [x, y]);
+        let (backwards, last) = (op(Ltu, from, to), op(Sub, length, Imm(1)));
+        self.for_each(length, |index| {
+            let index = self.select(64, backwards, op(Sub, last, index), index);
+            self.store_scalar(op(Add, to, index), self.load_scalar(op(Add, from, index), 8, volatile), 8, volatile);
+        });
+    }
+
+    /// `atomicrmw`. One that the warp lacks becomes a loop around a compare-and-swap.
+    pub fn read_modify_write(&self, operation: &str, at: Location, value: Operand) -> Option<Operand> {
+        let width = at.width;
+        if operation.starts_with('f') && width < 32 {
+            return None;
+        }
+        let direct = |atomic, value| Some(self.result_of(|dest| Op::atomic(dest, atomic, at, &[value])));
+        let op = |opcode, x, y| self.op(opcode, width, [x, y]);
+        let update: &dyn Fn(Operand) -> Operand = match operation {
+            "xchg" => return direct(Atomic::Exch, value),
+            "umin" => return direct(Atomic::Minu, value),
+            "umax" => return direct(Atomic::Maxu, value),
+            "fsub" => return direct(Atomic::Fadd, self.negate(value, width)),
+            "nand" => &|old| op(Xor, op(And, old, value), Imm(u64::MAX)),
+            "fmin" => &|old| op(Fmin, old, value),
+            "fmax" => &|old| op(Fmax, old, value),
+            "uinc_wrap" => &|old| self.select(width, op(Ltu, old, value), op(Add, old, Imm(1)), Imm(0)),
+            "udec_wrap" => &|old| op(Minu, op(Sub, old, Imm(1)), value),
+            "usub_cond" => &|old| self.select(width, op(Leu, value, old), op(Sub, old, value), old),
+            "usub_sat" => &|old| op(Sub, op(Maxu, old, value), value),
+            _ => return direct(format!("atomic_{operation}").parse().ok()?, value),
+        };
+        let old = self.register();
+        self.assign(old, Imm(0), width);
+        self.repeat(|| {
+            let new = update(old.into());
+            let seen = self.result_of(|dest| Op::atomic(dest, Atomic::Cas, at, &[old.into(), new]));
+            let failed = op(Ne, seen, old.into());
+            self.assign(old, seen, width);
+            failed
+        });
+        Some(old.into())
+    }
+}

@@ -1,0 +1,176 @@
+//! An index of a module's definitions. A function's body is read only when it is asked for, so that an
+//! unsupported construct costs that one function and no more.
+
+use std::cell::OnceCell;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::lex::{Cursor, Kind, Token, readable, tokens};
+use super::types::{Layout, Type};
+use crate::kernel::SyntaxError;
+
+/// Where the parts of a `define` or a `declare` begin.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// Just after the keyword.
+    pub start: usize,
+    /// Just after the parameters.
+    pub attributes: usize,
+    /// Just after the `{`.
+    pub body: Option<usize>,
+}
+
+pub struct Module<'a> {
+    tokens: Vec<Token<'a>>,
+    pub(super) triple: &'a str,
+    pub(super) layout: Layout,
+    has_layout: bool,
+    pub(super) functions: IndexMap<String, Entry, FxBuildHasher>,
+    pub(super) types: FxHashMap<&'a str, (usize, OnceCell<Type>)>,
+    /// For each global, the place after its `=`.
+    pub(super) globals: FxHashMap<&'a str, usize>,
+    /// For each `#0` and `!0`, the place after its `=`.
+    pub(super) tags: FxHashMap<&'a str, usize>,
+    /// The functions that `!nvvm.annotations` calls kernels.
+    pub(super) annotated_kernels: FxHashSet<String>,
+    /// The functions that the body of another one mentions.
+    called: FxHashSet<String>,
+}
+
+impl<'a> Module<'a> {
+    pub fn parse(text: &'a str) -> Result<Module<'a>, SyntaxError> {
+        let mut module = Module {
+            tokens: Vec::new(),
+            triple: "",
+            layout: Layout::parse(""),
+            has_layout: false,
+            functions: IndexMap::default(),
+            types: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            tags: FxHashMap::default(),
+            annotated_kernels: FxHashSet::default(),
+            called: FxHashSet::default(),
+        };
+        let tokens = tokens(text)?;
+        let mut position = 0;
+        while tokens[position].kind != Kind::End {
+            position = module.index(&tokens, position)?;
+        }
+        Ok(Module { tokens, ..module })
+    }
+
+    /// Notes the definition at `start`, and gives the place after it.
+    fn index(&mut self, tokens: &[Token<'a>], start: usize) -> Result<usize, SyntaxError> {
+        let mut cursor = Cursor::new(tokens, start + 1);
+        let first = &tokens[start];
+        match (first.kind, first.text) {
+            (Kind::Word, "define" | "declare") => return self.index_function(tokens, start),
+            (Kind::Local, name) => {
+                cursor.expect("=")?;
+                cursor.expect("type")?;
+                self.types.insert(name, (cursor.position, OnceCell::new()));
+            }
+            (Kind::Global, name) => {
+                cursor.expect("=")?;
+                self.globals.insert(name, cursor.position);
+            }
+            (Kind::Word, "attributes") | (Kind::Tag, _) => {
+                let name = if first.kind == Kind::Tag { first.text } else { tokens[start + 1].text };
+                cursor.position += usize::from(first.kind == Kind::Word && cursor.peek().kind == Kind::Tag);
+                cursor.expect("=")?;
+                self.tags.insert(name, cursor.position);
+            }
+            (Kind::Word, "target") => {
+                let is_layout = cursor.take().is("datalayout");
+                cursor.expect("=")?;
+                cursor.of_kind(Kind::Text, "a string")?;
+                let text = tokens[cursor.position - 1].text;
+                if is_layout {
+                    (self.layout, self.has_layout) = (Layout::parse(text), true);
+                } else {
+                    self.triple = text;
+                }
+            }
+            (Kind::Word, "source_filename" | "module" | "uselistorder" | "uselistorder_bb") => {}
+            (Kind::Word, comdat) if comdat.starts_with('$') => {}
+            _ => return Err(Cursor::new(tokens, start).expected("`define`, `declare`, a global, a type or metadata")),
+        }
+        cursor.skip_statement()?;
+        if first.kind == Kind::Tag {
+            let node = &tokens[start..cursor.position];
+            if node.windows(3).any(|three| three[0].text == "kernel" && three[2].is("i32")) {
+                let function = node.iter().find(|token| token.kind == Kind::Global);
+                self.annotated_kernels.extend(function.map(|token| readable(token.text)));
+            }
+        }
+        Ok(cursor.position)
+    }
+
+    fn index_function(&mut self, tokens: &[Token<'a>], start: usize) -> Result<usize, SyntaxError> {
+        let mut cursor = Cursor::new(tokens, start + 1);
+        while cursor.peek().kind != Kind::Global {
+            cursor.skip().map_err(|_| tokens[start].error("this function has no name"))?;
+        }
+        let name = cursor.take();
+        if !cursor.peek().is("(") {
+            return Err(cursor.expected("`(`"));
+        }
+        cursor.skip()?;
+        let mut entry = Entry { start: start + 1, attributes: cursor.position, body: None };
+        if tokens[start].is("define") {
+            while !cursor.peek().is("{") {
+                // An attachment may spell out its node: `!prof !{…}`.
+                cursor.eat("!");
+                cursor.skip().map_err(|_| name.error("this function has no body"))?;
+            }
+            let open = cursor.position;
+            cursor.skip()?;
+            entry.body = Some(open + 1);
+            let others = tokens[open..cursor.position].iter().filter(|t| t.kind == Kind::Global && t.text != name.text);
+            self.called.extend(others.map(|token| readable(token.text)));
+        } else {
+            cursor.skip_statement()?;
+        }
+        match self.functions.insert(readable(name.text), entry) {
+            Some(_) => Err(name.error(format!("`@{}` is given twice", name.text))),
+            None => Ok(cursor.position),
+        }
+    }
+
+    pub(super) fn cursor(&self, position: usize) -> Cursor<'_> {
+        Cursor::new(&self.tokens, position)
+    }
+
+    /// The names of the functions that have a body, in order.
+    pub fn definitions(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().filter(|(_, entry)| entry.body.is_some()).map(|(name, _)| name.as_str())
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.functions.get(name).is_some_and(|entry| entry.body.is_some())
+    }
+
+    /// Whether only this module's own functions call it. A pass may then fit it to those calls, so it is checked
+    /// as a part of them.
+    pub fn is_helper(&self, name: &str) -> bool {
+        self.called.contains(name) && matches!(self.linkage(name), "internal" | "private")
+    }
+
+    /// Whether a pass may delete it once nothing calls it.
+    pub fn is_discardable(&self, name: &str) -> bool {
+        matches!(self.linkage(name), "internal" | "private" | "linkonce" | "linkonce_odr" | "available_externally")
+    }
+
+    /// The word after `define`, which is the linkage if there is one.
+    fn linkage(&self, name: &str) -> &str {
+        self.functions.get(name).map_or("", |entry| self.tokens[entry.start].text)
+    }
+
+    /// `opt` gives a module that states no data layout that of its target, and reads it under that one.
+    pub fn inherit_layout(&mut self, output: &Module) {
+        if !self.has_layout {
+            self.layout = output.layout.clone();
+        }
+    }
+}
