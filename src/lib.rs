@@ -53,6 +53,7 @@ mod analysis;
 mod campaign;
 mod check;
 mod cli;
+mod explore;
 mod format;
 mod generate;
 pub mod kernel;

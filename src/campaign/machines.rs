@@ -1,19 +1,27 @@
 //! Tests kernels on our own machines and lowerings.
 
+use super::plan::Origin;
 use super::{Error, Hit, Plan, Sample, Tally, Tester, Writeup};
-use crate::check::{Checker, Issued, Outcome, Settings, Subject, Target, reproducer, shrink};
+use crate::check::{Checker, Issued, Outcome, Searches, Settings, Subject, Target, reproducer, shrink};
 use crate::kernel::{Kernel, Verdict};
 use crate::machine::{Options, Pc};
 
 pub struct Machines {
     targets: Vec<Target>,
+    searches: Searches,
 }
 
 impl Machines {
     pub fn new(plan: &Plan) -> Result<Machines, Error> {
-        let Some(fault) = plan.inject else { return Ok(Machines { targets: Target::list(&plan.machines)? }) };
-        let own = [fault.machine().to_string()];
-        Ok(Machines { targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })? })
+        let own: Vec<String> = plan.inject.iter().map(|fault| fault.machine().into()).collect();
+        let default = Searches::default();
+        let searches = Searches {
+            all_schedules: plan.all_schedules,
+            all_paths: plan.all_paths || plan.source == Some(Origin::Exhaustive),
+            path_lanes: plan.lanes.unwrap_or(default.path_lanes),
+            ..default
+        };
+        Ok(Machines { targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })?, searches })
     }
 
     fn settings(&self, sample: &Sample) -> Settings {
@@ -24,6 +32,7 @@ impl Machines {
             schedule: sample.schedule.clone(),
             max_steps,
             samples: 0,
+            searches: self.searches.clone(),
             ..Settings::default()
         }
     }

@@ -53,6 +53,12 @@ pub struct Plan {
     #[command(flatten)]
     #[serde(flatten)]
     pub compiler: super::pass::PassPlan,
+    /// Search every schedule of each kernel
+    #[arg(long)]
+    pub all_schedules: bool,
+    /// Prove each lowering for every path of 3 lanes, or of --lanes
+    #[arg(long)]
+    pub all_paths: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -62,6 +68,8 @@ pub enum Origin {
     Random,
     /// Graphs of exactly --blocks blocks, whose edges Z3 chooses.
     Smt,
+    /// Every graph of exactly --blocks blocks, each proved with --all-paths.
+    Exhaustive,
 }
 
 impl Plan {

@@ -3,7 +3,9 @@
 use rand::RngExt;
 
 use super::ordered::Ordered;
+use super::plan::Origin;
 use super::{Error, Plan};
+use crate::generate::exhaustive::{Exhaustive, MOST_BLOCKS, steered_by_input};
 use crate::generate::{Family, pick, random_kernel, rng};
 use crate::kernel::{Kernel, Name};
 use crate::machine::{Fault, Options, Reconverge};
@@ -23,6 +25,7 @@ pub struct Sample {
 pub struct Source<'a> {
     plan: &'a Plan,
     ordered: Ordered<'a>,
+    exhaustive: Option<Exhaustive>,
 }
 
 impl<'a> Source<'a> {
@@ -30,12 +33,21 @@ impl<'a> Source<'a> {
         if plan.family == Some(Family::Irreducible) && plan.blocks.is_some_and(|blocks| blocks < 4) {
             return Err(Error("no irreducible graph has fewer than 4 blocks".into()));
         }
-        Ok(Source { plan, ordered: Ordered::new(plan)? })
+        let exhaustive = match (plan.source, plan.blocks.map(|blocks| blocks as usize), plan.family) {
+            (Some(Origin::Exhaustive), Some(blocks @ ..=MOST_BLOCKS), None) => Some(Exhaustive::new(blocks)),
+            (Some(Origin::Exhaustive), ..) => {
+                return Err(Error(format!(
+                    "--source exhaustive needs --blocks, from 1 to {MOST_BLOCKS}, and takes no --family"
+                )));
+            }
+            _ => None,
+        };
+        Ok(Source { plan, ordered: Ordered::new(plan)?, exhaustive })
     }
 
     /// How many kernels there are, if that is known and finite.
     pub fn total(&self) -> Option<u64> {
-        self.ordered.total()
+        self.exhaustive.as_ref().map(Exhaustive::count).or(self.ordered.total())
     }
 
     /// Kernel number `index`, or `None` if the source has run out.
@@ -45,6 +57,7 @@ impl<'a> Source<'a> {
         let (bx, reconverge) = match (plan.inject, pick(rng, &[1, 2, 3, 8, 8]), rng.random()) {
             (Some(Fault::DropBmov), ..) => (1, Reconverge::Ipdom),
             (Some(Fault::DropBreak), ..) => (8, Reconverge::Early),
+            _ if self.exhaustive.is_some() => (Options::default().bx, Options::default().reconverge),
             (_, bx, early) => (bx, if early { Reconverge::Early } else { Reconverge::Ipdom }),
         };
         let options = Options {
@@ -52,6 +65,13 @@ impl<'a> Source<'a> {
             reconverge: plan.reconverge.unwrap_or(reconverge),
             fault: plan.inject,
         };
+        if let Some(exhaustive) = &self.exhaustive {
+            return Ok(exhaustive.shape(index).map(|shape| {
+                let mut kernel = steered_by_input(&shape, plan.lanes.unwrap_or(3), rng);
+                kernel.interface.name = Name::numbered("k", index as usize);
+                Sample { index, kernel, options, schedule: Schedule::default(), source: "exhaustive" }
+            }));
+        }
         let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
         let family = plan.family.unwrap_or(if plan.inject.is_some_and(Fault::involves_waiting) {
             Family::Sync

@@ -1,5 +1,8 @@
 //! The reference's run on one input.
 
+use std::sync::OnceLock;
+
+use super::reachable::Reachable;
 use super::{Run, Settings};
 use crate::kernel::{Interface, Verdict};
 use crate::reference::Reference;
@@ -10,6 +13,9 @@ pub struct Baseline {
     /// Whether the file itself gives this input. Only then do `ensure` lines and the kernel's own failures count.
     pub is_declared: bool,
     pub run: Run,
+    /// What its other schedules give, once that has been asked.
+    pub reachable: OnceLock<Reachable>,
+    pub can_hang: OnceLock<bool>,
 }
 
 impl Baseline {
@@ -18,7 +24,7 @@ impl Baseline {
         warp.sharing = Some(Sharing::new(&warp.data.memory));
         warp.schedule.lanes = settings.schedule.lanes;
         let run = Run::of_reference(reference, warp, settings.source_steps(is_declared));
-        Baseline { input, is_declared, run }
+        Baseline { input, is_declared, run, reachable: OnceLock::new(), can_hang: OnceLock::new() }
     }
 
     /// Whether two lanes touched one location, one of them with a write. If not, no schedule gives another result.

@@ -1,15 +1,18 @@
 //! Checks subjects against one kernel, over all of its inputs.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use super::baseline::Baseline;
 use super::explain::{Explainer, explain_alarm};
 use super::inputs::Sampler;
 use super::judge::{Failure, Judge, Judgement, failing_ensure, out_of_steps};
-use super::{Issued, Origin, Outcome, Run, Side, Subject, Target};
+use super::schedules::Schedules;
+use super::{Issued, Origin, Outcome, Run, Searches, Side, Subject, Target};
+use crate::explore::paths::Facts;
 use crate::kernel::{Interface, Kernel, Verdict};
 use crate::machine::predicated::{self, may_be_undefined};
-use crate::machine::{Options, Program};
+use crate::machine::{Options, Program, Unsupported};
 use crate::reference::Reference;
 use crate::warp::{Ending, Schedule};
 
@@ -25,6 +28,7 @@ pub struct Settings {
     pub input_is_declared: bool,
     /// What every input has.
     pub pins: Vec<super::Pin>,
+    pub searches: Searches,
 }
 
 impl Default for Settings {
@@ -36,6 +40,7 @@ impl Default for Settings {
             samples: 16,
             input_is_declared: true,
             pins: Vec::new(),
+            searches: Searches::default(),
         }
     }
 }
@@ -57,11 +62,14 @@ pub struct Checker<'a> {
     pub settings: &'a Settings,
     /// The kernel's own input first.
     pub baselines: Vec<Baseline>,
+    /// What proofs over all paths share, once one has been asked for.
+    pub(super) facts: OnceLock<Result<Facts<'a>, Unsupported>>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(kernel: &'a Kernel, settings: &'a Settings) -> Checker<'a> {
-        let mut checker = Checker { reference: Reference::new(kernel), settings, baselines: Vec::new() };
+        let mut checker =
+            Checker { reference: Reference::new(kernel), settings, baselines: Vec::new(), facts: OnceLock::new() };
         checker.add_input(kernel.interface.clone(), settings.input_is_declared);
         if let Some(sampler) = (settings.samples > 0).then(|| Sampler::of(kernel)).flatten() {
             (0..settings.samples).for_each(|number| checker.add_input(sampler.input(number), false));
@@ -103,26 +111,34 @@ impl<'a> Checker<'a> {
 
     /// Also adds up how often each instruction is issued.
     fn check_counting(&self, subject: &Subject, issued: &mut [Issued]) -> Outcome {
+        let mut schedules = Schedules { settings: self.settings, searched: None };
         let mut outcome = self.over_inputs(subject.machine(), |baseline| {
             let judge = Judge { reference: &self.reference, baseline, subject, settings: self.settings };
-            match judge.judge(&judge.run(judge.warp(&self.settings.schedule), issued)) {
+            let first = match judge.judge(&judge.run(judge.warp(&self.settings.schedule), issued)) {
                 Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, &self.settings.schedule))),
                 other => Ok(other),
-            }
+            };
+            schedules.against_source(&judge, first)
         });
+        schedules.report(&mut outcome);
         check_predicates(subject, subject.side(), &mut outcome);
+        self.check_paths(subject, &mut outcome);
         outcome
     }
 
     /// The kernel by itself: does it end, keep the rules, and meet its `ensure` lines?
     fn check_reference(&self) -> Outcome {
         let subject = Subject::Kernel(self.kernel().clone());
-        self.over_inputs("reference", |baseline| {
-            match own_failure(&baseline.run, &baseline.input, baseline.is_declared) {
+        let mut schedules = Schedules { settings: self.settings, searched: None };
+        let mut outcome = self.over_inputs("reference", |baseline| {
+            let first = match own_failure(&baseline.run, &baseline.input, baseline.is_declared) {
                 Some(failure) => Err(Box::new(replay_alone(&subject, &baseline.input, failure, self.settings))),
                 None => Ok(Judgement::Holds),
-            }
-        })
+            };
+            schedules.of_reference(&self.reference, baseline, first)
+        });
+        schedules.report(&mut outcome);
+        outcome
     }
 
     /// The first failure on any input, or else what the inputs add up to.
@@ -205,7 +221,7 @@ fn check_predicates(subject: &Subject, side: Side, outcome: &mut Outcome) {
 }
 
 /// What is wrong with a run that is compared with nothing.
-fn own_failure(run: &Run, input: &Interface, is_declared: bool) -> Option<Failure> {
+pub(super) fn own_failure(run: &Run, input: &Interface, is_declared: bool) -> Option<Failure> {
     match run.ending {
         Ending::Finished => failing_ensure(input, &run.warp.data.memory).filter(|_| is_declared),
         Ending::Stuck | Ending::Repeats { .. } => Some(Failure::Hang),
@@ -214,7 +230,7 @@ fn own_failure(run: &Run, input: &Interface, is_declared: bool) -> Option<Failur
     }
 }
 
-fn replay_alone(subject: &Subject, input: &Interface, failure: Failure, settings: &Settings) -> Outcome {
+pub(super) fn replay_alone(subject: &Subject, input: &Interface, failure: Failure, settings: &Settings) -> Outcome {
     let mut warp = subject.warp(input);
     warp.schedule = settings.schedule.clone();
     (warp.log.trace, warp.log.accesses) = (Some(Vec::new()), Some(Vec::new()));
@@ -244,7 +260,7 @@ pub fn run_alone(subject: &Subject, settings: &Settings, keeps_trace: bool, issu
 
 /// Checks a machine program that has no kernel.
 pub fn check_alone(subject: &Subject, settings: &Settings) -> Outcome {
-    let (_, mut outcome) = run_alone(subject, settings, false, &mut []);
+    let mut outcome = Schedules { settings, searched: None }.of_program_alone(subject);
     check_predicates(subject, Side::Before, &mut outcome);
     outcome
 }

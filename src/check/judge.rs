@@ -2,9 +2,10 @@
 //!
 //! Equivalence means that the subject's final memory is one that the reference can reach. The
 //! reference's own run is tried first. If lanes share memory, the reference then follows the subject's
-//! order of accesses.
+//! order of accesses. Last, all of its outcomes are searched.
 
 use super::baseline::Baseline;
+use super::reachable::Reachable;
 use super::{Issued, Run, Settings, Subject};
 use crate::kernel::{Ensure, Interface, Op, Term};
 use crate::reference::{Guide, Reference};
@@ -87,6 +88,12 @@ impl Judge<'_> {
         }
     }
 
+    pub fn reachable(&self) -> &Reachable {
+        let Baseline { input, reachable, is_declared, .. } = self.baseline;
+        reachable
+            .get_or_init(|| Reachable::of(self.reference, input, self.settings.searches.for_reference(*is_declared)))
+    }
+
     /// Whether the reference can end with the memory of `finished`.
     pub fn compare(&self, finished: &Warp) -> Judgement {
         let source = &self.baseline.run;
@@ -113,9 +120,11 @@ impl Judge<'_> {
         } else if self.reads_masks() && finished.log.truncated {
             Judgement::Unknown("the run is too long to replay its mask-reading operations".into())
         } else if self.baseline.shares_memory() {
-            Judgement::Unknown(
-                "lanes share memory, and the reference does not reach this result in the same order of accesses".into(),
-            )
+            match self.reachable().includes(memory) {
+                Ok(true) => Judgement::Holds,
+                Ok(false) => Judgement::Fails(Failure::Memory),
+                Err(why) => Judgement::Unknown(why),
+            }
         } else {
             Judgement::Fails(Failure::Memory)
         }

@@ -14,9 +14,15 @@ mod hang;
 mod hazard;
 mod inputs;
 mod judge;
+#[cfg(test)]
+mod mutants;
 mod outcome;
 mod pair;
+mod paths;
 mod pins;
+mod reachable;
+mod schedules;
+mod searches;
 mod shrink;
 mod subject;
 mod target;
@@ -27,6 +33,7 @@ pub use inputs::describe as describe_input;
 pub use outcome::{Outcome, Picture, Side, Spot, Witness};
 pub use pair::take_output;
 pub use pins::Pin;
+pub use searches::Searches;
 #[cfg(feature = "proptest")]
 pub use shrink::Shrinker;
 pub use shrink::{reproducer, shrink};

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::searches::Searched;
 use crate::kernel::{Interface, Line, Name, Verdict};
 use crate::warp::{Mask, Schedule};
 
@@ -30,6 +31,8 @@ pub struct Outcome {
     pub(crate) is_lawful: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) expected: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) search: Option<Box<Searched>>,
     #[serde(rename = "lines")]
     pub(crate) spots: Vec<Spot>,
     #[serde(skip)]
@@ -50,6 +53,7 @@ impl Outcome {
             kernel_to_blame: false,
             is_lawful: false,
             expected: None,
+            search: None,
             spots: Vec::new(),
             witness: None,
             picture: None,

@@ -71,6 +71,7 @@ pub fn reproducer(kernel: &Kernel, settings: &Settings, verdict: Verdict, machin
         options.fault.map(|fault| format!(" --inject {fault}")),
         flag("sides", schedule.sides, Default::default()),
         flag("lane-order", schedule.lanes, Default::default()),
+        Some(settings.searches.flags()),
     ];
     let flags: String = flags.into_iter().flatten().collect();
     format!(

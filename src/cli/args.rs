@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
+use super::search::SearchArgs;
 use super::{check, fuzz, lower, run, shrink};
 use crate::campaign::Error;
 use crate::check::{Pin, Settings};
@@ -125,6 +126,8 @@ pub struct Tuning {
     /// Fix a buffer's first 32-bit words, the rest being 0, or its size: in=4,5,6 or in[64]
     #[arg(long = "buffer", value_name = "NAME=V,…")]
     pub buffers: Vec<Pin>,
+    #[command(flatten)]
+    search: SearchArgs,
 }
 
 impl Tuning {
@@ -156,6 +159,7 @@ impl Tuning {
             samples: self.samples.or(own.samples),
             arguments: [own.arguments, self.arguments.clone()].concat(),
             buffers: [own.buffers, self.buffers.clone()].concat(),
+            search: self.search.or(&own.search),
         })
     }
 
@@ -176,6 +180,7 @@ impl Tuning {
             max_steps: self.max_steps.unwrap_or(default.max_steps),
             samples: self.samples.unwrap_or(default.samples),
             pins: [&self.arguments[..], &self.buffers].concat(),
+            searches: self.search.searches(self.lanes),
             ..default
         }
     }

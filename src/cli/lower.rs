@@ -10,7 +10,7 @@ use super::args::Tuning;
 use super::{input, output};
 use crate::campaign::Error;
 use crate::format::load::Request;
-use crate::format::{dot, llvm, ptx};
+use crate::format::{dot, llvm, promela, ptx};
 use crate::kernel::{Kernel, Name};
 use crate::machine::predicated::{self, Tables};
 use crate::machine::{Kind, Unsupported};
@@ -20,7 +20,7 @@ use crate::report::{json, plain};
 pub struct LowerArgs {
     /// A kernel
     file: PathBuf,
-    /// A machine, or `simt`, `llvm`, `ptx` or `dot`
+    /// A machine, or `simt`, `llvm`, `ptx`, `promela` or `dot`
     #[arg(long, value_name = "T")]
     to: String,
     /// The target of `--to llvm`
@@ -63,6 +63,7 @@ fn translate(
         "llvm" => llvm::write_module([(&*kernel.interface.name, kernel)], args.target),
         "ptx" => ptx::write([kernel]),
         "dot" => Ok(dot::write(kernel)),
+        "promela" => promela::write(kernel),
         machine => (Kind::named(machine).map_err(|why| format!("--to names no language, and {why}"))?.lower)(
             kernel,
             &tuning.settings().options,

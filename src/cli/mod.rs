@@ -7,6 +7,7 @@ mod input;
 mod lower;
 mod output;
 mod run;
+mod search;
 mod shrink;
 
 use std::process::ExitCode;

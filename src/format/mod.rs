@@ -4,5 +4,6 @@ pub mod amdgcn;
 pub mod dot;
 pub mod llvm;
 pub mod load;
+pub mod promela;
 pub mod ptx;
 pub mod sass;

@@ -3,6 +3,7 @@
 
 mod data;
 mod dress;
+pub mod exhaustive;
 mod lean;
 mod shape;
 mod sync;

@@ -17,7 +17,7 @@ use index_vec::IndexVec;
 
 pub use ids::{ArgId, BlockId, BufferId, Line, Name, Reg, WarpReg};
 pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};
-pub(crate) use interface::{Ensure, Expect, Number, Term};
+pub(crate) use interface::{Ensure, Expect, Number, Relation, Term};
 pub use op::{Dest, Location, Mark, Op, OpKind, Operand};
 pub use opcode::{Atomic, Collective, Opcode};
 pub use terminator::Terminator;

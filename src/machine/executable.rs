@@ -1,13 +1,14 @@
 //! A program and its machine, with their types erased, so that one checker drives them all.
 
 use std::any::Any;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::text::{self, ListingLine};
-use super::{Body, Code, Control, Group, Machine, Pc, Program, Step};
+use super::{Body, Code, Control, Field, Group, Guard, Machine, Pc, Program, Step};
 use crate::kernel::{Interface, Line, Op};
 use crate::warp::{Domain, Trapped};
 
@@ -32,6 +33,9 @@ pub trait Executable: Send + Sync {
 
     fn line(&self, pc: Pc) -> Line;
 
+    /// The instruction at `pc`. Of a control instruction: its operands, and how many of them it overwrites.
+    fn outline(&self, pc: Pc) -> (&Guard, Body<(Vec<Field>, usize)>);
+
     /// The instructions as text, without the declarations.
     fn listing(&self) -> Vec<ListingLine>;
 
@@ -51,6 +55,9 @@ pub trait Execution {
     fn save(&mut self) -> u32;
 
     fn restore(&mut self, saved: u32);
+
+    /// About how much memory the saved states take.
+    fn saved_bytes(&self) -> usize;
 
     /// Whether the current state is the `saved` one.
     fn is_at(&self, saved: u32) -> bool;
@@ -108,12 +115,27 @@ impl<M: Machine> Executable for Loaded<M> {
         self.0.instructions.get(pc).map(|instruction| instruction.line).unwrap_or_default()
     }
 
+    fn outline(&self, pc: Pc) -> (&Guard, Body<(Vec<Field>, usize)>) {
+        let instruction = &self.0.instructions[pc];
+        let body = match &instruction.body {
+            Body::Data(stretch) => Body::Data(stretch.clone()),
+            Body::Sync(mask) => Body::Sync(*mask),
+            Body::Control(control) => Body::Control((control.spell().1, control.overwrites())),
+        };
+        (&instruction.guard, body)
+    }
+
     fn listing(&self) -> Vec<ListingLine> {
         text::listing(&self.0)
     }
 
     fn start<'a>(&'a self, domain: &mut dyn Domain) -> Box<dyn Execution + 'a> {
-        Box::new(Running::<M> { program: &self.0, state: M::start(&self.0, domain), saved: IndexSet::default() })
+        Box::new(Running::<M> {
+            program: &self.0,
+            state: M::start(&self.0, domain),
+            saved: IndexSet::default(),
+            saved_bytes: 0,
+        })
     }
 }
 
@@ -121,6 +143,20 @@ struct Running<'a, M: Machine> {
     program: &'a Program<M::Control>,
     state: M::State,
     saved: IndexSet<M::State, FxBuildHasher>,
+    saved_bytes: usize,
+}
+
+/// Measures a value by the bytes that it hashes, which include those that it keeps on the heap.
+struct Measure(usize);
+
+impl Hasher for Measure {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 += bytes.len();
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 as u64
+    }
 }
 
 impl<M: Machine> Execution for Running<'_, M> {
@@ -129,7 +165,16 @@ impl<M: Machine> Execution for Running<'_, M> {
     }
 
     fn save(&mut self) -> u32 {
-        self.saved.get_index_of(&self.state).unwrap_or_else(|| self.saved.insert_full(self.state.clone()).0) as u32
+        self.saved.get_index_of(&self.state).unwrap_or_else(|| {
+            let mut size = Measure(size_of::<M::State>() + 16);
+            self.state.hash(&mut size);
+            self.saved_bytes += size.0;
+            self.saved.insert_full(self.state.clone()).0
+        }) as u32
+    }
+
+    fn saved_bytes(&self) -> usize {
+        self.saved_bytes
     }
 
     fn restore(&mut self, saved: u32) {

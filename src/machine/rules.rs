@@ -44,6 +44,12 @@ pub trait Machine: 'static {
 pub trait Control: Clone + Debug + PartialEq + Send + Sync + 'static {
     /// Its mnemonic and its operands, for listings.
     fn spell(&self) -> (&'static str, Vec<Field>);
+
+    /// How many of those operands, from the first on, it writes without reading them. This is only a
+    /// hint, which lets a proof forget dead registers.
+    fn overwrites(&self) -> usize {
+        0
+    }
 }
 
 /// An operand of a control instruction.

@@ -37,7 +37,7 @@ pub struct Place {
 }
 
 /// The places of the live lanes, sorted, each once. A lane that has exited is in none.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Threads(SmallVec<[(Place, Mask); 4]>);
 
 impl Threads {

@@ -9,7 +9,7 @@ mod text;
 
 use std::sync::Arc;
 
-pub use text::{paint, plain};
+pub use text::{grouped, paint, plain};
 
 use crate::check::{Outcome, Side, Subject};
 use crate::kernel::Kernel;

@@ -1,8 +1,10 @@
 //! Loads, stores and atomics on concrete values. Lanes are served one at a time.
 
+use smallvec::SmallVec;
+
 use super::scalar::atomic_result;
 use super::{Access, Domain, LaneOrder, Log, Mask, Trap, Trapped, Value, Warp, pointer_to};
-use crate::kernel::{Location, Op, OpKind, Space};
+use crate::kernel::{Location, Op, OpKind, Operand, Space};
 
 impl Warp {
     pub(super) fn access(&mut self, op: &Op, active: Mask) -> Trapped<()> {
@@ -14,7 +16,10 @@ impl Warp {
             LaneOrder::Highest => waiting.highest(),
         } {
             if order_is_open {
-                lane = self.choose_among_rivals(at, lane, waiting)?;
+                let earlier;
+                (earlier, lane) = self.choose_among_rivals(op, at, lane, waiting)?;
+                earlier.iter().try_for_each(|lane| self.access_in_lane(op, at, lane))?;
+                waiting -= earlier;
             }
             waiting -= Mask::lane(lane);
             self.access_in_lane(op, at, lane)?;
@@ -31,34 +36,65 @@ impl Warp {
         Ok(at.buffer.map_or(index, |buffer| pointer_to(buffer) + index.min(1 << 32) * u64::from(at.width / 8)))
     }
 
-    /// Picks the next lane among `first` and the waiting lanes whose order against it can matter.
-    fn choose_among_rivals(&mut self, at: &Location, first: u32, waiting: Mask) -> Trapped<u32> {
-        let size = u64::from(at.width / 8);
+    /// Picks the next lane among `first` and the waiting lanes whose order against it can matter. Also
+    /// gives the lanes that go just before it, in an order that makes no difference.
+    fn choose_among_rivals(&mut self, op: &Op, at: &Location, first: u32, waiting: Mask) -> Trapped<(Mask, u32)> {
+        let size = usize::from(at.width / 8);
         let pointer = self.pointer(at, first)?;
-        if self.data.memory.locate(pointer, size as usize, first).is_none_or(|(_, space)| space == Space::Private) {
-            return Ok(first);
+        let place = self.data.memory.locate(pointer, size, first).filter(|&(_, space)| space != Space::Private);
+        let Some((byte, _)) = place else { return Ok((Mask::NONE, first)) };
+        let (mut rivals, mut overlap_in_part) = (Mask::NONE, false);
+        for lane in waiting.iter() {
+            let distance = self.pointer(at, lane)?.abs_diff(pointer);
+            rivals |= Mask(u64::from(distance == 0) << lane);
+            overlap_in_part |= (1..size as u64).contains(&distance);
         }
-        let mut rivals = Mask::NONE;
-        for lane in (waiting - Mask::lane(first)).iter() {
-            match self.pointer(at, lane)?.abs_diff(pointer) {
-                0 => rivals |= Mask::lane(lane),
-                // Accesses that overlap in part can form chains, so every order counts.
-                distance if distance < size => rivals = waiting - Mask::lane(first),
-                _ => {}
-            }
+        let old = self.data.memory.read(byte, size);
+        let written = |lane| self.written(op, at, lane, Some(old)).map(|(value, _)| value);
+        let mut options: SmallVec<[u32; 8]> = if overlap_in_part { waiting } else { rivals }.iter().collect();
+        if self.schedule.lanes == LaneOrder::Highest {
+            options.reverse();
         }
-        let chosen = match &mut self.schedule.choices {
-            Some(choices) if rivals.any() => choices.choose(rivals.count() as u8 + 1),
-            _ => 0,
+        let only_last_counts = match op.kind {
+            // Accesses that overlap in part can form chains, so every order counts.
+            _ if overlap_in_part => false,
+            OpKind::Store { .. } => true,
+            _ => rivals.iter().all(|lane| written(lane) == Some(old)),
         };
-        Ok(usize::from(chosen).checked_sub(1).and_then(|nth| rivals.iter().nth(nth)).unwrap_or(first))
+        if only_last_counts {
+            let mut values = SmallVec::<[_; 8]>::new();
+            options.reverse();
+            options.retain(|lane| {
+                !values.contains(&written(*lane)) && {
+                    values.push(written(*lane));
+                    true
+                }
+            });
+        }
+        let choices = self.schedule.choices.as_mut().filter(|_| options.len() > 1);
+        let lane = options[choices.map_or(0, |choices| choices.choose(options.len() as u8).into())];
+        Ok((if only_last_counts { rivals - Mask::lane(lane) } else { Mask::NONE }, lane))
+    }
+
+    /// What `lane` writes if it has `read`, and the operand that that comes from.
+    #[inline]
+    fn written(&self, op: &Op, at: &Location, lane: u32, read: Option<Value>) -> Option<(Value, Operand)> {
+        let registers = &self.data.registers;
+        match op.kind {
+            OpKind::Store { value, .. } => Some((registers.get(value, lane).cut(at.width), value)),
+            OpKind::Atomic { atomic, args, .. } => {
+                let values = args.map(|arg| registers.get(arg, lane));
+                Some((atomic_result(atomic, at.width, read.unwrap_or(Value::UNDEFINED), values), args[0]))
+            }
+            _ => None,
+        }
     }
 
     #[inline]
     fn access_in_lane(&mut self, op: &Op, at: &Location, lane: u32) -> Trapped<()> {
         let (pointer, size) = (self.pointer(at, lane)?, usize::from(at.width / 8));
         let is_idle = !self.lanes().has(lane);
-        let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
+        let memory = &self.data.memory;
         let refusal = |why: &str| Trap::fault(Mask::lane(lane), format!("{} is {why}", memory.describe(pointer)));
         let (byte, space) = memory.locate(pointer, size, lane).ok_or_else(|| refusal("out of bounds"))?;
         if is_idle && space != Space::Private {
@@ -68,14 +104,8 @@ impl Warp {
             return Err(refusal("constant, and is written"));
         }
         let read = (!matches!(op.kind, OpKind::Store { .. })).then(|| memory.read(byte, size));
-        let written = match op.kind {
-            OpKind::Store { value, .. } => Some((registers.get(value, lane).cut(at.width), value)),
-            OpKind::Atomic { atomic, args, .. } => {
-                let values = args.map(|arg| registers.get(arg, lane));
-                Some((atomic_result(atomic, at.width, read.unwrap_or(Value::UNDEFINED), values), args[0]))
-            }
-            _ => None,
-        };
+        let written = self.written(op, at, lane, read);
+        let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
         if let Some((value, source)) = written {
             if value.undefined != 0 && space.is_observed() {
                 if !self.may_store_undefined {

@@ -40,6 +40,9 @@ pub struct Choices {
     /// Whether the order of sides is a choice. The order of lanes that meet at one address always is.
     pub vary_sides: bool,
     pub script: Vec<u8>,
+    /// Choices that follow the script over and over, in place of option 0.
+    #[serde(default)]
+    pub lap: Vec<u8>,
     /// For each choice so far, how many options it had.
     #[serde(skip)]
     pub options: Vec<u8>,
@@ -47,7 +50,9 @@ pub struct Choices {
 
 impl Choices {
     pub fn choose(&mut self, options: u8) -> u8 {
-        let chosen = self.script.get(self.options.len()).map_or(0, |&chosen| chosen.min(options - 1));
+        let made = self.options.len();
+        let repeated = || self.lap.get((made - self.script.len()).checked_rem(self.lap.len())?);
+        let chosen = self.script.get(made).or_else(repeated).map_or(0, |&chosen| chosen.min(options - 1));
         self.options.push(options);
         chosen
     }
@@ -67,7 +72,7 @@ impl Choices {
 }
 
 impl Schedule {
-    /// Whether every choice from here on depends on the state alone.
+    /// Whether the script is used up, so that a state which comes back will go on coming back.
     pub fn is_fixed(&self) -> bool {
         self.choices.as_ref().is_none_or(|choices| choices.options.len() >= choices.script.len())
     }

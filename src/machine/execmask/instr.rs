@@ -82,6 +82,10 @@ impl Condition {
 }
 
 impl Control for Instr {
+    fn overwrites(&self) -> usize {
+        matches!(self, Instr::Logic(..) | Instr::Mov(..) | Instr::Saveexec(..) | Instr::SaveDepth(_)).into()
+    }
+
     fn spell(&self) -> (&'static str, Vec<Field>) {
         let (scalar, operand) = (|reg| Field::Operand(Operand::Warp(reg)), Field::Operand);
         match *self {

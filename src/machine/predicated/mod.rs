@@ -27,6 +27,10 @@ pub enum Instr {
 }
 
 impl Control for Instr {
+    fn overwrites(&self) -> usize {
+        if let Instr::Loop(guards) = self { guards.len() } else { 0 }
+    }
+
     fn spell(&self) -> (&'static str, Vec<Field>) {
         match self {
             Instr::Loop(guards) => ("LOOP", guards.iter().map(|&guard| Field::Operand(Operand::Pred(guard))).collect()),

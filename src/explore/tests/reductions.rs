@@ -1,0 +1,143 @@
+//! Reductions change no verdict and no outcome, and small spaces have the sizes worked out here.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use rand::RngExt;
+
+use super::*;
+use crate::explore::Bound;
+use crate::generate::{Family, Rng, pick, random_kernel, rng};
+use crate::kernel::BufferId;
+
+const LOCK: &str = "global m[1]\n take: c = cas m[0], 0, 1\n branch c, take, held\n held: store m[0], 0\n exit";
+
+fn lock(lanes: u32) -> Kernel {
+    format!("lanes {lanes}\n{LOCK}").parse().unwrap()
+}
+
+fn fair(without: &[Reduction]) -> Settings {
+    settings(Progress::Fair, Fairness::Weak, without)
+}
+
+#[test]
+fn a_lock_has_the_states_that_counting_gives() {
+    // Each lane waits or is done, and at most one holds the lock.
+    assert_eq!(search(&lock(5), &fair(&[Reduction::Symmetry])).size.states, (1 << 5) + 5 * (1 << 4));
+    // Only the number of lanes that are done matters, and whether the lock is held.
+    assert_eq!(search(&lock(64), &fair(&[])).size.states, 65 + 64);
+    // A lane is at one of 2 places without the lock, 2 with it, or 2 after it.
+    let exact = search(&lock(3), &fair(&Reduction::ALL[..2])).size.states;
+    assert!((4 * 4 * 4..=4 * 4 * 4 + 3 * 2 * 4 * 4).contains(&exact), "{exact}");
+}
+
+#[test]
+fn a_loop_under_symmetry_is_unfolded_until_every_real_lane_has_moved() {
+    let kernel: Kernel = "lanes 5\nglobal m[1]\n a: c = exch m[0], 1\n branch c, a, b\n b: exit".parse().unwrap();
+    let witness = search(&kernel, &fair(&[])).witness.unwrap();
+    assert_eq!(witness.ending, Ending::Repeats { period: 4 });
+    let spinners: BTreeSet<_> = witness.moves[1..].iter().map(|made| made.lanes).collect();
+    assert_eq!((witness.moves.len(), spinners.len()), (5, 4));
+}
+
+#[test]
+fn each_bound_is_named() {
+    let counting: Kernel = "lanes 2\nglobal m[1]\n a: c = atomic_add m[0], 1\n jump a".parse().unwrap();
+    let alone: Kernel =
+        "lanes 2\nglobal m[1]\n a: c = exch m[0], 1\n jump b\n b: n = add n, 1\n branch n, b, c\n c: exit"
+            .parse()
+            .unwrap();
+    let bound = |kernel: &Kernel, max_states, max_megabytes| {
+        let settings = Settings { max_states, max_megabytes, ..Settings::default() };
+        interleavings(&Reference::new(kernel), &kernel.interface, &settings, Judged::Memory, &mut |_| false).bound
+    };
+    assert_eq!(bound(&counting, 1000, 64), Some(Bound::States(1000)));
+    assert_eq!(bound(&counting, 1 << 20, 1), Some(Bound::Megabytes(1)));
+    assert_eq!(bound(&alone, 1000, 64), Some(Bound::Steps(64_000)));
+}
+
+/// Any graph, over two shared words, a word for each lane, and values of 0 to 2.
+fn racy_kernel(rng: &mut Rng) -> Kernel {
+    let (blocks, is_coupled) = (rng.random_range(2..6), rng.random_ratio(1, 4));
+    let mut text =
+        format!("lanes {}\nglobal g[2]\nglobal own[lanes]\nglobal log[1]\nprivate p[1]\n", rng.random_range(2..4));
+    text += "start: store p[0], 0\njump b0\n";
+    for block in 0..blocks {
+        writeln!(text, "b{block}:").unwrap();
+        for _ in 0..rng.random_range(0..3) {
+            let (to, value) = (pick(rng, &["x", "y"]), pick(rng, &["x", "y", "0", "1", "1", "x", "y", "lane"]));
+            let word = pick(rng, &["g[0]", "g[0]", "g[1]", "own[lane]", "p[0]"]);
+            let op = match rng.random_range(0..if is_coupled { 13 } else { 10 }) {
+                0..3 => format!("{to} = load {word}"),
+                3..5 => format!("store {word}, {value}"),
+                5..7 => format!("{to} = exch {word}, {value}"),
+                7 => format!("{to} = cas {word}, 0, {value}"),
+                8 => format!("{to} = eq {to}, {value}"),
+                9 => format!("store log[0], {value}"),
+                10 | 11 => "barrier".into(),
+                _ => format!("{to} = ballot {value}\n{to} = and {to}, 1"),
+            };
+            writeln!(text, "{op}").unwrap();
+        }
+        let (next, other) = (block + 1, rng.random_range(0..=blocks));
+        let condition = pick(rng, &["x", "x", "y", "y", "lane"]);
+        let (taken, not_taken) = if rng.random() { (next, other) } else { (other, next) };
+        writeln!(text, "branch {condition}, b{taken}, b{not_taken}").unwrap();
+    }
+    format!("{text}b{blocks}: exit").parse().unwrap()
+}
+
+/// Whether it can hang, and each final memory. `None` if there are too many states.
+fn behaviour(kernel: &Kernel, settings: &Settings, judged: Judged) -> Option<(bool, BTreeSet<Vec<u64>>)> {
+    let mut outcomes = BTreeSet::new();
+    let settings = Settings { max_states: 5000, ..settings.clone() };
+    let found = interleavings(&Reference::new(kernel), &kernel.interface, &settings, judged, &mut |memory| {
+        let words = (0..3).flat_map(|buffer| memory.words(BufferId::new(buffer))).map(|word| word.bits);
+        outcomes.insert(words.filter(|_| judged == Judged::Memory).collect());
+        false
+    });
+    let ending = found.witness.map(|witness| witness.ending);
+    assert!(!matches!(ending, Some(Ending::Trapped(_) | Ending::Finished)), "{ending:?} in\n{kernel}");
+    found.bound.is_none().then_some((ending.is_some(), outcomes))
+}
+
+#[test]
+fn reductions_keep_the_outcomes_and_the_hangs_of_racy_kernels_under_every_model() {
+    let mut verdicts = [0, 0];
+    for index in 0..cases(600, 10_000) {
+        let rng = &mut rng(3, index);
+        let kernel = racy_kernel(rng);
+        let (progress, fairness) =
+            (pick(rng, &[&[Progress::Fair][..], &MODELS].concat()), pick(rng, &[Fairness::Weak, Fairness::Strong]));
+        let judged = pick(rng, &[Judged::Ensures, Judged::Memory]);
+        let Some(exact) = behaviour(&kernel, &settings(progress, fairness, &Reduction::ALL), judged) else { continue };
+        verdicts[usize::from(exact.0)] += 1;
+        for without in [&[][..], &Reduction::ALL[..1], &Reduction::ALL[1..2], &Reduction::ALL[2..]] {
+            let reduced = behaviour(&kernel, &settings(progress, fairness, without), judged);
+            assert_eq!(
+                reduced.as_ref(),
+                Some(&exact),
+                "{index}: {progress}, {fairness}, without {without:?}\n{kernel}"
+            );
+        }
+    }
+    eprintln!("{} racy kernels finish and {} can hang, with and without reductions", verdicts[0], verdicts[1]);
+    assert!(verdicts.iter().all(|&count| count > 100), "{verdicts:?}");
+}
+
+/// The kernels that SPIN is asked about too.
+pub fn sync_kernel(index: u64) -> Kernel {
+    random_kernel(Family::Sync, 0, Some([2, 3, 3, 4][index as usize % 4]), &mut rng(5, index))
+}
+
+#[test]
+fn reductions_keep_the_verdicts_of_sync_kernels() {
+    let mut verdicts = [0, 0];
+    for kernel in (0..cases(60, 500)).map(sync_kernel) {
+        let hangs = can_hang(&kernel, &fair(&[]));
+        assert_eq!(hangs, can_hang(&kernel, &fair(&Reduction::ALL)), "{kernel}");
+        verdicts[usize::from(hangs)] += 1;
+    }
+    eprintln!("{} sync kernels finish and {} can hang, with and without reductions", verdicts[0], verdicts[1]);
+    assert!(verdicts.iter().all(|&count| count > 8), "{verdicts:?}");
+}
