@@ -29,10 +29,7 @@ fn locks_get_their_verdicts_at_any_width_and_in_either_order() {
         assert_eq!(verdicts("spinlock"), "ok deadlock ok deadlock deadlock", "{lanes} lanes, {sides}");
         assert_eq!(verdicts("spinlock-done"), "ok ok ok ok ok", "{lanes} lanes, {sides}");
     }
-    assert_eq!(
-        warpcheck("check corpora/locks/spinlock-inverted.simt --json").verdicts(),
-        "assertion assertion assertion assertion"
-    );
+    assert_eq!(warpcheck("check corpora/locks/spinlock-inverted.simt --json").verdicts(), ["assertion"; 5].join(" "));
 }
 
 /// Each step as `block:mask`.

@@ -167,14 +167,18 @@ impl Finding {
         self.files.first().map_or(Path::new(""), PathBuf::as_path)
     }
 
-    /// The command that replays it, ready for a shell.
-    pub fn replay_command(&self) -> String {
+    pub fn replay_words(&self) -> Vec<String> {
         let fill = |word: &String| {
             let file =
                 word.strip_prefix('{').and_then(|rest| self.files.get(rest.strip_suffix('}')?.parse::<usize>().ok()?));
             file.map_or(word.clone(), |file| file.to_string_lossy().into_owned())
         };
-        let words: Vec<String> = self.replay.iter().map(fill).collect();
+        self.replay.iter().map(fill).collect()
+    }
+
+    /// The command that replays it, ready for a shell.
+    pub fn replay_command(&self) -> String {
+        let words = self.replay_words();
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
     }
 }

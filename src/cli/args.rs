@@ -87,6 +87,9 @@ pub struct OutputArgs {
     /// Also write JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Also write a page that works offline, with the graph, the lanes and a stepper
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
 }
 
 /// How to lower and run a kernel. A file can give these too, on a line that starts with `# warpcheck:`.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::Args;
+use clap::{Args, Parser};
 use rayon::prelude::*;
 
-use super::args::{OutputArgs, Tuning};
+use super::args::{Cli, Command, OutputArgs, Tuning};
 use super::input;
 use super::output::{Forms, complain};
 use crate::campaign::Error;
@@ -14,7 +14,7 @@ use crate::check::{Checker, Outcome, Settings, Subject, Target, check_alone, tak
 use crate::format::load::{Content, Format, Request, Unit};
 use crate::kernel::{Interface, Kernel, Name, SyntaxError, Verdict};
 use crate::machine::Kind;
-use crate::report::{Case, Checked, File, json, junit, terminal, worst};
+use crate::report::{Case, Checked, File, html, json, junit, terminal, worst};
 
 #[derive(Args)]
 pub struct CheckArgs {
@@ -58,6 +58,10 @@ impl Forms for Results {
 
     fn json(&self) -> serde_json::Value {
         json::results(&self.cases, &self.errors)
+    }
+
+    fn html(&self) -> String {
+        html::results(&self.cases, &self.errors)
     }
 
     fn junit(&self) -> String {
@@ -187,6 +191,7 @@ fn check_file(path: &Path, common: &Common, flags: &[String]) -> Result<Vec<Case
             before: file.clone(),
             after: None,
             kernel: None,
+            schedule: settings.schedule.clone(),
             checked: Vec::new(),
         });
         match unit.content {
@@ -274,7 +279,13 @@ fn validate_files(
         });
         let checked = checked.collect();
         drop(checker);
-        Case { before: before.clone(), after: Some(after.clone()), kernel: kernel.ok(), checked }
+        Case {
+            before: before.clone(),
+            after: Some(after.clone()),
+            kernel: kernel.ok(),
+            schedule: settings.schedule.clone(),
+            checked,
+        }
     });
     Ok(cases.collect())
 }
@@ -284,4 +295,16 @@ pub fn validate(args: &ValidateArgs, flags: &[String]) -> Result<u8, Error> {
     let cases = input::read(&args.before)
         .and_then(|before| validate_files(&before, &input::read(&args.after)?, &args.common, flags));
     args.common.deliver(vec![cases])
+}
+
+/// Runs a saved finding's command again, if it is one that only reads files.
+pub fn replay(words: &[String]) -> Option<Case> {
+    let cases = match Cli::try_parse_from(words).ok()?.command {
+        Command::Check(args) => check_file(args.paths.first()?, &args.common, &[]),
+        Command::Validate(args) => {
+            validate_files(&input::read(&args.before).ok()?, &input::read(&args.after).ok()?, &args.common, &[])
+        }
+        _ => return None,
+    };
+    cases.ok()?.into_iter().next()
 }

@@ -15,7 +15,7 @@ use super::output::{self, Forms};
 use crate::campaign::{
     Error, INTERRUPTED, Limits, Machines, Merged, Pass, Plan, Record, Source, Store, Tester, drive, merge,
 };
-use crate::report::{self, json, junit, worst};
+use crate::report::{self, html, json, junit, worst};
 use crate::smt::duration;
 
 const DEFAULT_COUNT: u64 = 10_000;
@@ -75,6 +75,12 @@ impl Forms for Merged {
 
     fn json(&self) -> serde_json::Value {
         json::campaign(self)
+    }
+
+    fn html(&self) -> String {
+        let replays =
+            report::campaign::findings(&self.record).map(|(_, finding)| super::check::replay(&finding.replay_words()));
+        html::campaign(self, replays.collect())
     }
 
     fn junit(&self) -> String {

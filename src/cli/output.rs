@@ -30,13 +30,17 @@ pub trait Forms {
     fn terminal(&self) -> String;
     fn json(&self) -> serde_json::Value;
     fn junit(&self) -> String;
+    fn html(&self) -> String;
 }
 
 impl OutputArgs {
     /// Gives `status`, or 2 if a file could not be written. The verdicts are printed even then.
     pub fn deliver(&self, forms: &dyn Forms, status: u8) -> Result<u8, Error> {
         print(&if self.json { json::document(forms.json()) } else { forms.terminal() })?;
-        let files = [self.junit.as_ref().map(|path| (path, forms.junit()))];
+        let files = [
+            self.junit.as_ref().map(|path| (path, forms.junit())),
+            self.html.as_ref().map(|path| (path, forms.html())),
+        ];
         let failures = files.into_iter().flatten().filter_map(|(path, text)| write_atomically(path, &text).err());
         Ok(failures.fold(status, |_, Error(message)| {
             complain(&message);

@@ -14,7 +14,7 @@ use crate::check::{Issued, Origin, Outcome, Picture, Run, Subject, Target, run_a
 use crate::format::load::{Content, Request};
 use crate::kernel::{OpKind, Verdict};
 use crate::machine::{Pc, Unsupported};
-use crate::report::{Case, Checked, junit, picture, plain, terminal};
+use crate::report::{Case, Checked, html, junit, picture, plain, terminal};
 use crate::warp::{Ending, Memory};
 
 #[derive(Args)]
@@ -96,7 +96,7 @@ impl Forms for Execution {
                 100.0 * self.active_share()
             );
         }
-        text + &terminal::details(&self.case, &self.case.checked[0])
+        text + &terminal::details(&self.case, &self.case.checked[0], self.trace.steps.is_empty())
     }
 
     fn json(&self) -> Value {
@@ -110,6 +110,10 @@ impl Forms for Execution {
         result["issued"] = json!(self.issued.times);
         result["active"] = json!(self.active_share());
         result
+    }
+
+    fn html(&self) -> String {
+        html::results(std::slice::from_ref(&self.case), &[])
     }
 
     fn junit(&self) -> String {
@@ -129,7 +133,13 @@ pub fn run(args: &RunArgs) -> Result<u8, Error> {
     let (format, units) = input::load(&file, Request { lanes: tuning.lanes, machine, ..Request::default() })?;
     let unit = input::choose(&file, units, args.kernel.as_deref())?;
     let settings = tuning.settings();
-    let mut case = Case { before: file.clone(), after: None, kernel: None, checked: Vec::new() };
+    let mut case = Case {
+        before: file.clone(),
+        after: None,
+        kernel: None,
+        schedule: settings.schedule.clone(),
+        checked: Vec::new(),
+    };
     let subject: Result<Subject, Unsupported> = match (unit.content, machine) {
         (Ok(Content::Kernel(kernel)), Some(machine)) => (machine.lower)(case.kernel.insert(kernel), &settings.options)
             .map(|program| Subject::Program(program, Origin::Lowered)),
@@ -154,9 +164,9 @@ pub fn run(args: &RunArgs) -> Result<u8, Error> {
         Err(why) => Outcome::new(&unit.name, target.map_or("reference", Target::name), Verdict::Unknown, &why.0),
         Ok(subject) => {
             let mut by_pc = vec![Issued::default(); subject.program().map_or(0, |program| program.len())];
-            let (run, mut outcome) = run_alone(subject, &settings, !args.no_trace, &mut by_pc);
+            let (run, outcome) = run_alone(subject, &settings, !args.no_trace, &mut by_pc);
             // A failure's own picture has an endless loop cut to one lap.
-            let picture = outcome.picture.take().filter(|_| !args.no_trace);
+            let picture = outcome.picture.clone().filter(|_| !args.no_trace);
             execution.is_truncated = run.warp.log.truncated && !matches!(run.ending, Ending::Repeats { .. });
             execution.trace = picture.map_or_else(|| Picture::of(subject, &run), |picture| *picture);
             (execution.issued, execution.lanes) = (total_issued(subject, &run, &by_pc), subject.interface().lanes);

@@ -102,10 +102,12 @@ proptest! {
             predicated::may_be_undefined(&program).unwrap().map(|alarm| program.code.warp_registers[alarm.predicate].clone())
         };
         prop_assert_eq!(alarm(&text), None);
-        for predicate in predicated::tables(&kernel).unwrap().initialized {
+        let tables = predicated::tables(&kernel).unwrap();
+        for predicate in tables.initialized {
             // A lane that has exited reads no later guard, so the exits go too.
             let without = text.replacen(&format!("    {predicate} = mov 0\n"), "", 1).replace("EXIT", ".exit");
-            prop_assert_eq!(alarm(&without), Some(predicate));
+            // A loop reads the predicate that leads into it through a copy, its active predicate.
+            prop_assert!(alarm(&without).is_some_and(|read| read == predicate || tables.loops.contains_key(&read)));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Results for people and for scripts: the terminal, JSON, JUnit and HTML.
 
 pub mod campaign;
+pub mod html;
 pub mod json;
 pub mod junit;
 pub mod picture;
@@ -13,6 +14,7 @@ pub use text::{grouped, paint, plain};
 
 use crate::check::{Outcome, Side, Subject};
 use crate::kernel::Kernel;
+use crate::warp::Schedule;
 
 /// An input file.
 pub struct File {
@@ -27,6 +29,8 @@ pub struct Case {
     pub after: Option<Arc<File>>,
     /// `None` for a program that is checked alone, and for what could not be read.
     pub kernel: Option<Kernel>,
+    /// The order of sides and lanes that was asked for.
+    pub schedule: Schedule,
     pub checked: Vec<Checked>,
 }
 

@@ -9,6 +9,7 @@ use super::text::{BOLD, DIM, counted, is_unsafe, paint, plain};
 use super::{Case, Checked, File, picture};
 use crate::check::{Outcome, Side, Spot};
 use crate::kernel::Verdict;
+use crate::machine::MACHINES;
 
 /// The verdict, with a star if an `expect` line predicted it.
 fn cell(outcome: &Outcome) -> (Verdict, String) {
@@ -23,7 +24,10 @@ fn cell(outcome: &Outcome) -> (Verdict, String) {
 
 fn table(cases: &[Case]) -> String {
     let outcomes = || cases.iter().flat_map(|case| &case.checked).map(|checked| &checked.outcome);
-    let machines: IndexSet<&str> = outcomes().map(|outcome| &*outcome.machine).collect();
+    let mut machines: IndexSet<&str> = outcomes().map(|outcome| &*outcome.machine).collect();
+    if cases.len() > 1 {
+        machines.sort_by_key(|name| MACHINES.iter().position(|machine| machine.name == *name));
+    }
     let width_of = |machine: &str| {
         outcomes()
             .filter(|outcome| &*outcome.machine == machine)
@@ -86,7 +90,7 @@ fn excerpt(file: &File, spots: &[&Spot]) -> String {
 }
 
 /// One result in full.
-pub fn details(case: &Case, checked: &Checked) -> String {
+pub fn details(case: &Case, checked: &Checked, with_picture: bool) -> String {
     let outcome = &checked.outcome;
     let (verdict, word) = cell(outcome);
     let mut text = format!(
@@ -99,7 +103,9 @@ pub fn details(case: &Case, checked: &Checked) -> String {
     for side in [Side::Before, Side::After] {
         text += &excerpt(case.file(side), &outcome.spots.iter().filter(|spot| spot.side == side).collect::<Vec<_>>());
     }
-    text.extend(outcome.picture.as_ref().map(|drawn| picture::draw(drawn, picture::focus(drawn))));
+    text.extend(
+        outcome.picture.as_ref().filter(|_| with_picture).map(|drawn| picture::draw(drawn, picture::focus(drawn))),
+    );
     outcome.notes.iter().for_each(|note| _ = writeln!(text, "  {}", plain(note)));
     if outcome.verdict != Verdict::Unknown && !checked.replay.is_empty() {
         _ = writeln!(text, "  {DIM}replay:{DIM:#} {}", plain(&checked.replay));
@@ -116,7 +122,7 @@ pub fn render(cases: &[Case]) -> String {
         outcome.status() != 0 || (outcome.verdict != Verdict::Ok && (cases.len() == 1 || !is_predicted(outcome)))
     };
     for (case, checked) in all().filter(|(_, checked)| is_worth_telling(&checked.outcome)) {
-        text += &format!("\n{}", details(case, checked));
+        text += &format!("\n{}", details(case, checked, true));
     }
     text.push('\n');
     let passed = all().map(|(_, checked)| &checked.outcome).filter(|outcome| outcome.verdict == Verdict::Ok);
