@@ -2,17 +2,22 @@
 
 use super::plan::Origin;
 use super::{Error, Hit, Plan, Sample, Tally, Tester, Writeup};
-use crate::check::{Checker, Issued, Outcome, Searches, Settings, Subject, Target, reproducer, shrink};
+use crate::check::{Checker, Issued, Outcome, Searches, Settings, Solving, Subject, Target, reproducer, shrink};
 use crate::kernel::{Kernel, Verdict};
 use crate::machine::{Options, Pc};
+
+/// The queries that one kernel gets for its solved inputs.
+const QUERIES: u32 = 8;
 
 pub struct Machines {
     targets: Vec<Target>,
     searches: Searches,
+    solving: Solving,
 }
 
 impl Machines {
     pub fn new(plan: &Plan) -> Result<Machines, Error> {
+        let solving = Solving { solve: QUERIES, limits: plan.solver.clone(), ..Solving::default() };
         let own: Vec<String> = plan.inject.iter().map(|fault| fault.machine().into()).collect();
         let default = Searches::default();
         let searches = Searches {
@@ -21,7 +26,11 @@ impl Machines {
             path_lanes: plan.lanes.unwrap_or(default.path_lanes),
             ..default
         };
-        Ok(Machines { targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })?, searches })
+        Ok(Machines {
+            targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })?,
+            searches,
+            solving,
+        })
     }
 
     fn settings(&self, sample: &Sample) -> Settings {
@@ -61,7 +70,12 @@ impl Tester for Machines {
         let mut controls = rustc_hash::FxHashMap::<(&str, &str), u64>::default();
         for sample in samples {
             let settings = self.settings(sample);
-            let checker = Checker::new(&sample.kernel, &settings);
+            let mut checker = Checker::new(&sample.kernel, &settings);
+            #[cfg(feature = "smt")]
+            if sample.gets_solved_inputs {
+                checker.solve_inputs(&self.solving);
+                tally.count_coverage(checker.covered.take());
+            }
             tally.count_divergence(&sample.kernel, checker.baselines[0].run.warp.log.diverged);
             let mut unknown = None;
             for &target in &self.targets {
@@ -76,13 +90,10 @@ impl Tester for Machines {
                 }
                 if self.is_finding(&sample.kernel, &settings, target, &outcome) {
                     let (machine, signature) = (target.name().into(), signature(&outcome).into());
-                    hits.push(Hit {
-                        sample: sample.clone(),
-                        verdict: outcome.verdict,
-                        machine,
-                        signature,
-                        message: outcome.message,
-                    });
+                    let mut sample = sample.clone();
+                    // A solved input becomes the kernel's own, so that it shrinks and replays as any other.
+                    outcome.witness.into_iter().for_each(|witness| sample.kernel.interface = witness.input);
+                    hits.push(Hit { sample, verdict: outcome.verdict, machine, signature, message: outcome.message });
                 } else if outcome.verdict == Verdict::Unknown {
                     unknown = unknown.or(Some(format!("{}: {}", target.name(), outcome.message)));
                 }

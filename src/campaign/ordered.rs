@@ -112,3 +112,22 @@ impl<'a> Ordered<'a> {
         found.ok_or_else(|| Error(format!("none of {DRAWS} random graphs meets the requirements: try --source smt")))
     }
 }
+
+#[cfg(feature = "smt")]
+impl super::Tally {
+    pub fn count_coverage(&mut self, covered: Option<Result<smt::Coverage, String>>) {
+        let counts = match covered {
+            None => return,
+            Some(Err(_)) => vec![("kernels given up", 1)],
+            Some(Ok(coverage)) => vec![
+                ("kernels", 1),
+                ("inputs", coverage.solved_inputs),
+                ("edges", coverage.edges),
+                ("edges taken", coverage.edges_taken),
+                ("branches", coverage.branches),
+                ("branches diverged", coverage.branches_diverged),
+            ],
+        };
+        counts.into_iter().for_each(|(key, amount)| self.add("solved inputs", key, amount as u64));
+    }
+}

@@ -11,6 +11,9 @@ use crate::kernel::{Kernel, Name};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::warp::{Schedule, SideOrder};
 
+/// A prime, so that shards share the work.
+const SOLVE_EVERY: u64 = 1009;
+
 /// A kernel, and how to lower and run it.
 #[derive(Clone)]
 pub struct Sample {
@@ -20,6 +23,8 @@ pub struct Sample {
     pub schedule: Schedule,
     /// Which source made it.
     pub source: &'static str,
+    /// Whether the solver adds inputs for the edges that its own input misses.
+    pub gets_solved_inputs: bool,
 }
 
 pub struct Source<'a> {
@@ -69,7 +74,14 @@ impl<'a> Source<'a> {
             return Ok(exhaustive.shape(index).map(|shape| {
                 let mut kernel = steered_by_input(&shape, plan.lanes.unwrap_or(3), rng);
                 kernel.interface.name = Name::numbered("k", index as usize);
-                Sample { index, kernel, options, schedule: Schedule::default(), source: "exhaustive" }
+                Sample {
+                    index,
+                    kernel,
+                    options,
+                    schedule: Schedule::default(),
+                    source: "exhaustive",
+                    gets_solved_inputs: false,
+                }
             }));
         }
         let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
@@ -92,6 +104,8 @@ impl<'a> Source<'a> {
             crate::generate::lean(&mut kernel, rng);
         }
         kernel.interface.name = Name::numbered("k", index as usize);
-        Ok(Some(Sample { index, kernel, options, schedule, source }))
+        let period = plan.solve_every.unwrap_or(SOLVE_EVERY);
+        let gets_solved_inputs = index.checked_rem(period).is_some_and(|rest| rest == 11 % period);
+        Ok(Some(Sample { index, kernel, options, schedule, source, gets_solved_inputs }))
     }
 }

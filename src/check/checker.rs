@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::baseline::Baseline;
-use super::explain::{Explainer, explain_alarm};
+use super::explain::Explainer;
 use super::inputs::Sampler;
 use super::judge::{Failure, Judge, Judgement, failing_ensure, out_of_steps};
 use super::schedules::Schedules;
-use super::{Issued, Origin, Outcome, Run, Searches, Side, Subject, Target};
+use super::solver::Prover;
+use super::{Issued, Origin, Outcome, Run, Searches, Side, Solving, Subject, Target};
 use crate::explore::paths::Facts;
 use crate::kernel::{Interface, Kernel, Verdict};
-use crate::machine::predicated::{self, may_be_undefined};
-use crate::machine::{Options, Program, Unsupported};
+use crate::machine::{Options, Unsupported};
 use crate::reference::Reference;
 use crate::warp::{Ending, Schedule};
 
@@ -29,6 +29,7 @@ pub struct Settings {
     /// What every input has.
     pub pins: Vec<super::Pin>,
     pub searches: Searches,
+    pub solving: Solving,
 }
 
 impl Default for Settings {
@@ -41,6 +42,7 @@ impl Default for Settings {
             input_is_declared: true,
             pins: Vec::new(),
             searches: Searches::default(),
+            solving: Solving::default(),
         }
     }
 }
@@ -64,17 +66,31 @@ pub struct Checker<'a> {
     pub baselines: Vec<Baseline>,
     /// What proofs over all paths share, once one has been asked for.
     pub(super) facts: OnceLock<Result<Facts<'a>, Unsupported>>,
+    #[cfg(feature = "smt")]
+    pub covered: Option<super::solved::Covered>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(kernel: &'a Kernel, settings: &'a Settings) -> Checker<'a> {
-        let mut checker =
-            Checker { reference: Reference::new(kernel), settings, baselines: Vec::new(), facts: OnceLock::new() };
+        let mut checker = Checker::without_inputs(kernel, settings);
         checker.add_input(kernel.interface.clone(), settings.input_is_declared);
         if let Some(sampler) = (settings.samples > 0).then(|| Sampler::of(kernel)).flatten() {
             (0..settings.samples).for_each(|number| checker.add_input(sampler.input(number), false));
         }
+        #[cfg(feature = "smt")]
+        checker.solve_inputs(&settings.solving);
         checker
+    }
+
+    pub(super) fn without_inputs(kernel: &'a Kernel, settings: &'a Settings) -> Checker<'a> {
+        Checker {
+            reference: Reference::new(kernel),
+            settings,
+            baselines: Vec::new(),
+            facts: OnceLock::new(),
+            #[cfg(feature = "smt")]
+            covered: None,
+        }
     }
 
     pub fn add_input(&mut self, mut input: Interface, is_declared: bool) {
@@ -111,6 +127,12 @@ impl<'a> Checker<'a> {
 
     /// Also adds up how often each instruction is issued.
     fn check_counting(&self, subject: &Subject, issued: &mut [Issued]) -> Outcome {
+        let mut outcome = self.judge(subject, issued);
+        Prover::new(Some(self), Some(subject), self.settings, &self.baselines[0].input).deepen(&mut outcome);
+        outcome
+    }
+
+    pub(super) fn judge(&self, subject: &Subject, issued: &mut [Issued]) -> Outcome {
         let mut schedules = Schedules { settings: self.settings, searched: None };
         let mut outcome = self.over_inputs(subject.machine(), |baseline| {
             let judge = Judge { reference: &self.reference, baseline, subject, settings: self.settings };
@@ -121,13 +143,17 @@ impl<'a> Checker<'a> {
             schedules.against_source(&judge, first)
         });
         schedules.report(&mut outcome);
-        check_predicates(subject, subject.side(), &mut outcome);
-        self.check_paths(subject, &mut outcome);
         outcome
     }
 
     /// The kernel by itself: does it end, keep the rules, and meet its `ensure` lines?
     fn check_reference(&self) -> Outcome {
+        let mut outcome = self.judge_reference();
+        Prover::new(Some(self), None, self.settings, &self.baselines[0].input).deepen(&mut outcome);
+        outcome
+    }
+
+    pub(super) fn judge_reference(&self) -> Outcome {
         let subject = Subject::Kernel(self.kernel().clone());
         let mut schedules = Schedules { settings: self.settings, searched: None };
         let mut outcome = self.over_inputs("reference", |baseline| {
@@ -177,11 +203,7 @@ impl<'a> Checker<'a> {
             None => {
                 let all_schedules =
                     !self.baselines.iter().any(|baseline| baseline.flaw().is_none() && baseline.shares_memory());
-                let schedules = if all_schedules {
-                    "no lane touches what another writes, so one schedule stands for all"
-                } else {
-                    "lanes share memory, and one schedule was run"
-                };
+                let schedules = schedules(all_schedules);
                 Outcome {
                     all_schedules,
                     ..self.outcome(machine, Verdict::Ok, format!("holds on {}; {schedules}", inputs(held)))
@@ -193,31 +215,16 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn inputs(count: usize) -> String {
-    if count == 1 { "1 input".into() } else { format!("{count} inputs") }
+pub(super) fn schedules(one_stands_for_all: bool) -> &'static str {
+    if one_stands_for_all {
+        "no lane touches what another writes, so one schedule stands for all"
+    } else {
+        "lanes share memory, and one schedule was run"
+    }
 }
 
-/// Adds what the static check of a predicated program finds.
-fn check_predicates(subject: &Subject, side: Side, outcome: &mut Outcome) {
-    let program = subject.program().and_then(|program| program.program().downcast_ref::<Program<predicated::Instr>>());
-    let Some(program) =
-        program.filter(|_| matches!(outcome.verdict, Verdict::Ok | Verdict::Convergence | Verdict::Uninitialized))
-    else {
-        return;
-    };
-    let doubt = match may_be_undefined(program) {
-        Ok(None) => return,
-        Ok(Some(alarm)) if outcome.verdict == Verdict::Uninitialized => {
-            return outcome.notes.push(explain_alarm(&alarm, program));
-        }
-        Ok(Some(alarm)) => {
-            outcome.point_at(side, alarm.line, "may be read here before it is written");
-            format!("{}, but no input that was tried goes that way", explain_alarm(&alarm, program))
-        }
-        Err(_) if outcome.verdict == Verdict::Uninitialized => return,
-        Err(unsupported) => unsupported.0,
-    };
-    (outcome.verdict, outcome.message, outcome.is_lawful) = (Verdict::Unknown, doubt, false);
+fn inputs(count: usize) -> String {
+    if count == 1 { "1 input".into() } else { format!("{count} inputs") }
 }
 
 /// What is wrong with a run that is compared with nothing.
@@ -261,6 +268,15 @@ pub fn run_alone(subject: &Subject, settings: &Settings, keeps_trace: bool, issu
 /// Checks a machine program that has no kernel.
 pub fn check_alone(subject: &Subject, settings: &Settings) -> Outcome {
     let mut outcome = Schedules { settings, searched: None }.of_program_alone(subject);
-    check_predicates(subject, Side::Before, &mut outcome);
+    Prover::new(None, Some(subject), settings, subject.interface()).deepen(&mut outcome);
     outcome
+}
+
+/// What is wrong with a machine program that has no kernel, on one input.
+#[cfg(feature = "smt")]
+pub(super) fn failure_alone(subject: &Subject, input: &Interface, settings: &Settings) -> Option<Outcome> {
+    let mut warp = subject.warp(input);
+    warp.schedule = settings.schedule.clone();
+    let failure = own_failure(&subject.run(warp, settings.subject_steps(false), &mut []), input, true)?;
+    Some(replay_alone(subject, input, failure, settings)).filter(Outcome::is_failure)
 }

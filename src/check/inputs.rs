@@ -8,6 +8,12 @@ use crate::kernel::{ArgValue, Interface, Kernel, Op, Operand, Space, Terminator,
 /// An input buffer gets this many varied words at most. The rest keep their declared values.
 const VARIED_WORDS: u64 = 4096;
 
+/// Whether there is more than one input.
+pub fn has_inputs(interface: &Interface) -> bool {
+    interface.arguments.iter().any(|argument| !matches!(argument.value, ArgValue::Pointer(_)))
+        || interface.buffers.iter().any(|buffer| buffer.space == Space::Input)
+}
+
 pub struct Sampler<'a> {
     declared: &'a Interface,
     constants: Vec<u64>,
@@ -17,8 +23,7 @@ impl<'a> Sampler<'a> {
     /// `None` if the kernel has only one input.
     pub fn of(kernel: &'a Kernel) -> Option<Sampler<'a>> {
         let declared = &kernel.interface;
-        let has_values = declared.arguments.iter().any(|argument| !matches!(argument.value, ArgValue::Pointer(_)));
-        if !has_values && declared.buffers.iter().all(|buffer| buffer.space != Space::Input) {
+        if !has_inputs(declared) {
             return None;
         }
         let mut constants: Vec<u64> = kernel

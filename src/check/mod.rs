@@ -4,6 +4,8 @@
 //! [`Subject`]s against those runs. Judging is quick and says little. A failure is then run again with
 //! everything logged, and only what that replay confirms is explained and shown.
 
+#[cfg(feature = "smt")]
+mod all_inputs;
 #[cfg(test)]
 mod amdgcn_tests;
 mod baseline;
@@ -24,6 +26,9 @@ mod reachable;
 mod schedules;
 mod searches;
 mod shrink;
+#[cfg(feature = "smt")]
+mod solved;
+mod solver;
 mod subject;
 mod target;
 
@@ -37,5 +42,6 @@ pub use searches::Searches;
 #[cfg(feature = "proptest")]
 pub use shrink::Shrinker;
 pub use shrink::{reproducer, shrink};
+pub use solver::Solving;
 pub use subject::{Issued, Origin, Run, Subject};
 pub use target::Target;

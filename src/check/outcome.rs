@@ -33,6 +33,9 @@ pub struct Outcome {
     pub(crate) expected: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) search: Option<Box<Searched>>,
+    #[cfg(feature = "smt")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) coverage: Option<crate::smt::Coverage>,
     #[serde(rename = "lines")]
     pub(crate) spots: Vec<Spot>,
     #[serde(skip)]
@@ -54,6 +57,8 @@ impl Outcome {
             is_lawful: false,
             expected: None,
             search: None,
+            #[cfg(feature = "smt")]
+            coverage: None,
             spots: Vec::new(),
             witness: None,
             picture: None,

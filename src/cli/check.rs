@@ -10,7 +10,7 @@ use super::args::{Cli, Command, OutputArgs, Tuning};
 use super::input;
 use super::output::{Forms, complain};
 use crate::campaign::Error;
-use crate::check::{Checker, Outcome, Settings, Subject, Target, check_alone, take_output};
+use crate::check::{Checker, Outcome, Settings, Solving, Subject, Target, check_alone, take_output};
 use crate::format::load::{Content, Format, Request, Unit};
 use crate::kernel::{Interface, Kernel, Name, SyntaxError, Verdict};
 use crate::machine::Kind;
@@ -43,6 +43,8 @@ struct Common {
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]
+    solving: Solving,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -71,7 +73,8 @@ impl Forms for Results {
 
 impl Common {
     fn settings(&self, tuning: &Tuning, format: Format) -> Settings {
-        Settings { input_is_declared: format.is_ours(), ..tuning.settings() }
+        let solving = Solving { lanes_are_chosen: tuning.lanes.is_some(), ..self.solving.clone() };
+        Settings { input_is_declared: format.is_ours(), solving, ..tuning.settings() }
     }
 
     fn wants(&self, unit: &Unit) -> bool {
@@ -223,6 +226,7 @@ fn check_file(path: &Path, common: &Common, flags: &[String]) -> Result<Vec<Case
 
 pub fn check(args: &CheckArgs, flags: &[String]) -> Result<u8, Error> {
     Target::list(&args.common.tuning.machines)?;
+    args.common.solving.is_available()?;
     let paths: Vec<Result<PathBuf, Error>> = args
         .paths
         .iter()
@@ -292,6 +296,7 @@ fn validate_files(
 
 pub fn validate(args: &ValidateArgs, flags: &[String]) -> Result<u8, Error> {
     Target::list(&args.common.tuning.machines)?;
+    args.common.solving.is_available()?;
     let cases = input::read(&args.before)
         .and_then(|before| validate_files(&before, &input::read(&args.after)?, &args.common, flags));
     args.common.deliver(vec![cases])

@@ -3,6 +3,8 @@
 //! Every move made here is a legal one, so whatever outcome it reaches is an outcome of the reference,
 //! however poor the guide. The one exception is `meetings`, which overrides maximal convergence.
 
+use std::borrow::Borrow;
+
 use super::{Reference, Threads};
 use crate::kernel::{Op, Space};
 use crate::warp::{Access, Domain, Ending, Mask, Trapped, Warp};
@@ -17,10 +19,10 @@ pub struct Guide<'a> {
     pub meetings: Option<&'a [Mask]>,
 }
 
-struct Replay<'a> {
+struct Replay<'a, D> {
     reference: &'a Reference<'a>,
     threads: Threads,
-    warp: &'a mut Warp,
+    warp: &'a mut D,
     guide: Guide<'a>,
     /// For each lane, how far into the guide's meetings it has come.
     met: [usize; 64],
@@ -30,24 +32,36 @@ struct Replay<'a> {
 impl Reference<'_> {
     /// Follows `guide` as far as it can, and then lets the lanes finish under a fair schedule.
     pub fn follow(&self, guide: Guide, warp: &mut Warp, max_steps: u64) -> Ending {
-        let ending = self.start(warp).and_then(|threads| {
-            let mut replay = Replay { reference: self, threads, warp, guide, met: [0; 64], steps_left: max_steps };
-            for access in guide.accesses.iter().filter(|access| access.ordered || !guide.ordered_only) {
-                replay.perform(access.lane)?;
-            }
-            replay.settle(Mask(u64::MAX), None)?;
-            Ok(self.run_from(&mut replay.threads, replay.warp, replay.steps_left))
-        });
-        ending.unwrap_or_else(Ending::Trapped)
+        match self.follow_guide(guide, warp, max_steps) {
+            Ok((mut threads, steps_left)) => self.run_from(&mut threads, warp, steps_left),
+            Err(trap) => Ending::Trapped(trap),
+        }
+    }
+
+    /// Only follows `guide`, in any domain that keeps concrete values too. Also gives the steps left.
+    pub fn follow_guide<D: Domain + Borrow<Warp>>(
+        &self,
+        guide: Guide,
+        warp: &mut D,
+        max_steps: u64,
+    ) -> Trapped<(Threads, u64)> {
+        let threads = self.start(warp)?;
+        let mut replay = Replay { reference: self, threads, warp, guide, met: [0; 64], steps_left: max_steps };
+        for access in guide.accesses.iter().filter(|access| access.ordered || !guide.ordered_only) {
+            replay.perform(access.lane)?;
+        }
+        replay.settle(Mask(u64::MAX), None)?;
+        Ok((replay.threads, replay.steps_left))
     }
 }
 
-impl Replay<'_> {
+impl<D: Domain + Borrow<Warp>> Replay<'_, D> {
     /// The address that `lane` accesses next, if that is an access which the guide orders.
     fn guided_access(&self, lane: u32, op: Option<&Op>) -> Option<u64> {
         let op = op.filter(|op| op.is_ordered_access() || !self.guide.ordered_only)?;
-        let pointer = self.warp.pointer(op.location()?, lane).ok()?;
-        let (_, space) = self.warp.data.memory.locate(pointer, 1, lane)?;
+        let warp: &Warp = (*self.warp).borrow();
+        let pointer = warp.pointer(op.location()?, lane).ok()?;
+        let (_, space) = warp.data.memory.locate(pointer, 1, lane)?;
         (!matches!(space, Space::Private | Space::Constant)).then_some(pointer)
     }
 

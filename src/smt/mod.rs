@@ -10,11 +10,15 @@ mod measure;
 #[cfg(feature = "smt")]
 mod query;
 mod requirement;
+#[cfg(feature = "smt")]
+mod symbolic;
 
 #[cfg(feature = "smt")]
 pub use graphs::Graphs;
 pub use limits::{Limits, duration};
 pub use requirement::Requirement;
+#[cfg(feature = "smt")]
+pub use symbolic::{Claim, Code, Coverage, Extent, Proof, Runner, Suspicion, cover};
 
 /// Why a build without the solver refuses `what`.
 #[cfg(not(feature = "smt"))]

@@ -94,7 +94,7 @@ impl Warp {
     }
 
     /// The lanes that compute a value for `dest`. A scalar operation runs once, as lane 0.
-    pub(super) fn computing(dest: Dest, active: Mask) -> Mask {
+    pub fn computing(dest: Dest, active: Mask) -> Mask {
         if matches!(dest, Dest::Warp(_)) { Mask::lane(0) } else { active }
     }
 

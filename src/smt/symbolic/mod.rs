@@ -1,0 +1,19 @@
+//! Kernels and machine programs on symbolic inputs: proofs over all inputs, and inputs made to order.
+
+mod coverage;
+mod domain;
+mod float;
+mod forks;
+mod inputs;
+mod meaning;
+mod memory;
+mod path;
+mod proof;
+mod runner;
+mod term;
+#[cfg(test)]
+mod tests;
+
+pub use coverage::{Coverage, cover};
+pub use proof::{Claim, Extent, Proof, Suspicion};
+pub use runner::{Code, Runner};
