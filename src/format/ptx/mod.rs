@@ -240,7 +240,7 @@ impl<'a> Writer<'a> {
     fn switch(&mut self, value: Operand, width: u8, cases: &[(u64, BlockId)], default: BlockId) {
         let (class, value) = (Class::holding(width), self.unsigned(value, width));
         let largest = cases.iter().map(|&(case, _)| case).max().unwrap_or(0);
-        if class == Class::B32 && cases.len() >= 3 && largest < (2 * cases.len() as u64).min(256) {
+        if class == Class::B32 && cases.len() >= 2 && largest < (4 * cases.len() as u64).min(256) {
             let target = |index| cases.iter().find(|&&(case, _)| case == index).map_or(default, |&(_, target)| target);
             let targets: Vec<String> = (0..=largest).map(|index| format!("$b{}", target(index).index())).collect();
             let (inside, index) =
