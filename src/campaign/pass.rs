@@ -9,7 +9,7 @@ use super::compiler::{self, Breakdown, Compiler, Emit, Product};
 use super::process::Template;
 use super::{Error, Hit, Sample, Tally, Tester, Writeup};
 use crate::analysis::{Cfg, Cycles};
-use crate::check::{Checker, Outcome, Settings, Subject, lockstep_hazard};
+use crate::check::{Checker, DIVERGENT_UNIFORM, Outcome, Settings, Subject, lockstep_hazard};
 use crate::format::llvm;
 use crate::format::load::Format;
 use crate::kernel::{Kernel, Name, Verdict, limits};
@@ -67,6 +67,8 @@ struct Failed {
     message: String,
     /// For a breakdown, its signature.
     breakdown: Option<String>,
+    /// A known kind of miscompile that accounts for it.
+    cause: Option<String>,
     /// The kernel, with the input that shows the failure as its own.
     kernel: Kernel,
 }
@@ -89,7 +91,14 @@ fn judge(checker: &Checker, product: &Product) -> Tested {
         Product::Unsupported(why) => return Tested::Unknown(why.clone()),
         Product::Broke(Breakdown { signature, message, .. }) => {
             let (machine, message, breakdown) = (COMPILER.into(), message.clone(), Some(signature.clone()));
-            return Tested::Failed(Box::new(Failed { verdict: Verdict::Fault, machine, message, breakdown, kernel }));
+            return Tested::Failed(Box::new(Failed {
+                verdict: Verdict::Fault,
+                machine,
+                message,
+                breakdown,
+                cause: None,
+                kernel,
+            }));
         }
     };
     let mut outcome: Outcome = checker.check(subject);
@@ -104,7 +113,8 @@ fn judge(checker: &Checker, product: &Product) -> Tested {
     }
     outcome.witness.into_iter().for_each(|witness| kernel.interface = witness.input);
     let (verdict, machine, message) = (outcome.verdict, outcome.machine.to_string(), outcome.message);
-    Tested::Failed(Box::new(Failed { verdict, machine, message, breakdown: None, kernel }))
+    let cause = outcome.cause.map(String::from);
+    Tested::Failed(Box::new(Failed { verdict, machine, message, breakdown: None, cause, kernel }))
 }
 
 /// Whether `product` differs from what the compiler was given. `None` where the two are in different languages.
@@ -152,8 +162,8 @@ impl Pass {
     fn fails_like(like: &Failed, kernel: &Kernel, product: &Product) -> Option<Failed> {
         let settings = settings(kernel, 0);
         let Tested::Failed(failed) = judge(&Checker::new(kernel, &settings), product) else { return None };
-        ((failed.verdict, &failed.machine, &failed.breakdown) == (like.verdict, &like.machine, &like.breakdown))
-            .then_some(*failed)
+        let kind = |it: &Failed| (it.verdict, it.machine.clone(), it.breakdown.clone(), it.cause.clone());
+        (kind(&failed) == kind(like)).then_some(*failed)
     }
 
     /// The first pass of an LLVM tool after which the kernel fails.
@@ -188,7 +198,7 @@ impl Pass {
 
     fn hit(&self, sample: &Sample, failed: Failed, is_ir: bool) -> Result<Hit, Error> {
         let shape = if Cycles::of(&Cfg::of(&failed.kernel)).is_irreducible() { "irreducible" } else { "reducible" };
-        let signature = match &failed.breakdown {
+        let signature = match failed.breakdown.as_ref().or(failed.cause.as_ref()) {
             Some(signature) => signature.clone(),
             // A back end has too many passes, and takes too long, to search them for every hit.
             None if is_ir => self.guilty_pass(&failed)?.map_or(shape.into(), |pass| format!("{pass}, {shape}")),
@@ -306,8 +316,9 @@ impl Tester for Pass {
         }
         let (verdict, machine, message) = (hit.verdict, hit.machine.clone(), hit.message.clone());
         let breakdown = (machine == COMPILER).then(|| hit.signature.clone());
-        let small =
-            self.reduce(Failed { verdict, machine, message, breakdown, kernel: hit.sample.kernel.clone() }, stop)?;
+        let cause = (hit.signature == DIVERGENT_UNIFORM).then(|| hit.signature.clone());
+        let small = self
+            .reduce(Failed { verdict, machine, message, breakdown, cause, kernel: hit.sample.kernel.clone() }, stop)?;
         // What is saved has to fail in a file of its own too.
         let alone = self.compiler.compile(std::slice::from_ref(&small.kernel))?;
         let Some(small) = alone.first().and_then(|product| Pass::fails_like(&small, &small.kernel, product)) else {

@@ -42,6 +42,9 @@ impl Judge<'_> {
                 Explainer { subject: self.subject, run: &run, input, side: self.subject.side(), source: Some(source) };
             explainer.explain(Some(failure).filter(|&failure| self.judge(&run) == Judgement::Fails(failure)), schedule)
         };
+        if outcome.is_failure() {
+            self.blame_uniform_registers(schedule, &mut outcome);
+        }
         if outcome.kernel_to_blame {
             outcome.notes.push("The kernel is to blame: independent lanes fail too.".into());
         }

@@ -24,12 +24,12 @@ const LONGEST_RUN: usize = 1 << 18;
 const DISTINCTIVE: u32 = 256;
 
 /// A warp that shows each operation to a watcher, before and after it runs.
-struct Watched<W> {
-    warp: Warp,
-    watcher: W,
+pub(super) struct Watched<W> {
+    pub warp: Warp,
+    pub watcher: W,
 }
 
-trait Watcher {
+pub(super) trait Watcher {
     fn before(&mut self, op: &Op, active: Mask, warp: &Warp);
     fn after(&mut self, op: &Op, active: Mask, warp: &Warp);
 }

@@ -31,6 +31,7 @@ mod solved;
 mod solver;
 mod subject;
 mod target;
+mod uniform;
 
 pub use checker::{Checker, Settings, check_alone, run_alone};
 pub use hazard::lockstep_hazard;
@@ -45,3 +46,4 @@ pub use shrink::{reproducer, shrink};
 pub use solver::Solving;
 pub use subject::{Issued, Origin, Run, Subject};
 pub use target::Target;
+pub use uniform::DIVERGENT_UNIFORM;

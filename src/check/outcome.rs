@@ -26,6 +26,9 @@ pub struct Outcome {
     pub(crate) all_schedules: bool,
     /// Whether independent lanes fail too, so that no machine or compiler is at fault.
     pub(crate) kernel_to_blame: bool,
+    /// A known kind of miscompile that was shown to account for the failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<&'static str>,
     /// Whether the verdict is only a note: a machine may lawfully converge otherwise than the reference.
     #[serde(skip)]
     pub(crate) is_lawful: bool,
@@ -54,6 +57,7 @@ impl Outcome {
             notes: Vec::new(),
             all_schedules: false,
             kernel_to_blame: false,
+            cause: None,
             is_lawful: false,
             expected: None,
             search: None,
