@@ -5,4 +5,6 @@ mod corpora;
 mod fuzz;
 mod inputs;
 mod litmus;
+mod llvm;
+mod passes;
 mod support;

@@ -3,14 +3,12 @@
 //! A [`Plan`] numbers its kernels. Batches of them are tested in parallel and counted in order, so
 //! the [`Record`] on disk always describes a prefix of the shard, and a resumed run goes on from there.
 
-mod compiler;
 mod driver;
 mod machines;
 mod merge;
 mod ordered;
 mod pass;
 mod plan;
-mod process;
 mod record;
 mod source;
 mod store;
@@ -19,9 +17,8 @@ mod tester;
 pub use driver::{Limits, drive};
 pub use machines::Machines;
 pub use merge::{Merged, merge};
-pub use pass::Pass;
+pub use pass::{INTERRUPTED, Pass};
 pub use plan::{Plan, Shard};
-pub use process::INTERRUPTED;
 pub use record::{Finding, Group, Record, Tally};
 pub use source::{Sample, Source};
 pub use store::{Store, write_atomically};

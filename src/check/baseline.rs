@@ -22,7 +22,7 @@ impl Baseline {
     pub fn new(reference: &Reference, input: Interface, is_declared: bool, settings: &Settings) -> Baseline {
         let mut warp = reference.warp(&input);
         warp.sharing = Some(Sharing::new(&warp.data.memory));
-        warp.schedule.lanes = settings.schedule.lanes;
+        (warp.schedule.lanes, warp.schedule.frozen) = (settings.schedule.lanes, settings.schedule.frozen);
         let run = Run::of_reference(reference, warp, settings.source_steps(is_declared));
         Baseline { input, is_declared, run, reachable: OnceLock::new(), can_hang: OnceLock::new() }
     }

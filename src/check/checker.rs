@@ -95,6 +95,9 @@ impl<'a> Checker<'a> {
 
     pub fn add_input(&mut self, mut input: Interface, is_declared: bool) {
         self.settings.pins.iter().for_each(|pin| pin.apply(&mut input, 0));
+        if !is_declared {
+            super::lanes::spare_failing_lanes(&self.reference, &mut input, self.settings);
+        }
         self.baselines.push(Baseline::new(&self.reference, input, is_declared, self.settings));
     }
 

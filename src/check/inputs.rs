@@ -26,11 +26,16 @@ impl<'a> Sampler<'a> {
         if !has_inputs(declared) {
             return None;
         }
-        let mut constants: Vec<u64> = kernel
+        Some(Sampler { declared, constants: Vec::new() }.with_constants_of(kernel))
+    }
+
+    pub fn with_constants_of(mut self, kernel: &Kernel) -> Sampler<'a> {
+        let literals = kernel
             .ops()
             .flat_map(Op::operands)
-            .filter_map(|operand| if let Operand::Imm(value) = operand { Some(value) } else { None })
-            .collect();
+            .filter_map(|operand| if let Operand::Imm(value) = operand { Some(value) } else { None });
+        let constants = &mut self.constants;
+        constants.extend(literals);
         for block in &kernel.blocks {
             if let Terminator::Switch { cases, .. } = &block.terminator {
                 constants.extend(cases.iter().map(|&(case, _)| case));
@@ -39,13 +44,17 @@ impl<'a> Sampler<'a> {
         constants.push(0);
         constants.sort_unstable();
         constants.dedup();
-        Some(Sampler { declared, constants })
+        self
     }
 
     /// Input `number`. Most draw small values, since large ones make loops long and indices stray.
     pub fn input(&self, number: u32) -> Interface {
+        self.input_on(self.declared.lanes, number)
+    }
+
+    pub fn input_on(&self, lanes: u32, number: u32) -> Interface {
         let rng = &mut rng(0, number.into());
-        let mut input = self.declared.clone();
+        let mut input = Interface { lanes, ..self.declared.clone() };
         for buffer in input.buffers.iter_mut().filter(|buffer| buffer.space == Space::Input) {
             let words = buffer.bytes(input.lanes).div_ceil(4).min(VARIED_WORDS) as usize;
             buffer.initial.resize(words.max(buffer.initial.len()), 0);
@@ -62,7 +71,7 @@ impl<'a> Sampler<'a> {
         input
     }
 
-    fn value(&self, number: u32, width: u8, rng: &mut Rng) -> u64 {
+    pub fn value(&self, number: u32, width: u8, rng: &mut Rng) -> u64 {
         let all = low_bits(width);
         let style = if number % 8 == 7 { rng.random_range(0..7) } else { number % 8 };
         all & match style {

@@ -125,9 +125,25 @@ impl Judge<'_> {
                 Ok(false) => Judgement::Fails(Failure::Memory),
                 Err(why) => Judgement::Unknown(why),
             }
+        } else if self.reads_masks() && self.subject.program().is_none() && self.meets_otherwise(finished) {
+            Judgement::Fails(Failure::Convergence)
         } else {
             Judgement::Fails(Failure::Memory)
         }
+    }
+
+    /// Whether each lane does as many mask-reading operations as in the source, but some with other lanes. The
+    /// reference cannot follow a pass that merged two of them into one.
+    fn meets_otherwise(&self, finished: &Warp) -> bool {
+        let mut source = self.reference.warp(&self.baseline.input);
+        source.log.meetings = Some(Vec::new());
+        self.reference.run(&mut source, self.settings.source_steps(self.baseline.is_declared));
+        let of_lanes = |warp: &Warp| -> Vec<Vec<_>> {
+            let of_lane = |lane| warp.log.meetings.iter().flatten().copied().filter(|met| met.has(lane)).collect();
+            (0..self.baseline.input.lanes).map(of_lane).collect()
+        };
+        let (right, made) = (of_lanes(&source), of_lanes(finished));
+        right != made && right.iter().map(Vec::len).eq(made.iter().map(Vec::len))
     }
 }
 

@@ -15,7 +15,11 @@ mod first_wrong;
 mod hang;
 mod hazard;
 mod inputs;
+pub mod ir;
 mod judge;
+mod lanes;
+#[cfg(test)]
+mod llvm_tests;
 #[cfg(test)]
 mod mutants;
 mod outcome;

@@ -2,18 +2,18 @@
 
 use std::str::FromStr;
 
-use crate::kernel::{ArgValue, Interface, Size, limits, low_bits};
+use crate::kernel::{ArgValue, Interface, Size, Space, limits, low_bits};
 
 /// `name=1,2,3`, or for a buffer also `name[64]` and `name[64]=1,2,3`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
     pub name: String,
     words: Option<u64>,
-    values: Vec<Literal>,
+    pub values: Vec<Literal>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Literal {
+pub enum Literal {
     Integer(u64),
     Float(f64),
 }
@@ -44,7 +44,7 @@ impl FromStr for Pin {
     fn from_str(text: &str) -> Result<Pin, String> {
         let (target, values) = text.rsplit_once('=').unwrap_or((text, ""));
         let sized = target.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
-        let most = limits::MEMORY_BYTES / 4;
+        let most = limits::MEMORY_BYTES / 4 / u64::from(limits::LANES);
         let words = sized.map(|(_, words)| words.parse().ok().filter(|words| (1..=most).contains(words)));
         let words = words.map(|words| words.ok_or(format!("a buffer has 1 to {most} words"))).transpose()?;
         let values = values.split(',').map(str::trim).filter(|value| !value.is_empty());
@@ -63,9 +63,14 @@ impl Pin {
         input.argument_named(&self.name).is_some() || input.buffer_named(&self.name).is_some()
     }
 
-    /// How many different values it gives to lanes.
-    pub fn len(&self) -> usize {
-        self.values.len()
+    /// Undoes any change that `input` has over `pinned` in what this pins.
+    pub fn restore(&self, input: &mut Interface, pinned: &Interface) {
+        if let Some(id) = pinned.buffer_named(&self.name).filter(|_| !self.values.is_empty()) {
+            input.buffers[id].clone_from(&pinned.buffers[id]);
+        }
+        if let Some(id) = pinned.argument_named(&self.name) {
+            input.arguments[id].clone_from(&pinned.arguments[id]);
+        }
     }
 
     /// A per-lane argument takes the values in turn, lane 0 the one at `first`.
@@ -77,11 +82,14 @@ impl Pin {
             buffer.size =
                 self.words.map(|words| Size::Bytes(4 * words)).or(is_short.then_some(listed)).unwrap_or(buffer.size);
             if !self.values.is_empty() {
+                // The launch gives an input's contents to a compiler's output too.
+                buffer.space = if buffer.space == Space::Global { Space::Input } else { buffer.space };
                 buffer.initial = self.values.iter().map(|value| value.bits(32) as u32).collect();
             }
         }
         let Some(argument) = input.argument_named(&self.name).map(|id| &mut input.arguments[id]) else { return };
-        let values = self.values.iter().cycle().skip(first % self.len().max(1)).map(|value| value.bits(argument.width));
+        let values =
+            self.values.iter().cycle().skip(first % self.values.len().max(1)).map(|value| value.bits(argument.width));
         match (&mut argument.value, buffer) {
             (ArgValue::PerLane(lanes), _) => *lanes = values.take(input.lanes as usize).collect(),
             (pointer, Some(buffer)) if argument.width == 64 => *pointer = ArgValue::Pointer(buffer),

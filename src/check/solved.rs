@@ -7,7 +7,7 @@ use crate::reference::Reference;
 use crate::smt::{Code, Coverage, Runner, cover};
 
 fn pinned(settings: &Settings) -> Vec<&str> {
-    settings.pins.iter().filter(|pin| pin.len() > 0).map(|pin| &*pin.name).collect()
+    settings.pins.iter().filter(|pin| !pin.values.is_empty()).map(|pin| &*pin.name).collect()
 }
 
 /// Gives `job` a runner for the kernel whose inputs these are.

@@ -178,7 +178,7 @@ impl Tuning {
             schedule: Schedule {
                 sides: self.sides.unwrap_or_default(),
                 lanes: self.lane_order.unwrap_or_default(),
-                choices: None,
+                ..Schedule::default()
             },
             max_steps: self.max_steps.unwrap_or(default.max_steps),
             samples: self.samples.unwrap_or(default.samples),

@@ -174,6 +174,20 @@ fn readings(file: &File, tuning: &Tuning, request: Request) -> Result<(Format, V
     Ok((format, readings))
 }
 
+/// Refuses an `--arg` or a `--buffer` that none of `interfaces` has, unless there is none to have it.
+pub fn known_pins<'a>(
+    settings: &Settings,
+    interfaces: impl Iterator<Item = &'a Interface> + Clone,
+) -> Result<(), Error> {
+    let unknown = settings.pins.iter().find(|pin| !interfaces.clone().any(|interface| pin.applies_to(interface)));
+    let Some((pin, first)) = unknown.zip(interfaces.clone().next()) else { return Ok(()) };
+    let buffers = first.buffers.iter().filter(|buffer| buffer.space.is_observed()).map(|buffer| &*buffer.name);
+    let names: indexmap::IndexSet<&str> =
+        first.arguments.iter().map(|argument| &*argument.name).chain(buffers).collect();
+    let names: Vec<&str> = names.into_iter().take(20).collect();
+    Err(Error(format!("there is no argument or buffer `{}`; `{}` has: {}", pin.name, first.name, names.join(", "))))
+}
+
 fn unsupported(name: &Name, machine: &str, why: &str) -> Outcome {
     Outcome::new(name, machine, Verdict::Unknown, why)
 }
@@ -188,6 +202,11 @@ fn check_file(path: &Path, common: &Common, flags: &[String]) -> Result<Vec<Case
         flags,
         names_kernel: readings.iter().any(|units| units.len() > 1),
     };
+    let kernels = readings.iter().flatten().filter_map(|unit| match &unit.content {
+        Ok(Content::Kernel(kernel)) => Some(&kernel.interface),
+        _ => None,
+    });
+    known_pins(&settings, kernels)?;
     let mut cases = indexmap::IndexMap::<Name, Case>::new();
     for unit in readings.into_iter().flatten().filter(|unit| common.wants(unit)) {
         let case = cases.entry(unit.name.clone()).or_insert_with(|| Case {
@@ -253,6 +272,23 @@ fn validate_files(
     flags: &[String],
 ) -> Result<Vec<Case>, Error> {
     let tuning = common.tuning.for_file(after)?;
+    if [before, after].iter().all(|file| Format::of(&file.text) == Some(Format::Llvm)) {
+        let settings = common.settings(&tuning, Format::Llvm);
+        let compared = super::ir::compare([before, after], common.kernel.as_deref(), &tuning, &settings)?;
+        let words = vec!["warpcheck", "validate", &before.path, &after.path];
+        let replay = Replay { words, flags, names_kernel: compared.len() > 1 };
+        let case = |(kernel, results): super::ir::Compared| {
+            let checked = results.into_iter().map(|(subject, outcome)| replay.checked(subject, outcome)).collect();
+            Case {
+                before: before.clone(),
+                after: Some(after.clone()),
+                kernel,
+                checked,
+                schedule: settings.schedule.clone(),
+            }
+        };
+        return Ok(compared.into_iter().map(case).collect());
+    }
     let (format, units) = input::load(before, Request { lanes: tuning.lanes, ..Request::default() })?;
     let is_only = units.len() == 1;
     let mut kernels: Vec<(Name, Result<Kernel, String>)> = Vec::new();
@@ -265,6 +301,7 @@ fn validate_files(
     }
     let sources: Vec<&Interface> =
         kernels.iter().filter_map(|(_, kernel)| kernel.as_ref().ok()).map(|kernel| &kernel.interface).collect();
+    known_pins(&tuning.settings(), sources.iter().copied())?;
     let (after_format, mut readings) =
         readings(after, &tuning, Request { lanes: tuning.lanes, machine: None, sources: &sources })?;
     let settings = common.settings(&tuning, format);

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod fuzz;
 mod input;
+mod ir;
 mod lower;
 mod output;
 mod run;

@@ -131,8 +131,16 @@ pub fn run(args: &RunArgs) -> Result<u8, Error> {
     };
     let machine = target.and_then(Target::machine);
     let (format, units) = input::load(&file, Request { lanes: tuning.lanes, machine, ..Request::default() })?;
-    let unit = input::choose(&file, units, args.kernel.as_deref())?;
+    let mut unit = input::choose(&file, units, args.kernel.as_deref())?;
     let settings = tuning.settings();
+    if let Ok(content) = &mut unit.content {
+        let input = match content {
+            Content::Kernel(kernel) => &mut kernel.interface,
+            Content::Program(program) => program.interface_mut(),
+        };
+        super::check::known_pins(&settings, [&*input].into_iter())?;
+        settings.pins.iter().for_each(|pin| pin.apply(input, 0));
+    }
     let mut case = Case {
         before: file.clone(),
         after: None,

@@ -105,7 +105,11 @@ impl Warp {
         for lane in Warp::computing(dest, active).iter() {
             let values: [Value; 3] =
                 std::array::from_fn(|i| scalars[i].unwrap_or_else(|| registers.get(args[i], lane)));
-            self.log.picked_a_value |= opcode == Opcode::Freeze && values[0].cut(width).undefined != 0;
+            if opcode == Opcode::Freeze && values[0].cut(width).undefined != 0 {
+                self.log.picked_a_value = true;
+                registers.set(dest, lane, self.schedule.frozen.apply(values[0]).cut(width));
+                continue;
+            }
             let Ok(result) = evaluate(opcode, width, values) else {
                 let undefined = values[..2].iter().rposition(|value| value.cut(width).undefined != 0);
                 return Err(match undefined.filter(|_| values[1].cut(width).defined() != Some(0)) {

@@ -27,6 +27,6 @@ pub(crate) use log::{Access, Entered, Log};
 pub use mask::Mask;
 pub(crate) use memory::{Memory, Sharing, pointer_to};
 pub(crate) use registers::{Registers, Start};
-pub(crate) use schedule::{Choices, LaneOrder, Schedule, SideOrder};
+pub(crate) use schedule::{Choices, Frozen, LaneOrder, Schedule, SideOrder};
 pub(crate) use sync::{group_by_value, missing_at_sync, sync_groups};
 pub(crate) use value::Value;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Value;
+
 /// Which side of a divergent branch runs first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -32,6 +34,32 @@ pub struct Schedule {
     pub lanes: LaneOrder,
     /// Departures from those two orders, for a search and for replaying what it found.
     pub choices: Option<Choices>,
+    #[serde(skip)]
+    pub frozen: Frozen,
+}
+
+/// What a `freeze` gives in place of undefined bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Frozen {
+    /// The same bits of this value.
+    To(u64),
+    /// They stay undefined, so that one run covers every choice.
+    Open,
+}
+
+impl Default for Frozen {
+    fn default() -> Frozen {
+        Frozen::To(0)
+    }
+}
+
+impl Frozen {
+    pub fn apply(self, value: Value) -> Value {
+        match self {
+            Frozen::To(bits) => Value::of(value.bits | (bits & value.undefined)),
+            Frozen::Open => Value { poison: false, ..value },
+        }
+    }
 }
 
 /// A list of choices. Option 0 is what the fixed orders would do, and is taken past the list's end.

@@ -1,9 +1,11 @@
 //! Textual LLVM IR, as versions 14 to 22 print and read it. Nothing here links LLVM.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
-pub use read::{Function, Launch, Module, Refusal, Role};
+pub use read::{Function, Launch, Module, Refusal, Role, Traits};
 pub use write::{Parameter, Target, parameters, write_module};
 
 use super::load::{Content, Request, Unit};
@@ -35,15 +37,10 @@ pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
         let source = request.sources.iter().find(|source| &*source.name == name).or(only);
         let launch = source.map(|source| Launch::of_kernel(source));
         let content = match module.function(name, launch.as_ref().map_or(Role::Alone, Role::Target)) {
-            Ok(Function { mut kernel, launch, .. }) => match request.lanes {
-                Some(lanes) if lanes > launch.most_lanes => {
-                    Err(Unsupported(format!("it runs on at most {} lanes, not {lanes}", launch.most_lanes)))
-                }
-                lanes => {
-                    kernel.interface.lanes = lanes.unwrap_or(kernel.interface.lanes);
-                    Ok(Content::Kernel(kernel))
-                }
-            },
+            Ok(Function { mut kernel, launch, .. }) => {
+                kernel.interface.lanes = request.lanes.unwrap_or(kernel.interface.lanes);
+                launch.refuses(request.lanes).map_or(Ok(Content::Kernel(kernel)), |why| Err(Unsupported(why)))
+            }
             Err(Refusal::Unsupported { message, .. }) => Err(Unsupported(message)),
             Err(Refusal::Malformed(error)) => return Err(error),
         };

@@ -7,12 +7,11 @@
 use super::attributes::{Attributes, Signature};
 use super::function::{Call, Reader};
 use super::instructions::Made;
-use super::launch::CALL_SLOTS;
 use super::lex::{Cursor, Kind, Token, readable};
 use super::memory::offset_bits;
 use super::types::{Class, Scalar, Scalars};
 use super::values::{Parts, Typed, another_type};
-use super::{Read, unsupported};
+use super::{Launch, Read, unsupported};
 use crate::kernel::{Location, Op, Opcode::*, Operand, Operand::Imm, Size, Space, Terminator, limits};
 
 /// The 32-bit answers that declared functions give, in turn.
@@ -156,7 +155,8 @@ impl<'m> Reader<'m> {
     }
 
     fn callee_number(&mut self, site: &Site) -> Operand {
-        Imm(self.launch.callees.insert_full(readable(site.callee.text).into()).0 as u64 + 1)
+        let count = site.args.iter().map(|arg| arg.parts.len()).sum();
+        Imm(self.launch.callees.insert_full((readable(site.callee.text).into(), count)).0 as u64 + 1)
     }
 
     /// The arguments in 64 bits. Of a pointer that is no argument's or global's, only the offset counts.
@@ -193,7 +193,7 @@ impl<'m> Reader<'m> {
         let (code, at) = (self.code, site.callee);
         let op = |opcode, x, y| code.op(opcode, 32, [x, y]);
         if self.launch.calls.is_none() {
-            let size = Size::WordsPerLane(2 * CALL_SLOTS);
+            let size = Size::WordsPerLane(2 * Launch::CALL_SLOTS);
             self.launch.calls = Some(self.launch.add_buffer("calls", Space::Global, size, at)?);
         }
         let used = *self.slots_used.get_or_insert_with(|| {
@@ -202,10 +202,10 @@ impl<'m> Reader<'m> {
             used
         });
         let slots: Parts = [self.callee_number(site)].into_iter().chain(self.observed_arguments(site)).collect();
-        let first = op(Add, op(Mul, Operand::Lane, Imm(CALL_SLOTS)), used.into());
+        let first = op(Add, op(Mul, Operand::Lane, Imm(Launch::CALL_SLOTS)), used.into());
         code.push(Op::binary(used, Add, used, slots.len() as u64));
         // A full list ends the run as undefined behaviour does, so that the input proves nothing.
-        code.assume(op(Leu, used.into(), Imm(CALL_SLOTS)));
+        code.assume(op(Leu, used.into(), Imm(Launch::CALL_SLOTS)));
         for (slot, value) in (0..).zip(slots) {
             let to =
                 Location { buffer: self.launch.calls, index: op(Add, first, Imm(slot)), width: 64, volatile: false };

@@ -19,6 +19,8 @@ pub struct Code {
     /// Whether addresses count as literals, as they do in a global's first value.
     pub folds_addresses: Cell<bool>,
     pub operations: Cell<usize>,
+    /// As in [`super::Traits`].
+    pub rewrites_floats: Cell<bool>,
     /// Whether the code is a compiler's input, so that what LLVM leaves open has to be marked.
     is_source: bool,
 }
@@ -32,6 +34,7 @@ impl Code {
             stem: RefCell::new("t".into()),
             folds_addresses: Cell::new(false),
             operations: Cell::new(0),
+            rewrites_floats: Cell::new(false),
             is_source,
         }
     }

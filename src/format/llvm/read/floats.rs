@@ -75,6 +75,7 @@ impl Code {
         let broken = self.either(self.breaks_flags(flags, width, args), self.breaks_flags(flags, width, &[result]));
         let result = self.leave_open(result, width, || {
             if flags.has_any(&["fast", "reassoc", "contract", "arcp", "afn", "!fpmath"]) {
+                self.rewrites_floats.set(true);
                 return Imm(u64::MAX);
             }
             let zeros = if flags.has("nsz") { ZEROS } else { 0 };
@@ -150,6 +151,7 @@ impl Code {
             ("fma", &[a, b, c]) => self.op(Fma, width, [a, b, c]),
             ("fmuladd", &[a, b, c]) => {
                 let (fused, apart) = (self.op(Fma, width, [a, b, c]), op(Fadd, op(Fmul, a, b), c));
+                self.rewrites_floats.set(true);
                 self.leave_open(fused, width, || op(Xor, fused, apart))
             }
             ("minimumnum" | "maximumnum", &[a, b]) => op(pick, a, b),

@@ -135,6 +135,7 @@ impl Module<'_> {
         if reader.has_loose_floats && code.kernel.borrow().ops().any(computes_floats) {
             reader.doubt(|| "the function's attributes relax floating-point arithmetic".into());
         }
+        reader.traits.rewrites_floats = code.rewrites_floats.get();
         let Reader { launch, doubt, traits, .. } = reader;
         let mut kernel = code.kernel.replace(Kernel::new(Interface::new("", 1)));
         kernel.interface = launch.interface.clone();

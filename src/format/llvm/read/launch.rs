@@ -18,8 +18,6 @@ use crate::kernel::{
 
 /// The size of the buffer behind a pointer argument, or behind a global of unknown size.
 pub const BUFFER_BYTES: u64 = 4096;
-/// The 64-bit slots that each lane has for its calls: one for a callee, and one for each scalar argument.
-pub const CALL_SLOTS: u64 = 256;
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -40,8 +38,8 @@ pub struct Launch {
     pub result: Option<BufferId>,
     /// Holds each lane's calls to declared functions.
     pub calls: Option<BufferId>,
-    /// A call's first slot is one more than its callee's place here.
-    pub callees: IndexSet<Name>,
+    /// A call's first slot is one more than the place here of its callee and the number of its arguments.
+    pub callees: IndexSet<(Name, usize)>,
     /// Each scalar of each parameter.
     parameters: Vec<(Scalar, Operand)>,
     result_scalars: Scalars,
@@ -52,6 +50,9 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The 64-bit slots that each lane has for its calls: one for a callee, and one for each scalar argument.
+    pub const CALL_SLOTS: u64 = 256;
+
     pub(super) fn new(name: &str) -> Launch {
         Launch {
             interface: Interface::new(name, 32),
@@ -85,31 +86,19 @@ impl Launch {
     }
 
     /// The 32-bit words that each scalar of the result takes.
-    fn result_stride(&self) -> u64 {
+    pub fn result_stride(&self) -> u64 {
         if self.result_scalars.iter().any(|scalar| scalar.width > 32) { 2 } else { 1 }
     }
 
-    /// The lane that word `index` of the result or the calls belongs to, the words of its slot, and what that holds.
-    pub fn slot(&self, buffer: BufferId, index: usize) -> Option<(u32, std::ops::Range<usize>, String)> {
-        let (stride, slots) = match Some(buffer) {
-            id if id == self.result => (self.result_stride() as usize, self.result_scalars.len()),
-            id if id == self.calls => (2, CALL_SLOTS as usize),
-            _ => return None,
-        };
-        let slot = index / stride;
-        let what = match slots {
-            _ if Some(buffer) == self.calls => "a call".into(),
-            1 => "the result".into(),
-            _ => format!("part {} of the result", slot % slots),
-        };
-        Some(((slot / slots) as u32, slot * stride..(slot + 1) * stride, what))
+    /// The width of each scalar of the result, and whether it is a float.
+    pub fn result_parts(&self) -> Vec<(u8, bool)> {
+        self.result_scalars.iter().map(|scalar| (scalar.width, scalar.class == Class::Float)).collect()
     }
 
-    /// Whether this word of the result holds a float.
-    pub fn returns_float(&self, index: usize) -> Option<u8> {
-        let scalar =
-            self.result_scalars.get(index / self.result_stride() as usize % self.result_scalars.len().max(1))?;
-        (scalar.class == Class::Float).then_some(scalar.width)
+    /// Why it cannot run on the `lanes` that the user chose.
+    pub fn refuses(&self, lanes: Option<u32>) -> Option<String> {
+        let lanes = lanes.filter(|&lanes| lanes > self.most_lanes)?;
+        Some(format!("it runs on at most {} lanes, not {lanes}", self.most_lanes))
     }
 
     /// Buffers pair by name, so each gets one of its own.

@@ -85,6 +85,8 @@ pub struct Traits {
     /// Whether it calls a declared function that may read or write its memory.
     pub exposes_memory: bool,
     pub freezes: bool,
+    /// Whether a pass may round its floats differently.
+    pub rewrites_floats: bool,
     pub has_atomics: bool,
     /// Whether it asks for its lane's number, or for anything else of the launch or the warp.
     pub knows_lanes: bool,

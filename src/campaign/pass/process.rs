@@ -10,7 +10,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::Error;
+use crate::campaign::Error;
 use crate::kernel::limits::FILE_BYTES;
 
 /// Set when the user asks to stop. A command that is running is then killed.
@@ -51,7 +51,7 @@ pub struct Finished {
 }
 
 /// A command's words. Without `{in}` it reads standard input, and without `{out}` it writes standard output.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Template(pub Vec<String>);
 
 /// A child that leads a process group.

@@ -1,11 +1,13 @@
 //! Takes kernels through an outside compiler, many to a file, and reads back what it made of each.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Error;
 use super::process::{Failure, Template};
+use crate::campaign::Error;
 use crate::check::{Subject, take_output};
 use crate::format::load::{self, Format, Request};
 use crate::format::{llvm, ptx};
@@ -22,13 +24,15 @@ pub enum Emit {
     Simt,
 }
 
+/// The signature of a compiler that passes the time limit.
+pub const HANGS: &str = "hangs";
+
 /// A compiler's failure to give any code.
 #[derive(Clone, Debug)]
 pub struct Breakdown {
     /// The same for breakdowns that look alike.
     pub signature: String,
     pub message: String,
-    pub is_hang: bool,
 }
 
 pub enum Product {
@@ -43,6 +47,9 @@ pub struct Compiler {
     pub emit: Emit,
     pub target: llvm::Target,
     pub timeout: Duration,
+    /// Set once `opt` has aborted because a second run of `instcombine` would find more to do. That check is for
+    /// LLVM's own tests, and no pipeline has it.
+    pub skips_fixpoint_check: Arc<AtomicBool>,
 }
 
 /// The line of a compiler's complaint that says most: the error itself, or else the pass that crashed.
@@ -59,7 +66,7 @@ fn gist(log: &str) -> &str {
 }
 
 /// `text` without what differs from kernel to kernel: numbers, and the names of values.
-pub fn generalized(text: &str) -> String {
+fn generalized(text: &str) -> String {
     let is_particular = |word: &&str| word.contains(['%', '@']) || word.contains(|c: char| c.is_ascii_digit());
     text.split_whitespace().filter(|word| !is_particular(word)).take(16).collect::<Vec<_>>().join(" ")
 }
@@ -68,16 +75,16 @@ impl Breakdown {
     fn new(failure: &Failure, log: &str) -> Breakdown {
         let is_hang = matches!(failure, Failure::Hung(_));
         let said = if is_hang || *failure == Failure::Flooded { "" } else { gist(log) };
-        let what = if is_hang { "hangs".into() } else { failure.to_string() };
+        let what = if is_hang { HANGS.into() } else { failure.to_string() };
         let colon = if said.is_empty() { "" } else { ": " };
         let signature = format!("{what}{colon}{}", generalized(said));
-        Breakdown { signature, message: format!("the compiler {failure}{colon}{said}"), is_hang }
+        Breakdown { signature, message: format!("the compiler {failure}{colon}{said}") }
     }
 
     fn invalid(why: &str) -> Breakdown {
         let signature =
             format!("invalid output: {}", generalized(why.split('`').step_by(2).collect::<String>().as_str()));
-        Breakdown { signature, message: format!("the compiler's output is invalid: {why}"), is_hang: false }
+        Breakdown { signature, message: format!("the compiler's output is invalid: {why}") }
     }
 }
 
@@ -106,23 +113,46 @@ impl Compiler {
         }
     }
 
+    /// The command as it is run.
+    pub fn words(&self) -> Template {
+        let skips = self.skips_fixpoint_check.load(Ordering::Relaxed);
+        let word = |word: &String| match skips && word.contains("passes") && !word.contains("instcombine<") {
+            true => word
+                .replace("instcombine", "instcombine<no-verify-fixpoint>")
+                .replace("aggressive-instcombine<no-verify-fixpoint>", "aggressive-instcombine"),
+            false => word.clone(),
+        };
+        Template(self.command.0.iter().map(word).collect())
+    }
+
     /// One run of the command on `source`.
     pub fn output(&self, source: &str) -> Result<Result<String, Breakdown>, Error> {
-        let finished = self.command.run(source, self.extension(), self.timeout)?;
+        let words = self.words();
+        let mut finished = words.run(source, self.extension(), self.timeout)?;
+        if finished.output.is_err() && finished.log.contains("instcombine<no-verify-fixpoint>") {
+            self.skips_fixpoint_check.store(true, Ordering::Relaxed);
+            if self.words() != words {
+                finished = self.words().run(source, self.extension(), self.timeout)?;
+            }
+        }
         Ok(finished.output.map_err(|failure| Breakdown::new(&failure, &finished.log)))
+    }
+
+    /// What one run makes of each kernel, or else of all together.
+    pub fn compile_together(&self, kernels: &[Kernel]) -> Result<Result<Vec<Product>, Product>, Error> {
+        Ok(match self.source(kernels) {
+            Ok(source) => self.output(&source)?.and_then(|text| read(&text, kernels)).map_err(Product::Broke),
+            Err(Unsupported(why)) => Err(Product::Unsupported(why)),
+        })
     }
 
     /// What the compiler makes of each kernel. A batch that fails as a whole is split.
     pub fn compile(&self, kernels: &[Kernel]) -> Result<Vec<Product>, Error> {
-        let whole = match self.source(kernels) {
-            Ok(source) => self.output(&source)?.and_then(|text| read(&text, kernels)).map_err(Product::Broke),
-            Err(Unsupported(why)) => Err(Product::Unsupported(why)),
-        };
-        let part = match whole {
+        let part = match self.compile_together(kernels)? {
             Ok(products) => return Ok(products),
             Err(product) if kernels.len() == 1 || super::process::is_interrupted() => return Ok(vec![product]),
             // Halving would wait out the time limit at every level.
-            Err(Product::Broke(Breakdown { is_hang: true, .. })) => 1,
+            Err(Product::Broke(breakdown)) if breakdown.signature == HANGS => 1,
             Err(_) => kernels.len().div_ceil(2),
         };
         let parts = kernels.chunks(part).map(|part| self.compile(part)).collect::<Result<Vec<_>, _>>()?;

@@ -1,0 +1,115 @@
+//! Narrows a failure down through the compiler: to a small kernel, and to one pass.
+//!
+//! Starting the compiler costs far more than a small kernel does. So each run takes a chain of steps, each made
+//! as if the one before it had worked, and then some single steps from further on.
+
+use super::compiler::{Compiler, HANGS, Product};
+use super::judge::{Failed, settings};
+use crate::campaign::Error;
+use crate::check::{Checker, Settings};
+use crate::kernel::{Kernel, Name};
+use crate::transform::reductions;
+use crate::warp::Ending;
+
+/// The most steps in a chain.
+const CHAIN: usize = 8;
+/// Each step of shrinking a hang waits out the time limit, so there are only this many.
+const HANGS_IN_SHRINKING: usize = 4;
+
+/// A kernel to try, and the position among the steps to go on from if it still fails.
+type Candidate = (usize, Kernel);
+
+/// Whether lanes share memory, if the kernel ends soon and without undefined behaviour.
+fn shares_memory(kernel: &Kernel) -> Option<bool> {
+    let settings = settings(kernel, 0);
+    let settings = Settings { max_steps: settings.max_steps / 50, ..settings };
+    let baseline = Checker::new(kernel, &settings).baselines.swap_remove(0);
+    (baseline.run.ending == Ending::Finished).then(|| baseline.shares_memory())
+}
+
+impl Compiler {
+    /// The first of `candidates` that fails as `like` does.
+    fn first_failing(&self, like: &Failed, candidates: &[Candidate]) -> Result<Option<(usize, Failed)>, Error> {
+        let mut kernels: Vec<Kernel> = candidates.iter().map(|(_, kernel)| kernel.clone()).collect();
+        kernels.iter_mut().zip(0..).for_each(|(kernel, number)| kernel.interface.name = Name::numbered("k", number));
+        let products = match self.compile_together(&kernels)? {
+            Ok(products) => products,
+            Err(Product::Broke(breakdown)) if breakdown.signature == HANGS && candidates.len() > 1 => return Ok(None),
+            Err(product) if candidates.len() == 1 => vec![product],
+            Err(_) => {
+                let (first, second) = candidates.split_at(candidates.len() / 2);
+                return self
+                    .first_failing(like, first)?
+                    .map_or_else(|| self.first_failing(like, second), |found| Ok(Some(found)));
+            }
+        };
+        let mut tried = candidates.iter().zip(&products);
+        Ok(tried.find_map(|((position, kernel), product)| Some((*position, like.recurs(kernel, product)?))))
+    }
+
+    pub fn reduce(&self, mut smallest: Failed, stop: &dyn Fn() -> bool) -> Result<Failed, Error> {
+        // A smaller kernel has to end, and must not gain a race.
+        let may_share = shares_memory(&smallest.kernel) != Some(false);
+        let is_sound = |kernel: &Kernel| shares_memory(kernel).is_some_and(|shares| may_share || !shares);
+        let steps = |kernel: &Kernel, from: usize| {
+            (from..).zip(reductions(kernel, from)).filter_map(|(at, kernel)| Some((at, kernel.filter(is_sound)?)))
+        };
+        let is_hang = smallest.breakdown.as_deref() == Some(HANGS);
+        let size = if is_hang { 1 } else { self.batch_size() };
+        let mut successes_left = if is_hang { HANGS_IN_SHRINKING } else { usize::MAX };
+        let (mut position, mut lap_is_whole, mut singles) = (0, true, 4);
+        while !stop() && successes_left > 0 {
+            let single: Vec<Candidate> = steps(&smallest.kernel, position).take(singles.min(size)).collect();
+            let Some(&(last, _)) = single.last() else {
+                if std::mem::replace(&mut lap_is_whole, true) {
+                    break;
+                }
+                position = 0;
+                continue;
+            };
+            let chain = std::iter::successors(single.first().cloned(), |(at, kernel)| steps(kernel, *at).next());
+            let mut candidates: Vec<Candidate> = chain.take(CHAIN.min(size)).skip(1).collect();
+            candidates.reverse();
+            candidates.extend(single);
+            match self.first_failing(&smallest, &candidates)? {
+                Some(found) => {
+                    (position, smallest) = found;
+                    (lap_is_whole, singles, successes_left) = (false, 4, successes_left - 1);
+                }
+                None => (position, singles) = (last + 1, size.min(4 * singles)),
+            }
+        }
+        Ok(smallest)
+    }
+
+    /// The first pass of an LLVM tool after which the kernel fails.
+    pub fn guilty_pass(&self, failed: &Failed) -> Result<Option<String>, Error> {
+        let (kernels, mut compiler) =
+            (std::slice::from_ref(&failed.kernel), Compiler { command: self.words(), ..self.clone() });
+        let is_llvm_tool = matches!(compiler.command.program().split('-').next(), Some("opt" | "llc"));
+        let Some(source) = compiler.source(kernels).ok().filter(|_| is_llvm_tool && failed.breakdown.is_none()) else {
+            return Ok(None);
+        };
+        compiler.command.0.insert(1, "-opt-bisect-limit=-1".into());
+        let log = compiler.command.run(&source, compiler.extension(), compiler.timeout)?.log;
+        let name = |line: &str| {
+            Some(line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.split(" on ").next()?.to_string())
+        };
+        let passes: Vec<String> = log.lines().filter_map(name).collect();
+        let mut fails_with = |limit: usize| -> Result<bool, Error> {
+            compiler.command.0[1] = format!("-opt-bisect-limit={limit}");
+            let products = compiler.compile(kernels)?;
+            Ok(products.first().is_some_and(|product| failed.recurs(&failed.kernel, product).is_some()))
+        };
+        // With no optional pass at all, a failure is a required pass's.
+        if passes.is_empty() || fails_with(0)? {
+            return Ok(None);
+        }
+        let (mut good, mut bad) = (0, passes.len());
+        while bad - good > 1 {
+            let middle = good.midpoint(bad);
+            *(if fails_with(middle)? { &mut bad } else { &mut good }) = middle;
+        }
+        Ok(Some(passes[good].clone()))
+    }
+}

@@ -1,0 +1,63 @@
+//! A finding as files: the compiler's input with a RUN line, ready for a bug report, then the kernel and the output.
+
+use super::compiler::{Compiler, Emit};
+use super::judge::COMPILER;
+use crate::campaign::{Error, Hit, Writeup};
+use crate::check::describe_input;
+use crate::format::load::Format;
+
+impl Compiler {
+    /// The command as `lit` runs it.
+    fn run_line(&self) -> String {
+        let words = self.words().0.into_iter().map(|word| {
+            let quoted = shlex::try_quote(&word.replace("{in}", "_in_").replace("{out}", "_out_")).map(String::from);
+            quoted.unwrap_or_default().replace("_in_", "%s").replace("_out_", "%t")
+        });
+        let line = words.collect::<Vec<_>>().join(" ");
+        if line.contains("%s") { line } else { line + " < %s" }
+    }
+
+    pub fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
+        let kernel = &hit.sample.kernel;
+        let source = self.source(std::slice::from_ref(kernel)).map_err(|why| Error(why.0))?;
+        let input = describe_input(&kernel.interface);
+        let lines = [
+            format!("RUN: {}", self.run_line()),
+            format!("{} on {}: {}", hit.verdict, hit.machine, hit.message),
+            format!(
+                "lanes = {}{}{input}; other memory starts as 0",
+                kernel.interface.lanes,
+                if input.is_empty() { "" } else { ", " }
+            ),
+        ];
+        let header = |mark: &str| {
+            lines.iter().map(|line| format!("{mark} {}\n", line.replace(char::is_control, " "))).collect::<String>()
+        };
+        let mut files = vec![(".simt".to_string(), header("#") + &kernel.to_string())];
+        if self.emit != Emit::Simt {
+            let mark = if self.emit == Emit::Llvm { ";" } else { "//" };
+            files.insert(0, (format!(".{}", self.extension()), header(mark) + &source));
+        }
+        let output = if hit.machine == COMPILER { None } else { self.output(&source)?.ok() };
+        let Some(output) = output else {
+            let words =
+                self.words().0.into_iter().map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null"));
+            return Ok(Writeup { files, replay: words.collect() });
+        };
+        let extension = match Format::of(&output) {
+            Some(Format::Llvm) => "ll",
+            Some(Format::Amdgcn) => "s",
+            Some(Format::Sass) => "sass",
+            Some(Format::Simt) => "simt",
+            _ => "prog",
+        };
+        files.push((format!(".after.{extension}"), output));
+        let replay = [
+            "warpcheck".into(),
+            "validate".into(),
+            format!("{{{}}}", files.len() - 2),
+            format!("{{{}}}", files.len() - 1),
+        ];
+        Ok(Writeup { files, replay: replay.into() })
+    }
+}

@@ -1,0 +1,191 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::reference::Reference;
+use crate::testing::seeded;
+use crate::warp::Ending;
+
+/// Much of what LLVM 14 to 22 print around the code itself.
+const SAMPLE: &str = r#"; ModuleID = 'sample'
+source_filename = "é.cu"
+target datalayout = "e-p3:32:32-p5:32:32-i64:64-A5"
+%node = type { i8, %node*, [2 x <2 x i16>] }
+$f = comdat any
+@table = private constant { i32, [2 x i8], ptr } { i32 7, [2 x i8] c"a\0A", ptr getelementptr (i8, ptr @table, i64 4) }
+@lds = internal addrspace(3) global [4 x i32] undef, align 16
+
+define internal fastcc noundef i32 @"two words"(i32 %0) unnamed_addr #0 {
+  %2 = shl nuw i32 %0, 1
+  ret i32 %2
+}
+
+define dso_local range(i32 0, 999) i32 @f() local_unnamed_addr #0 comdat !dbg !1 {
+  %1 = alloca %node, align 8, addrspace(5)
+    #dbg_declare(ptr addrspace(5) %1, !2, !DIExpression(DW_OP_deref), !1)
+  call void @llvm.dbg.value(metadata i32 0, metadata !2, metadata !DIExpression()), !dbg !1
+  %2 = getelementptr inbounds %node, %node addrspace(5)* %1, i32 0, i32 2, i32 1
+  store <2 x i16> <i16 3, i16 0>, <2 x i16> addrspace(5)* %2, align 4, !tbaa !2
+  %3 = addrspacecast ptr addrspace(5) %2 to ptr
+  %4 = load i32, ptr %3, !range !0
+  store atomic i32 %4, ptr addrspace(3) @lds syncscope("agent") release, align 4
+  %5 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @table, i64 8)
+  %6 = load i8, ptr %5
+  %7 = zext nneg i8 %6 to i32
+  switch i32 %4, label %"no way" [
+    i32 3, label %8
+    i32 4, label %8
+  ]
+8:                                                ; preds = %0, %0
+  %9 = phi i32 [ %7, %0 ], [ %7, %0 ]
+  %10 = tail call fastcc i32 @"two words"(i32 noundef %9) #0
+  ret i32 %10
+"no way":
+  unreachable
+}
+declare void @llvm.dbg.value(metadata, metadata, metadata)
+attributes #0 = { nounwind memory(argmem: read) "frame-pointer"="all" }
+!0 = !{i32 0, i32 8}
+!1 = distinct !DISubprogram(name: "f;", flags: DIFlagA | DIFlagB)
+!2 = !{}
+"#;
+
+/// What lane 0 of `@f` returns.
+fn result(text: &str) -> String {
+    let Function { kernel, launch, .. } = Module::parse(text).unwrap().function("f", Role::Source).unwrap();
+    let reference = Reference::new(&kernel);
+    let mut warp = reference.warp(&kernel.interface);
+    assert_eq!(reference.run(&mut warp, 100_000).0, Ending::Finished, "{text}");
+    let (memory, bytes) = (&warp.data.memory, 4 * launch.result_stride() as usize);
+    let part = |part| memory.read(memory.extents[launch.result.unwrap()].start + part * bytes, bytes).to_string();
+    (0..launch.result_parts().len()).map(part).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn what_surrounds_the_code_does_not_get_in_the_way() {
+    assert_eq!(result(SAMPLE), "194");
+    assert_eq!(result(&format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n").replace("  ", "\t"))), "194");
+    assert!(is_module(SAMPLE) && !is_module("define:\n exit") && !is_module("kernel k"));
+    let names: Vec<String> =
+        read(SAMPLE, Request::default()).unwrap().iter().map(|unit| unit.name.to_string()).collect();
+    assert_eq!(names, ["f"]);
+}
+
+#[test]
+fn instructions_give_known_answers() {
+    let cases = [
+        ("i8", "call i8 @llvm.fshl.i8(i8 15, i8 15, i8 11)", "120"),
+        ("i8", "call i8 @llvm.fshr.i8(i8 15, i8 15, i8 11)", "225"),
+        ("i8", "call i8 @llvm.fshl.i8(i8 1, i8 poison, i8 8)", "poison"),
+        ("i32", "call i32 @llvm.bswap.i32(i32 u0x01020304)", "67305985"),
+        ("i8", "call i8 @llvm.ctlz.i8(i8 0, i1 true)", "poison"),
+        ("i8", "call i8 @llvm.abs.i8(i8 -128, i1 false)", "128"),
+        ("i4", "call i4 @llvm.sadd.sat.i4(i4 -4, i4 -5)", "8"),
+        ("i4", "call i4 @llvm.sshl.sat.i4(i4 2, i4 2)", "7"),
+        ("i2", "call i2 @llvm.scmp.i2.i8(i8 -1, i8 1)", "3"),
+        ("{i8, i1}", "call {i8, i1} @llvm.smul.with.overflow.i8(i8 16, i8 8)", "128 1"),
+        ("i8", "call i8 @llvm.vector.reduce.umax.v2i8(<2 x i8> <i8 -1, i8 2>)", "255"),
+        ("i8", "call i8 @llvm.fptosi.sat.i8.f32(float -300.0)", "128"),
+        ("i8", "fptoui double 2.56e+02 to i8", "poison"),
+        ("i8", "fptosi float -128.5 to i8", "128"),
+        ("float", "call float @llvm.round.f32(float 2.5)", "1077936128"),
+        ("i1", "call i1 @llvm.is.fpclass.f32(float -0.0, i32 32)", "1"),
+        ("i1", "fcmp ugt double 0x7FF8000000000000, 1.0", "1"),
+        ("i4", "bitcast <4 x i1> <i1 true, i1 false, i1 true, i1 true> to i4", "13"),
+        ("<2 x i8>", "bitcast i16 258 to <2 x i8>", "2 1"),
+        (
+            "<3 x i8>",
+            "shufflevector <2 x i8> <i8 1, i8 2>, <2 x i8> splat (i8 9), <3 x i32> <i32 3, i32 poison, i32 1>",
+            "9 poison 2",
+        ),
+        ("i8", "extractelement <2 x i8> zeroinitializer, i32 2", "poison"),
+        ("{i8, [2 x i8]}", "insertvalue {i8, [2 x i8]} zeroinitializer, i8 5, 1, 1", "0 0 5"),
+        ("i64", "ptrtoint ptr getelementptr ({i8, i16}, ptr null, i32 2, i32 1) to i64", "10"),
+        ("i16", "zext i8 undef to i16", "0x0 with bits 0xff undefined"),
+        ("i32", "call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 5)", "5"),
+    ];
+    for (of, instruction, answer) in cases {
+        assert_eq!(
+            result(&format!("define {of} @f() {{\n%r = {instruction}\nret {of} %r\n}}")),
+            answer,
+            "{instruction}"
+        );
+    }
+}
+
+#[test]
+fn phis_of_one_block_are_read_together() {
+    let swaps = "define i32 @f() {\ne:\nbr label %l\nl:\n%a = phi i32 [1, %e], [%b, %l]\n%b = phi i32 [2, %e], [%a, %l]
+        %again = phi i1 [true, %e], [false, %l]\nbr i1 %again, label %l, label %x\nx:\n%r = shl i32 %a, %b\nret i32 %r\n}";
+    assert_eq!(result(swaps), "4");
+}
+
+#[test]
+fn lanes_exchange_values_as_ptx_says() {
+    let lane_0 = |call: &str| {
+        result(&format!(
+            "define i32 @f() {{\n%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%c = icmp ult i32 %t, 3\n%r = call i32 @llvm.nvvm.{call}\nret i32 %r\n}}"
+        ))
+    };
+    assert_eq!(lane_0("shfl.sync.down.i32(i32 -1, i32 %t, i32 5, i32 31)"), "5");
+    assert_eq!(lane_0("shfl.sync.down.i32(i32 -1, i32 %t, i32 5, i32 7199)"), "0");
+    assert_eq!(lane_0("shfl.sync.up.i32(i32 -1, i32 %t, i32 1, i32 0)"), "0");
+    assert_eq!(lane_0("shfl.sync.idx.i32(i32 -1, i32 %t, i32 11, i32 6175)"), "3");
+    assert_eq!(lane_0("vote.ballot.sync(i32 -1, i1 %c)"), "7");
+    assert_eq!(lane_0("barrier0.popc(i32 %t)"), "31");
+}
+
+fn refusal(body: &str) -> String {
+    let text = format!("define i32 @f(i32 %x) {{\n{body}\n}}");
+    match Module::parse(&text).map_err(Refusal::from).and_then(|module| module.function("f", Role::Alone)) {
+        Err(Refusal::Malformed(error)) => error.to_string(),
+        Err(Refusal::Unsupported { message, .. }) => message,
+        Ok(_) => "accepted".into(),
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_named_with_its_line() {
+    let deep = format!("%a = alloca {}i8{}\nret i32 0", "[1 x ".repeat(100_000), "]".repeat(100_000));
+    for (body, message) in [
+        ("%w = zext i32 %x to i128\nret i32 0", "the type `i128` is unsupported (line 2)"),
+        ("call void asm \"nop\", \"\"()\nret i32 0", "inline assembly is unsupported (line 2)"),
+        ("%r = call i32 @llvm.odd.i32(i32 %x)\nret i32 0", "the intrinsic `llvm.odd.i32` is unsupported (line 2)"),
+        (
+            "%r = call i32 @f(i32 %x)\nret i32 0",
+            "recursion, or a call as deep as this one to `@f`, is unsupported (line 2)",
+        ),
+        (&deep, "nesting past 64 levels is unsupported (line 2)"),
+        ("ret i32 %y", "2:9: there is no value `%y`"),
+        ("br label %nowhere", "2:10: there is no block `%nowhere`"),
+        ("%r = add i8 %x, 1\nret i32 0", "2:13: this value has another type than its use needs"),
+        ("%r = frob i32 %x\nret i32 0", "2:6: `frob` is no instruction"),
+        ("%a = add i32 %b, 1\n%b = add i32 %x, 1\nret i32 %a", "3:1: `%b` does not dominate all its uses"),
+        (
+            "br i1 true, label %a, label %b\na:\nbr label %b\nb:\n%p = phi i32 [0, %a]\nret i32 %p",
+            "6:14: this phi has no value for `%0`",
+        ),
+    ] {
+        assert_eq!(refusal(body), message);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(4000))]
+
+    /// Whatever is accepted is a valid kernel, and can be run.
+    #[test]
+    fn mangled_input_never_panics(edits in prop::collection::vec(any::<(u16, u16, bool)>(), 1..4)) {
+        let mut words: Vec<&str> = SAMPLE.split_inclusive([' ', '\n', '(', ',']).collect();
+        for (at, from, deletes) in edits {
+            let (at, word) = (usize::from(at) % words.len(), words[usize::from(from) % words.len()]);
+            words[at] = if deletes { "" } else { word };
+        }
+        for unit in read(&words.concat(), Request::default()).unwrap_or_default() {
+            if let Ok(Content::Kernel(kernel)) = unit.content {
+                prop_assert_eq!(kernel.verify(), Ok(()));
+                let reference = Reference::new(&kernel);
+                reference.run(&mut reference.warp(&kernel.interface), 1000);
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! `fuzz --pass`, with `opt` and with small scripts that misbehave.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::{command, has_tool, warpcheck};
+
+/// Runs a campaign whose temporary files go in `folder`, and asserts that none is left.
+fn fuzz(folder: &Path, pass: &str, options: &str, status: i32) -> Value {
+    let (scratch, out) = (tempfile::tempdir_in(folder).unwrap(), tempfile::tempdir_in(folder).unwrap().keep());
+    let mut fuzz = command(&format!("fuzz --jobs 1 --json --out {out:?} {options}"));
+    let ran = fuzz.args(["--pass", pass]).env("TMPDIR", scratch.path()).output().unwrap();
+    let text = String::from_utf8_lossy(&ran.stdout);
+    assert_eq!(ran.status.code(), Some(status), "{pass}: {text}{}", String::from_utf8_lossy(&ran.stderr));
+    assert_eq!(scratch.path().read_dir().unwrap().count(), 0, "{pass}");
+    serde_json::from_str(&text).unwrap()
+}
+
+fn text<'a>(finding: &'a Value, key: &str) -> &'a str {
+    finding[key].as_str().unwrap()
+}
+
+#[test]
+fn a_compiler_that_changes_nothing_is_said_to() {
+    let folder = tempfile::tempdir().unwrap();
+    for (pass, options) in
+        [("cp {in} {out}", ""), ("cat", "--emit simt"), ("cat {in}", "--target nvptx --family convergent")]
+    {
+        let summary = fuzz(folder.path(), pass, &format!("--count 60 {options}"), 0).to_string();
+        assert!(summary.contains(r#""left alone":60"#) && summary.contains(r#""unknown":0"#), "{summary}");
+    }
+}
+
+#[test]
+fn a_compiler_that_misbehaves_gets_a_clear_message_and_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let pid_file = folder.path().join("pid");
+    let hangs = format!("sh -c 'sleep 600 & echo $! > {}; wait'", pid_file.display());
+    for (pass, timeout, said) in [
+        (&*hangs, "1s", "did not end within 1s"),
+        ("yes", "60s", "wrote more than 32 MiB"),
+        ("true {in} {out}", "60s", "wrote nothing"),
+        ("echo rubbish", "60s", "output is invalid"),
+        ("sh -c 'echo no such pass >&2; exit 4'", "60s", "exit status 4: no such pass"),
+    ] {
+        let summary = fuzz(folder.path(), pass, &format!("--timeout {timeout}"), 1);
+        let finding = &summary["findings"][0];
+        assert!(text(finding, "verdict") == "fault" && text(finding, "message").contains(said), "{summary}");
+    }
+    let state = std::fs::read_to_string(format!("/proc/{}/stat", std::fs::read_to_string(pid_file).unwrap().trim()));
+    assert!(
+        state.as_ref().is_err() || state.is_ok_and(|state| state.contains(") Z ")),
+        "the child of the command lives on"
+    );
+    assert!(fuzz(folder.path(), "no-such-compiler {in}", "", 2).to_string().contains("cannot run `no-such-compiler`"));
+}
+
+#[test]
+fn a_batch_that_crashes_is_split_and_the_crash_shrunk() {
+    let folder = tempfile::tempdir().unwrap();
+    let pass = "sh -c 'if grep -q switch \"$0\"; then kill -SEGV $$; fi; cat \"$0\"' {in}";
+    let summary = fuzz(folder.path(), pass, "--count 12 --blocks 8", 1);
+    let finding = &summary["findings"][0];
+    assert_eq!((&summary["kernels"], &summary["unknown"]), (&12.into(), &0.into()));
+    assert!(text(finding, "message").contains("signal 11") && finding["blocks"].as_u64() <= Some(4), "{finding}");
+    assert!(finding["count"].as_u64() < Some(12));
+    fuzz(folder.path(), pass, "--count 12 --blocks 8 --suppress 'signal 11'", 0);
+}
+
+#[test]
+fn wrong_code_is_shrunk_saved_and_replays() {
+    let folder = tempfile::tempdir().unwrap();
+    for (pass, options) in
+        [("sed s/ltu/leu/", "--emit simt"), ("sed 's/icmp ult/icmp ule/'", "--source exhaustive --blocks 3")]
+    {
+        let finding = fuzz(folder.path(), pass, &format!("--count 8 {options}"), 1)["findings"][0].take();
+        assert!(finding["blocks"].as_u64() <= Some(4), "{finding}");
+        assert!(std::fs::read_to_string(text(&finding, "path")).unwrap().contains("RUN: sed"));
+        warpcheck(text(&finding, "replay").trim_start_matches("warpcheck")).exits(1);
+    }
+}
+
+#[test]
+fn the_wrong_code_of_fix_irreducible_is_found_and_blamed_on_it() {
+    if !has_tool("opt-22") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let pass = "opt-22 -S -passes=lower-switch,fix-irreducible,instsimplify {in} -o {out}";
+    let options = "--count 50 --family irreducible --blocks 6 --timeout 60s --suppress fault";
+    let finding = fuzz(folder.path(), pass, options, 1)["findings"][0].take();
+    assert!(finding["blocks"].as_u64() <= Some(8), "{finding}");
+    assert!(text(&finding, "message").contains("the first guilty pass is `fix-irreducible`"), "{finding}");
+}
+
+#[test]
+fn sound_pipelines_raise_no_alarm() {
+    if !has_tool("opt-22") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for passes in ["default<O3>", "instcombine,jump-threading,loop-rotate,loop-unroll,simplifycfg"] {
+        let pass = format!("opt-22 -S -passes={passes} {{in}} -o {{out}}");
+        assert_eq!(fuzz(folder.path(), &pass, "--count 100 --target none --timeout 60s", 0)["unknown"], 0);
+    }
+}
