@@ -2,9 +2,11 @@
 
 mod campaigns;
 mod corpora;
+mod docs;
 mod fuzz;
 mod inputs;
 mod litmus;
 mod llvm;
 mod passes;
+mod page;
 mod support;

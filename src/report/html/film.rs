@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
+use super::source::block_texts;
 use crate::check::{Origin, Picture, Subject};
-use crate::kernel::text::Spelling;
 use crate::kernel::{Interface, Kernel, Mark, OpKind, WarpReg};
 use crate::machine::{Executable, Execution, Pc, Status, Step};
 use crate::warp::{Domain, Mask, Schedule, Warp};
@@ -38,7 +38,7 @@ pub fn shoot(
     (warp.schedule, warp.log.trace) = (schedule.clone(), Some(Vec::new()));
     warp.may_store_undefined |= wrong.is_none();
     let mut film = match subject {
-        Subject::Kernel(kernel) => of_kernel(kernel, subject.run(warp, end as u64, &mut []).warp, first..end),
+        Subject::Kernel(kernel) => of_kernel(kernel, file, subject.run(warp, end as u64, &mut []).warp, first..end),
         Subject::Program(program, origin) => {
             let listing = if *origin == Origin::Compiled {
                 Listing::of_file(&**program, file)
@@ -58,20 +58,13 @@ pub fn shoot(
     film
 }
 
-fn of_kernel(kernel: &Kernel, warp: Warp, window: std::ops::Range<usize>) -> Value {
-    let (spelling, lanes) = (Spelling::of_kernel(kernel), warp.lanes().count());
+fn of_kernel(kernel: &Kernel, file: &str, warp: Warp, window: std::ops::Range<usize>) -> Value {
+    let lanes = warp.lanes().count();
     let (mut listing, mut spans) = (Vec::new(), Vec::new());
-    for (block, name) in kernel.blocks.iter().zip(&spelling.blocks) {
-        spans.push([listing.len() + 1, listing.len() + block.ops.len() + 1]);
-        listing.push(format!("{name}:"));
-        listing.extend(
-            block
-                .ops
-                .iter()
-                .map(|op| spelling.op(op))
-                .chain([spelling.terminator(&block.terminator)])
-                .map(|line| format!("    {line}")),
-        );
+    for (block, code) in kernel.blocks.iter().zip(block_texts(kernel, file)) {
+        spans.push([listing.len() + 1, listing.len() + code.len()]);
+        listing.push(format!("{}:", block.name));
+        listing.extend(code.iter().map(|line| format!("    {line}")));
     }
     let trace = warp.log.trace.unwrap_or_default();
     let shown = || trace.iter().enumerate().take(window.end).skip(window.start);

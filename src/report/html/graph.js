@@ -102,7 +102,7 @@ function route(edge, edges, nodes) {
 function drawGraph(blocks) {
   const most = blocks.length <= 5 ? 7 : blocks.length <= 12 ? 3 : 0;
   const nodes = blocks.map(({ name, code, edges }, id) => {
-    const lines = (code.length > most ? (most ? ["…", ...code.slice(1 - most)] : []) : code).map((line) => clip(line, 30));
+    const lines = (code.length > most ? (most ? ["…", ...code.slice(1 - most)] : []) : code).map((line) => clip(line, 34));
     const characters = Math.max(clip(name, 22).length * 1.1 + 13, ...lines.map((line) => line.length));
     const size = { width: characters * CHARACTER + 16, height: (lines.length + 1) * LINE + 10 };
     return { ...size, lines, layer: 0, above: [], below: [], loops: edges.some(([to]) => to === id) };

@@ -2,6 +2,7 @@
 //! only, so no name from a user's file can become markup.
 
 mod film;
+mod source;
 
 use serde_json::{Value, json};
 
@@ -10,27 +11,19 @@ use super::text::{markup, plain};
 use super::{Case, Checked};
 use crate::campaign::Merged;
 use crate::check::{Side, Subject};
-use crate::kernel::text::Spelling;
 use crate::kernel::{Kernel, Terminator, Verdict};
+use source::{BlockTexts, block_texts};
 
 /// More cases than this get only their row in the table. Failures come first.
 const DRAWN_CASES: usize = 60;
 /// A larger graph is no picture any more.
 const DRAWN_BLOCKS: usize = 300;
 
-fn graph(kernel: &Kernel) -> Value {
+fn graph(kernel: &Kernel, code: &BlockTexts) -> Value {
     if kernel.blocks.len() > DRAWN_BLOCKS {
         return Value::Null;
     }
-    let spelling = Spelling::of_kernel(kernel);
-    let blocks = kernel.blocks.iter().map(|block| {
-        let code: Vec<String> = block
-            .ops
-            .iter()
-            .take(200)
-            .map(|op| spelling.op(op))
-            .chain([spelling.terminator(&block.terminator)])
-            .collect();
+    let blocks = kernel.blocks.iter().zip(code).map(|(block, code)| {
         let label = |side: usize| match &block.terminator {
             Terminator::Branch { .. } => ["T", "F"][side].into(),
             Terminator::Switch { cases, .. } => cases.get(side).map_or("else".into(), |(case, _)| case.to_string()),
@@ -73,12 +66,15 @@ fn runs(case: &Case) -> Vec<Value> {
         let outcome = result.map(|result| &case.checked[result].outcome);
         let witness = outcome.and_then(|outcome| outcome.witness.as_deref()).or(witness);
         let input = witness.map_or(source.as_ref().unwrap_or(subject).interface(), |witness| &witness.input);
-        let file = case.file(if source.is_some() { subject.side() } else { Side::Before });
+        let is_output = result.is_some_and(|result| case.checked[result].subject.is_some()) && source.is_some();
+        let file = &case.file(if is_output { subject.side() } else { Side::Before }).text;
         let schedule = witness.map_or(&case.schedule, |witness| &witness.schedule);
         let mut film =
-            film::shoot(subject, input, schedule, outcome.and_then(|outcome| outcome.picture.as_deref()), &file.text);
+            film::shoot(subject, input, schedule, outcome.and_then(|outcome| outcome.picture.as_deref()), file);
         film["result"] = json!(result);
-        film["graph"] = if let Subject::Kernel(kernel) = subject { graph(kernel) } else { Value::Null };
+        if let Subject::Kernel(kernel) = subject {
+            film["graph"] = graph(kernel, &block_texts(kernel, file));
+        }
         film
     };
     source.iter().map(|source| (source, own_result)).chain(subjects).map(film).collect()

@@ -47,20 +47,28 @@ const inCycle = (run, row) => Boolean(run.cycle) && row >= run.cycle[0] && row <
 function drawRows(run, goToRow) {
   const box = html("div.rows.mono"), elements = new Map(), folds = [];
   const focus = focusRow(run) ?? 0, end = run.firstRow + run.rows.length;
+  const distinct = run.rows.filter((each, i) => String(each) !== String(run.rows[i - 1])).length;
   if (run.firstRow) box.append(html("div.soft", `${run.firstRow} steps left out`));
   run.rows.forEach(([name, digits], i) => {
     const row = run.firstRow + i, isWrong = run.wrong?.row === row;
+    // A spinning lane repeats one row many times. That row stands once, with a count.
+    if (i > 0 && String(run.rows[i - 1]) === String(run.rows[i]) && !isWrong && !inCycle(run, row) && run.wrong?.row !== row - 1) {
+      const same = elements.get(row - 1);
+      same.firstChild.textContent = `${name} ×${(same.times = (same.times ?? 1) + 1)}`;
+      if (folds.at(-1)?.end === row) folds.at(-1).end++;
+      return elements.set(row, same);
+    }
     const element = html(`div.row.${isWrong ? "wrong" : ""}.${inCycle(run, row) ? "looping" : ""}`, html("span.name", name), cells(digits, isWrong ? run.wrong.lanes : ""));
     element.onclick = () => goToRow(row);
     elements.set(row, element);
-    if (run.rows.length > 30 && i > 3 && Math.abs(row - focus) > 9) {
+    if (distinct > 30 && i > 3 && Math.abs(row - focus) > 9) {
       if (folds.at(-1)?.end !== row) {
         const fold = { start: row, hidden: [] };
         box.append((fold.button = button(".fold", () => fold.button.replaceWith(...fold.hidden))));
         folds.push(fold);
       }
       const fold = Object.assign(folds.at(-1), { end: row + 1 });
-      fold.button.textContent = `unfold ${fold.hidden.push(element)} steps`;
+      fold.button.textContent = `unfold ${fold.hidden.push(element)} rows`;
     } else box.append(element);
     if (isWrong) box.append(html("div.remark", "↑ first wrong step"));
   });
@@ -69,7 +77,7 @@ function drawRows(run, goToRow) {
   else if (run.more) box.append(html("div.soft", "and so on"));
   const mark = (row) => {
     folds.find((fold) => row >= fold.start && row < fold.end)?.button.click();
-    elements.forEach((element, other) => element.classList.toggle("current", other === row));
+    elements.forEach((element) => element.classList.toggle("current", element === elements.get(row)));
     scrollWithin(box, elements.get(row));
   };
   return { box, mark };
@@ -96,7 +104,10 @@ function markGraph({ nodes, edges }, run, row) {
     element.classList.toggle("wrong", name === names[run.wrong?.row - run.firstRow]);
     here.textContent = clip(laneWords(last.flatMap((block, lane) => (block === name ? [lane] : []))), 13);
   }
-  for (const { from, to, element } of edges) element.classList.toggle("looping", lap.includes(nodes[from].name) && lap.includes(nodes[to].name));
+  const lapRows = run.rows.filter((_, i) => inCycle(run, run.firstRow + i));
+  const paths = Array.from({ length: run.lanes }, (_, i) => lapRows.filter(([, digits]) => digits[i] === "1").map(([name]) => name));
+  const isTaken = (from, to) => paths.some((path) => path.some((name, i) => name === from && path[(i + 1) % path.length] === to));
+  for (const { from, to, element } of edges) element.classList.toggle("looping", isTaken(nodes[from].name, nodes[to].name));
 }
 
 function stateTable(frame, previous) {
@@ -107,9 +118,9 @@ function stateTable(frame, previous) {
   return html("table.state.mono", rows);
 }
 
-function showCase({ name, results, runs }) {
+function showCase({ name, path, results, runs }) {
   const [storyBox, graphTitle, graphBox, position, stateBox] = ["div", "h2", "div.graph", "span.soft", "div"].map((selector) => html(selector));
-  const listing = html("pre.listing"), titleOf = (run) => results[run.result]?.machine ?? "reference";
+  const listing = html("pre.listing"), titleOf = (run) => results[run.result]?.machine ?? (results[0].machine === "output" ? "source" : "reference");
   const unrun = results.filter((_, i) => !runs.some((run) => run.result === i)).map(story);
   let run, frame, graph;
   const frameAt = (row) => (run.frames.findLastIndex((frame) => frame.row <= row) + 1 || 1) - 1;
@@ -143,7 +154,7 @@ function showCase({ name, results, runs }) {
     const tab = button("", () => choose(i), titleOf(each), " ", results[each.result] && verdict(results[each.result].verdict));
     return { tab, ...drawRows(each, (row) => choose(i, row)) };
   });
-  stage.replaceChildren(html("h1", name), ...unrun);
+  stage.replaceChildren(html("h1", name, " ", html("code.soft", path)), ...unrun);
   keys = {};
   if (!runs.length) return;
   keys = {
