@@ -7,6 +7,6 @@ mod fuzz;
 mod inputs;
 mod litmus;
 mod llvm;
-mod passes;
 mod page;
+mod passes;
 mod support;
