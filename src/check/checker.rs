@@ -22,6 +22,8 @@ pub struct Settings {
     pub schedule: Schedule,
     /// The step bound of one run on the declared input.
     pub max_steps: u64,
+    /// If set, a subject is also stopped after this many steps for each operation that a lane of the source ran.
+    pub steps_per_operation: Option<u64>,
     /// How many inputs to try besides the declared one.
     pub samples: u32,
     /// Whether the kernel's own input is one that its author chose. It is not for LLVM IR.
@@ -38,6 +40,7 @@ impl Default for Settings {
             options: Options::default(),
             schedule: Schedule::default(),
             max_steps: 10_000_000,
+            steps_per_operation: None,
             samples: 16,
             input_is_declared: true,
             pins: Vec::new(),

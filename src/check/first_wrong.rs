@@ -259,15 +259,16 @@ pub fn point_at_first_wrong(
     let wrong = follower.first_wrong(word, &held, &progress);
     let end = wrong.unwrap_or(follower.events.len());
     let last_right = progress[..end].iter().rposition(|&is_new| is_new).unwrap_or(0);
-    let mut since =
-        follower.switches.iter().filter(|&&(events, _, is_on)| !is_on && last_right < events && events <= end);
+    let mut offs = follower.switches.iter().filter(|&&(events, _, is_on)| !is_on && events <= end);
+    // With no wrong value at all, the lane left a loop too early, and then stored what it had.
+    let off = offs.clone().find(|&&(events, ..)| last_right < events).or(offs.next_back().filter(|_| wrong.is_none()));
     let mut lead = |what: &str, line: Line, sentence: String| {
         outcome
             .notes
             .extend(line.number().map(|number| format!("{what}: at line {number} of the listing, {sentence}.")));
         outcome.point_at(Side::After, line, sentence);
     };
-    if let Some(&(_, line, _)) = since.next() {
+    if let Some(&(_, line, _)) = off {
         lead(
             "First suspect mask",
             line,

@@ -58,8 +58,17 @@ impl Judge<'_> {
         warp
     }
 
+    fn max_steps(&self) -> u64 {
+        let (bound, source) = (self.settings.subject_steps(self.baseline.is_declared), &self.baseline.run);
+        // How long a source that waits has run says nothing about another schedule.
+        match self.settings.steps_per_operation.filter(|_| !self.baseline.shares_memory()) {
+            Some(steps) => bound.min((steps * source.warp.log.lane_operations).next_power_of_two().max(1 << 13)),
+            None => bound,
+        }
+    }
+
     pub fn run(&self, warp: Warp, issued: &mut [Issued]) -> Run {
-        self.subject.run(warp, self.settings.subject_steps(self.baseline.is_declared), issued)
+        self.subject.run(warp, self.max_steps(), issued)
     }
 
     pub fn judge(&self, run: &Run) -> Judgement {
@@ -68,7 +77,7 @@ impl Judge<'_> {
             (Ending::Trapped(_), _) if self.subject.is_lowered() => return Judgement::Fails(Failure::Source),
             (Ending::Trapped(_), _) => return Judgement::Skipped("the source has undefined behaviour"),
             (_, Ending::OutOfSteps) => {
-                return Judgement::Unknown(out_of_steps(self.settings.subject_steps(self.baseline.is_declared)));
+                return Judgement::Unknown(out_of_steps(self.max_steps()));
             }
             (_, Ending::Trapped(trap)) if trap.verdict == crate::kernel::Verdict::Unknown => {
                 Judgement::Unknown(trap.message.clone())

@@ -30,7 +30,9 @@ pub enum Tested {
 
 pub fn settings(kernel: &Kernel, samples: u32) -> Settings {
     // A sampled input gets a hundredth of this.
-    Settings { max_steps: 2_000 * (kernel.blocks.len() as u64 + 50), samples, ..Settings::default() }
+    let max_steps = 2_000 * (kernel.blocks.len() as u64 + 50);
+    // Miscompiled loops often count for ever, and would take most of a campaign's time.
+    Settings { max_steps, steps_per_operation: Some(2), samples, ..Settings::default() }
 }
 
 pub fn judge(checker: &Checker, product: &Product) -> Tested {
