@@ -1,6 +1,6 @@
 //! Data operations: one set for kernels, for every machine, and for vendor listings.
 
-use smallvec::SmallVec;
+use std::slice;
 
 use super::{ArgId, Atomic, BlockId, BufferId, Collective, Line, Opcode, Reg, WarpReg};
 
@@ -182,25 +182,6 @@ fn padded<const N: usize>(args: &[Operand]) -> [Operand; N] {
     std::array::from_fn(|position| args.get(position).copied().unwrap_or(Operand::Imm(0)))
 }
 
-/// The operands of `$kind`, by shared or by mutable reference.
-macro_rules! operands {
-    ($kind:expr, $iter:ident $(, $mutable:tt)?) => {
-        match $kind {
-            OpKind::Compute { opcode, args, .. } => args.$iter().take(opcode.arity()).collect(),
-            OpKind::Load { from, .. } => [&$($mutable)? from.index].into_iter().collect(),
-            OpKind::Store { to, value } => [&$($mutable)? to.index, value].into_iter().collect(),
-            OpKind::Atomic { atomic, at, args, .. } => {
-                [&$($mutable)? at.index].into_iter().chain(args.$iter().take(atomic.arity())).collect()
-            }
-            OpKind::Collective { collective, args, .. } => args.$iter().take(collective.arity()).collect(),
-            OpKind::Assume(operand) | OpKind::Sync(operand) | OpKind::Mark(Mark::Branch(_, operand)) => {
-                [operand].into_iter().collect()
-            }
-            OpKind::Mark(_) => SmallVec::new(),
-        }
-    };
-}
-
 impl Op {
     /// `dest = opcode.width args`
     pub fn compute(dest: impl Into<Dest>, opcode: Opcode, width: u8, args: &[Operand]) -> Op {
@@ -259,15 +240,33 @@ impl Op {
     }
 
     /// Everything that it reads, an index into memory first.
-    pub fn operands(&self) -> impl Iterator<Item = Operand> {
-        let operands: SmallVec<[&Operand; 3]> = operands!(&self.kind, iter);
-        operands.into_iter().copied()
+    #[inline]
+    pub fn operands(&self) -> impl Iterator<Item = Operand> + use<> {
+        let (slots, count) = match self.kind {
+            OpKind::Compute { opcode, args, .. } => (args, opcode.arity()),
+            OpKind::Load { from, .. } => ([from.index; 3], 1),
+            OpKind::Store { to, value } => ([to.index, value, value], 2),
+            OpKind::Atomic { atomic, at, args: [a, b], .. } => ([at.index, a, b], 1 + atomic.arity()),
+            OpKind::Collective { collective, args: [a, b], .. } => ([a, b, b], collective.arity()),
+            OpKind::Assume(only) | OpKind::Sync(only) | OpKind::Mark(Mark::Branch(_, only)) => ([only; 3], 1),
+            OpKind::Mark(_) => ([Operand::Undef; 3], 0),
+        };
+        (0..count).map(move |position| slots[position])
     }
 
     /// Everything that it reads, to change it.
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
-        let operands: SmallVec<[&mut Operand; 3]> = operands!(&mut self.kind, iter_mut, mut);
-        operands.into_iter()
+        let count = self.operands().count();
+        let (index, rest): (_, &mut [Operand]) = match &mut self.kind {
+            OpKind::Compute { args, .. } => (None, args),
+            OpKind::Load { from, .. } => (Some(&mut from.index), &mut []),
+            OpKind::Store { to, value } => (Some(&mut to.index), slice::from_mut(value)),
+            OpKind::Atomic { at, args, .. } => (Some(&mut at.index), args),
+            OpKind::Collective { args, .. } => (None, args),
+            OpKind::Assume(only) | OpKind::Sync(only) | OpKind::Mark(Mark::Branch(_, only)) => (Some(only), &mut []),
+            OpKind::Mark(_) => (None, &mut []),
+        };
+        index.into_iter().chain(rest).take(count)
     }
 
     /// The memory that it accesses, if any.

@@ -106,6 +106,15 @@ impl Kernel {
             OpKind::Mark(_) | OpKind::Collective { collective: Collective::Readlane | Collective::Writelane, .. }
         );
         require(!machine_only, op.line, || "this operation belongs in machine programs, not in kernels".into())?;
+        let unused = match &op.kind {
+            OpKind::Compute { opcode, args, .. } => &args[opcode.arity()..],
+            OpKind::Atomic { atomic, args, .. } => &args[atomic.arity()..],
+            OpKind::Collective { collective, args, .. } => &args[collective.arity()..],
+            _ => &[],
+        };
+        require(unused.iter().all(|&operand| operand == Operand::Imm(0)), op.line, || {
+            "an operand past an operation's arity is not `Imm(0)`: build it with `Op::compute`".into()
+        })?;
         let buffer = op.location().and_then(|at| at.buffer).map(Operand::Address);
         let mut mentioned = op.operands().chain(op.dest().map(<Operand as From<Dest>>::from)).chain(buffer);
         mentioned.try_for_each(|operand| self.verify_operand(operand, op.line))

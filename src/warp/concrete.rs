@@ -52,16 +52,28 @@ impl Warp {
     #[target_feature(enable = "avx2")]
     fn run_with_avx2(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
         for op in ops {
-            if let OpKind::Compute { dest, opcode, width, ref args } = op.kind
-                && super::simd::compute(&mut self.data.registers, dest, opcode, width, args, active).is_some()
-            {
-                continue;
+            let registers = &mut self.data.registers;
+            let done = match op.kind {
+                OpKind::Compute { dest: Dest::Warp(dest), opcode, width: 64, ref args } => {
+                    registers.compute_mask(dest, opcode, args)
+                }
+                OpKind::Compute { dest, opcode, width, ref args } => {
+                    super::simd::compute(registers, dest, opcode, width, args, active)
+                }
+                OpKind::Mark(mark) => {
+                    self.mark(mark, active);
+                    continue;
+                }
+                _ => None,
+            };
+            if done.is_none() {
+                self.execute(op, active)?;
             }
-            self.execute(op, active)?;
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn execute(&mut self, op: &Op, active: Mask) -> Trapped<()> {
         let done = match op.kind {
             OpKind::Mark(mark) => {
@@ -80,6 +92,7 @@ impl Warp {
         done.map_err(|trap| trap.at(op.line))
     }
 
+    #[inline]
     fn mark(&mut self, mark: Mark, active: Mask) {
         let log = &mut self.log;
         log.operations -= 1;
@@ -101,10 +114,11 @@ impl Warp {
     fn compute(&mut self, dest: Dest, opcode: Opcode, width: u8, args: &[Operand; 3], active: Mask) -> Trapped<()> {
         let registers = &mut self.data.registers;
         // Read once, since lanes may be writing their bits of the same warp register.
-        let scalars = args.map(|arg| matches!(arg, Operand::Warp(_) | Operand::Imm(_)).then(|| registers.get(arg, 0)));
+        let scalar = |arg| matches!(arg, Operand::Warp(_) | Operand::Imm(_)).then(|| registers.get(arg, 0));
+        let scalars = [scalar(args[0]), scalar(args[1]), scalar(args[2])];
         for lane in Warp::computing(dest, active).iter() {
-            let values: [Value; 3] =
-                std::array::from_fn(|i| scalars[i].unwrap_or_else(|| registers.get(args[i], lane)));
+            let value = |position: usize| scalars[position].unwrap_or_else(|| registers.get(args[position], lane));
+            let values = [value(0), value(1), value(2)];
             if opcode == Opcode::Freeze && values[0].cut(width).undefined != 0 {
                 self.log.picked_a_value = true;
                 registers.set(dest, lane, self.schedule.frozen.apply(values[0]).cut(width));

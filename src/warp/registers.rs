@@ -6,7 +6,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::{Mask, Value, pointer_to};
-use crate::kernel::{ArgValue, Dest, Interface, Operand, WarpReg, low_bits};
+use crate::kernel::{ArgValue, Dest, Interface, Opcode, Operand, WarpReg, low_bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(32))]
@@ -107,6 +107,28 @@ impl Registers {
                 self.set_predicate(reg, Mask::lane(lane), value.truth().map(|holds| Mask(u64::from(holds) << lane)))
             }
         }
+    }
+
+    /// The short way for what machines do to their masks: 64-bit logic on defined scalars. `None` if it is not that.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    #[inline]
+    pub(super) fn compute_mask(&mut self, dest: WarpReg, opcode: Opcode, args: &[Operand; 3]) -> Option<()> {
+        let bits = |operand| match operand {
+            Operand::Warp(reg) => self.warp[reg].defined(),
+            Operand::Imm(bits) => Some(bits),
+            _ => None,
+        };
+        let (a, b) = (bits(args[0])?, bits(args[1])?);
+        self.warp[dest] = Value::of(match opcode {
+            Opcode::Mov => a,
+            Opcode::And => a & b,
+            Opcode::Or => a | b,
+            Opcode::Xor => a ^ b,
+            Opcode::Andn => a & !b,
+            Opcode::Ne => (a != b).into(),
+            _ => return None,
+        });
+        Some(())
     }
 
     /// Sets the bits of the `active` lanes to those of `holds`, or makes them undefined.

@@ -19,12 +19,13 @@ pub fn signed(bits: u64, width: u8) -> i64 {
 
 #[inline]
 pub fn evaluate(opcode: Opcode, width: u8, args: [Value; 3]) -> Result<Value, BadDivision> {
-    let args: [Value; 3] = std::array::from_fn(|position| args[position].cut(opcode.operand_width(position, width)));
+    let cut = |position: usize| args[position].cut(opcode.operand_width(position, width));
+    let args = [cut(0), cut(1), cut(2)];
     if args[0].undefined | args[1].undefined | args[2].undefined == 0 {
         if opcode == Opcode::PoisonIf && args[1].bits != 0 {
             return Ok(Value::POISON);
         }
-        return on_bits(opcode, width, args.map(|arg| arg.bits)).map(Value::of);
+        return on_bits(opcode, width, [args[0].bits, args[1].bits, args[2].bits]).map(Value::of);
     }
     with_undefined_bits(opcode, width, args)
 }

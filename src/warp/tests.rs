@@ -19,21 +19,21 @@ fn operation() -> impl Strategy<Value = (Opcode, u8)> {
 
 fn operand() -> impl Strategy<Value = Operand> {
     prop_oneof![
-        4 => (0..3usize).prop_map(|reg| Operand::Reg(Reg::new(reg))),
+        2 => (0..3usize).prop_map(|reg| Operand::Reg(Reg::new(reg))),
         1 => bits().prop_map(Operand::Imm),
         1 => prop::sample::select(vec![Operand::Lane, Operand::Pred(WarpReg::new(0)), Operand::Warp(WarpReg::new(0))]),
     ]
 }
 
 proptest! {
-    #![proptest_config(seeded(20_000))]
+    #![proptest_config(seeded(40_000))]
 
     #[test]
     fn simd_agrees_with_scalar(
         (opcode, width) in operation(),
         args in [operand(), operand(), operand()],
         values in prop::collection::vec(bits(), 13),
-        (narrow, to_predicate, lanes, active) in (0..4, any::<bool>(), 1..=64u32, any::<u64>()),
+        (narrow, dest, lanes, active) in (0..4, 0..3usize, 1..=64u32, any::<u64>()),
     ) {
         let mut fast = Warp::new(&Interface::new("k", lanes), 3, 1, Start::Zero);
         for (reg, lane) in (0..3).flat_map(|reg| (0..lanes).map(move |lane| (reg, lane))) {
@@ -42,7 +42,7 @@ proptest! {
         }
         fast.assign(Dest::Warp(WarpReg::new(0)), Some(values[0]), Mask::NONE);
         let mut slow = fast.clone().without_simd();
-        let dest = if to_predicate { Dest::Pred(WarpReg::new(0)) } else { Reg::new(0).into() };
+        let dest = [Dest::Pred(WarpReg::new(0)), Dest::Warp(WarpReg::new(0)), Reg::new(0).into()][dest];
         let (op, active) = (Op::compute(dest, opcode, width, &args[..opcode.arity()]), Mask(active) & fast.lanes());
         prop_assert_eq!(fast.test(args[0], active), slow.test(args[0], active));
         prop_assert_eq!(fast.run(&[op], active), slow.run(&[op], active));
