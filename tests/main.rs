@@ -9,4 +9,5 @@ mod litmus;
 mod llvm;
 mod page;
 mod passes;
+mod solver;
 mod support;

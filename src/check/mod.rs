@@ -6,6 +6,8 @@
 
 #[cfg(feature = "smt")]
 mod all_inputs;
+#[cfg(all(test, feature = "smt"))]
+mod all_inputs_tests;
 #[cfg(test)]
 mod amdgcn_tests;
 mod baseline;

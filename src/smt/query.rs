@@ -3,7 +3,7 @@
 //! Z3's answers depend on all that its context has seen. Each job therefore gets a context of its own,
 //! and gives the same result on any thread and in any order.
 
-use std::fmt::Write as _;
+use std::cell::RefCell;
 use std::fs;
 use std::hash::BuildHasher;
 use std::time::Instant;
@@ -31,9 +31,28 @@ pub enum Answer {
 #[error("{0}")]
 pub struct GaveUp(pub String);
 
+/// A solver, and what it was told. Z3 itself gives back only what it has made of that.
+pub struct Query {
+    pub solver: Solver,
+    asserted: RefCell<Vec<Bool>>,
+}
+
+impl Query {
+    /// Z3 picks its methods by the SMT-LIB `logic`.
+    pub fn new(logic: &str) -> Query {
+        Query { solver: Solver::new_for_logic(logic).unwrap_or_default(), asserted: RefCell::default() }
+    }
+
+    pub fn assert(&self, fact: Bool) {
+        self.solver.assert(&fact);
+        self.asserted.borrow_mut().push(fact);
+    }
+}
+
 impl Limits {
-    /// Whether the solver's assertions and `assumed` can all hold. `effort` is a number of conflicts.
-    pub(super) fn ask(&self, solver: &Solver, assumed: &[Bool], effort: Option<u32>) -> Result<Answer, GaveUp> {
+    /// Whether the query's assertions and `assumed` can all hold. `effort` is a number of conflicts.
+    pub(super) fn ask(&self, query: &Query, assumed: &[Bool], effort: Option<u32>) -> Result<Answer, GaveUp> {
+        let solver = &query.solver;
         let mut params = Params::new();
         params.set_u32("timeout", u32::try_from(self.solver_time.as_millis()).unwrap_or(u32::MAX).max(1));
         params.set_u32("max_memory", self.solver_memory);
@@ -42,7 +61,7 @@ impl Limits {
         // Ctrl-C belongs to the campaign.
         params.set_bool("ctrl_c", false);
         solver.set_params(&params);
-        self.save(solver, assumed)?;
+        self.save(query, assumed)?;
         let started = Instant::now();
         let result = solver.check_assumptions(assumed);
         if result == SatResult::Unsat {
@@ -68,11 +87,11 @@ impl Limits {
     }
 
     /// A file is named after its content, so that threads and runs never clash.
-    fn save(&self, solver: &Solver, assumed: &[Bool]) -> Result<(), GaveUp> {
+    fn save(&self, query: &Query, assumed: &[Bool]) -> Result<(), GaveUp> {
         let Some(folder) = &self.save_queries else { return Ok(()) };
-        let mut text = solver.to_string();
-        assumed.iter().for_each(|literal| _ = writeln!(text, "(assert {literal})"));
-        text += "(check-sat)\n";
+        let printer = Solver::new();
+        query.asserted.borrow().iter().chain(assumed).for_each(|fact| printer.assert(fact));
+        let text = format!("{printer}(check-sat)\n");
         let path = folder.join(format!("{:016x}.smt2", FxBuildHasher.hash_one(&text)));
         let saved = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
         saved.map_err(|error| GaveUp(format!("cannot save a query as {}: {error}", path.display())))

@@ -141,7 +141,7 @@ impl<'a> Batch<'a> {
         while !wishes.is_empty() {
             match self.limits.ask(&self.facts.0, &[required, &wishes].concat(), Some(Batch::EFFORT))? {
                 Answer::Impossible => {
-                    let (core, before) = (self.facts.0.get_unsat_core(), wishes.len());
+                    let (core, before) = (self.facts.0.solver.get_unsat_core(), wishes.len());
                     wishes.retain(|wish| !core.contains(wish));
                     if wishes.len() == before {
                         return Ok(Answer::Impossible);

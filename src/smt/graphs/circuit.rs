@@ -2,8 +2,10 @@
 
 use std::ops::{BitAnd, BitOr, Index, IndexMut, Not};
 
+use z3::Model;
 use z3::ast::{Bool, atleast};
-use z3::{Model, Solver};
+
+use crate::smt::query::Query;
 
 #[derive(Clone)]
 pub enum Bit {
@@ -169,11 +171,11 @@ impl IndexMut<[usize; 2]> for Relation {
 }
 
 /// A solver, and the ways in which formulas are given to it.
-pub struct Facts(pub Solver);
+pub struct Facts(pub Query);
 
 impl Facts {
     pub fn new() -> Facts {
-        Facts(Solver::new_for_logic("QF_FD").unwrap_or_default())
+        Facts(Query::new("QF_FD"))
     }
 
     pub fn require(&self, bit: Bit) {

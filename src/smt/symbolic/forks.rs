@@ -8,13 +8,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use z3::Solver;
 use z3::ast::{Ast, Bool, Dynamic};
 
 use super::inputs::{Unknown, Values};
 use super::path::{Decision, Literal, Path, Session};
 use crate::smt::Limits;
-use crate::smt::query::{Answer, GaveUp};
+use crate::smt::query::{Answer, GaveUp, Query};
 
 /// A finished run's input and decisions.
 struct Taken {
@@ -99,11 +98,10 @@ impl<'a> Forker<'a> {
         script[fork.at].literal.1 ^= true;
         let (literals, unknowns) = self.slice(&script);
         if !self.answers.contains_key(&literals) {
-            let solver = if self.session.floats.are_used() { None } else { Solver::new_for_logic("QF_BV") };
-            let solver = solver.unwrap_or_default();
-            literals.iter().for_each(|Literal(atom, holds)| solver.assert(if *holds { atom.clone() } else { !atom }));
+            let query = Query::new(if self.session.floats.are_used() { "QF_BVFP" } else { "QF_BV" });
+            literals.iter().for_each(|Literal(atom, holds)| query.assert(if *holds { atom.clone() } else { !atom }));
             self.queries += 1;
-            let answer = match self.limits.ask(&solver, &[], effort)? {
+            let answer = match self.limits.ask(&query, &[], effort)? {
                 Answer::Possible(model) => {
                     let value =
                         |unknown| Some((unknown, model.eval(&self.session.unknowns.term(unknown), true)?.as_u64()?));
