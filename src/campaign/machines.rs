@@ -2,22 +2,17 @@
 
 use super::plan::Origin;
 use super::{Error, Hit, Plan, Sample, Tally, Tester, Writeup};
-use crate::check::{Checker, Issued, Outcome, Searches, Settings, Solving, Subject, Target, reproducer, shrink};
+use crate::check::{Checker, Issued, Outcome, Searches, Settings, Subject, Target, reproducer, shrink};
 use crate::kernel::{Kernel, Verdict};
 use crate::machine::{Options, Pc};
-
-/// The queries that one kernel gets for its solved inputs.
-const QUERIES: u32 = 8;
 
 pub struct Machines {
     targets: Vec<Target>,
     searches: Searches,
-    solving: Solving,
 }
 
 impl Machines {
     pub fn new(plan: &Plan) -> Result<Machines, Error> {
-        let solving = Solving { solve: QUERIES, limits: plan.solver.clone(), ..Solving::default() };
         let own: Vec<String> = plan.inject.iter().map(|fault| fault.machine().into()).collect();
         let default = Searches::default();
         let searches = Searches {
@@ -26,11 +21,7 @@ impl Machines {
             path_lanes: plan.lanes.unwrap_or(default.path_lanes),
             ..default
         };
-        Ok(Machines {
-            targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })?,
-            searches,
-            solving,
-        })
+        Ok(Machines { targets: Target::list(if plan.machines.is_empty() { &own } else { &plan.machines })?, searches })
     }
 
     fn settings(&self, sample: &Sample) -> Settings {
@@ -71,11 +62,7 @@ impl Tester for Machines {
         for sample in samples {
             let settings = self.settings(sample);
             let mut checker = Checker::new(&sample.kernel, &settings);
-            #[cfg(feature = "smt")]
-            if sample.gets_solved_inputs {
-                checker.solve_inputs(&self.solving);
-                tally.count_coverage(checker.covered.take());
-            }
+            sample.add_solved_inputs(&mut checker, tally);
             tally.count_divergence(&sample.kernel, checker.baselines[0].run.warp.log.diverged);
             let mut unknown = None;
             for &target in &self.targets {

@@ -10,6 +10,7 @@ mod ordered;
 mod pass;
 mod plan;
 mod record;
+mod solved;
 mod source;
 mod store;
 mod tester;

@@ -14,10 +14,10 @@ const DEFAULT_BLOCKS: u32 = 16;
 /// How many random graphs are drawn for one kernel.
 const DRAWS: u32 = 1_000_000;
 
-/// A plain campaign has one of the solver's graphs among this many, since one costs as much as about fifty
+/// A plain campaign has one of the solver's graphs among this many, since one costs as much as a hundred
 /// random kernels. It is a prime, so that shards share them.
 #[cfg(feature = "smt")]
-const PERIOD: u64 = 509;
+const PERIOD: u64 = 1021;
 
 enum Mode {
     Off,
@@ -85,7 +85,7 @@ impl<'a> Ordered<'a> {
             #[cfg(feature = "smt")]
             Mode::Sometimes => {
                 use rand::RngExt;
-                let blocks = rng.random_range(self.blocks.min(6)..=self.blocks.min(12));
+                let blocks = rng.random_range(self.blocks.min(6)..=self.blocks.min(10));
                 ("smt", smt::Graphs::single(blocks, rng.random(), &self.plan.solver).map_err(|why| Error(why.0))?)
             }
             #[cfg(feature = "smt")]
@@ -110,24 +110,5 @@ impl<'a> Ordered<'a> {
         });
         let found = shapes.find(|shape| self.plan.require.iter().all(|requirement| requirement.is_met_by(shape)));
         found.ok_or_else(|| Error(format!("none of {DRAWS} random graphs meets the requirements: try --source smt")))
-    }
-}
-
-#[cfg(feature = "smt")]
-impl super::Tally {
-    pub fn count_coverage(&mut self, covered: Option<Result<smt::Coverage, String>>) {
-        let counts = match covered {
-            None => return,
-            Some(Err(_)) => vec![("kernels given up", 1)],
-            Some(Ok(coverage)) => vec![
-                ("kernels", 1),
-                ("inputs", coverage.solved_inputs),
-                ("edges", coverage.edges),
-                ("edges taken", coverage.edges_taken),
-                ("branches", coverage.branches),
-                ("branches diverged", coverage.branches_diverged),
-            ],
-        };
-        counts.into_iter().for_each(|(key, amount)| self.add("solved inputs", key, amount as u64));
     }
 }

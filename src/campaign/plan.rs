@@ -46,7 +46,7 @@ pub struct Plan {
     /// Break a lowering on purpose, to see the checker catch it
     #[arg(long, value_enum, value_name = "FAULT")]
     pub inject: Option<Fault>,
-    /// Solve inputs for the missed edges of one kernel in N, or with 0, of none [default: 1009]
+    /// Solve inputs for the missed edges of one kernel in N, or with 0, of none [default: 2003]
     #[arg(long, value_name = "N", help_heading = "Solver")]
     pub solve_every: Option<u64>,
     /// These can end a campaign, but not change its kernels.

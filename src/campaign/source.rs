@@ -12,7 +12,7 @@ use crate::machine::{Fault, Options, Reconverge};
 use crate::warp::{Schedule, SideOrder};
 
 /// A prime, so that shards share the work.
-const SOLVE_EVERY: u64 = 1009;
+const SOLVE_EVERY: u64 = 2003;
 
 /// A kernel, and how to lower and run it.
 #[derive(Clone)]
@@ -23,8 +23,9 @@ pub struct Sample {
     pub schedule: Schedule,
     /// Which source made it.
     pub source: &'static str,
-    /// Whether the solver adds inputs for the edges that its own input misses.
-    pub gets_solved_inputs: bool,
+    /// There if the solver is to add inputs for the edges that its own input misses.
+    #[cfg_attr(not(feature = "smt"), expect(dead_code))]
+    pub solver: Option<crate::smt::Limits>,
 }
 
 pub struct Source<'a> {
@@ -74,14 +75,7 @@ impl<'a> Source<'a> {
             return Ok(exhaustive.shape(index).map(|shape| {
                 let mut kernel = steered_by_input(&shape, plan.lanes.unwrap_or(3), rng);
                 kernel.interface.name = Name::numbered("k", index as usize);
-                Sample {
-                    index,
-                    kernel,
-                    options,
-                    schedule: Schedule::default(),
-                    source: "exhaustive",
-                    gets_solved_inputs: false,
-                }
+                Sample { index, kernel, options, schedule: Schedule::default(), source: "exhaustive", solver: None }
             }));
         }
         let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
@@ -105,7 +99,7 @@ impl<'a> Source<'a> {
         }
         kernel.interface.name = Name::numbered("k", index as usize);
         let period = plan.solve_every.unwrap_or(SOLVE_EVERY);
-        let gets_solved_inputs = index.checked_rem(period).is_some_and(|rest| rest == 11 % period);
-        Ok(Some(Sample { index, kernel, options, schedule, source, gets_solved_inputs }))
+        let solver = index.checked_rem(period).filter(|&rest| rest == 11 % period).map(|_| plan.solver.clone());
+        Ok(Some(Sample { index, kernel, options, schedule, source, solver }))
     }
 }

@@ -17,7 +17,7 @@ use crate::warp::Mask;
 /// Paths multiply with each lane. A proof for a warp of more than this may settle for fewer.
 const FEW_LANES: u32 = 4;
 /// The paths that are tried where there is little hope of following all.
-const GLANCE: usize = 300;
+const GLANCE: usize = 128;
 /// The most paths that are followed to settle an alarm, unless a proof was asked for.
 const ALARM_PATHS: usize = 2_000;
 
@@ -45,13 +45,17 @@ impl Prover<'_, '_> {
             None => failure_alone(self.subject?, &input, self.settings),
         };
         // A program that someone else made may be right only for the lanes that it was made for.
-        let fewer_will_do = input.lanes != self.declared.lanes && self.subject.is_none_or(Subject::is_lowered);
+        let fewer_will_do = input.lanes != self.declared.lanes
+            && self.subject.is_none_or(|subject| subject.is_lowered() || subject.program().is_none());
         let mut failure = replay(Interface { lanes: self.declared.lanes, ..input.clone() })
             .or_else(|| fewer_will_do.then(|| replay(input.clone())).flatten())?;
         // A run that checks `ensure` lines, or has no source, takes its input for the file's own and does not name it.
         if !failure.notes.iter().any(|note| note.starts_with("Input: ")) {
             failure.notes.push(format!("Input: {}", describe(input)));
         }
+        let lanes =
+            failure.witness.as_ref().map(|witness| witness.input.lanes).filter(|&lanes| lanes != self.declared.lanes);
+        failure.notes.extend(lanes.map(|lanes| format!("this is with --lanes {lanes}")));
         failure.notes.push("the solver found this input, and it was replayed without the solver".into());
         Some(failure)
     }
@@ -142,7 +146,8 @@ impl Prover<'_, '_> {
         }
         let before = std::mem::replace(&mut outcome.message, proof);
         if !replaces_runs {
-            outcome.notes.insert(0, format!("on {}: {before}", counted(self.declared.lanes as usize, "lane")));
+            let width = counted(self.declared.lanes as usize, "lane");
+            outcome.notes.insert(0, format!("apart from that proof, on {width}: {before}"));
         }
         (outcome.verdict, outcome.is_lawful) = (Verdict::Ok, false);
         outcome.all_schedules = !extent.may_share;

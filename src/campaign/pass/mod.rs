@@ -147,7 +147,8 @@ impl Tester for Pass {
                 tally.add("the pass", if changed { "changed" } else { "left alone" }, 1);
             }
             let settings = settings(kernel, SAMPLES);
-            let checker = Checker::new(kernel, &settings);
+            let mut checker = Checker::new(kernel, &settings);
+            samples[number].add_solved_inputs(&mut checker, tally);
             tally.count_divergence(kernel, checker.baselines[0].run.warp.log.diverged);
             match judge(&checker, product) {
                 Tested::Passed => {}

@@ -81,6 +81,8 @@ impl Graphs {
         let mut orders = vec![order(requirements.to_vec(), true)];
         if requirements.is_empty() {
             orders.extend(ROTATION.iter().map(|list| order(list.split(',').flat_map(str::parse).collect(), false)));
+            // A count that takes up most of the blocks is slow to meet, and slower to rule out.
+            orders.retain(|order| order.requirements.iter().all(|requirement| 2 * requirement.value <= blocks));
             orders.shuffle(&mut rng);
         }
         let (made, pieces) = Default::default();

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::domain::Symbolic;
 use super::forks::{Fork, Forker, Side};
 use super::inputs::Values;
-use super::path::{Path, Session};
+use super::path::{Bounds, Path, Session};
 use super::runner::Runner;
 use crate::analysis::Cfg;
 use crate::kernel::{BlockId, Dest, Interface, Kernel, Mark, Op, OpKind, Operand, Verdict};
@@ -19,7 +19,9 @@ use crate::smt::Limits;
 use crate::smt::query::{GaveUp, isolated};
 use crate::warp::{Domain, Ending, Mask, Trapped, Warp};
 
-const UNROLL: u32 = 32;
+const BOUNDS: Bounds = Bounds { unroll: 32, work: 500_000 };
+/// A run that takes this much work counts as a query.
+const WORK_OF_A_QUERY: u64 = 50_000;
 const EFFORT: u32 = 2_000;
 /// The forks that one branch is given before it waits its turn with all others.
 const TRIES: usize = 8;
@@ -174,10 +176,12 @@ pub fn cover(
     let (mut goals, mut first) = (Goals::of(kernel), None);
     for &input in known {
         let mut watched = Watched::new((runner.warp)(input));
-        if runner.run(&mut watched) == Ending::Finished {
+        let ending = runner.run(&mut watched);
+        // The file's own input may run for longer than this looks.
+        if matches!(ending, Ending::Finished | Ending::OutOfSteps) {
             goals.meet(&watched.seen);
-            first = first.or(Some(input));
         }
+        first = first.or((ending == Ending::Finished).then_some(input));
     }
     let (mut solved, mut is_complete) = (Vec::new(), false);
     let wants = |input: &&Interface| !goals.left.edges.is_empty() || (input.lanes > 1 && !goals.left.splits.is_empty());
@@ -213,7 +217,7 @@ fn search(
         is_complete &= !matches!(side, Side::TooHard);
         if let Side::Reached(values, script) = side {
             let (input, scripted) = (session.unknowns.input(&values), script.len());
-            let mut path = Path::new(&session, values, script, UNROLL);
+            let mut path = Path::new(&session, values, script, BOUNDS);
             let ending = runner.run(&mut Watched::new(Symbolic::new((runner.warp)(&input), &binding, &mut path)));
             is_complete &= match ending {
                 Ending::Trapped(trap) => trap.verdict != Verdict::Unknown,
@@ -224,7 +228,7 @@ fn search(
             if runner.run(&mut watched) == Ending::Finished && goals.meet(&watched.seen) {
                 solved.push(input);
             }
-            runs += 1;
+            runs += 1 + (path.work / WORK_OF_A_QUERY) as usize;
             forks.extend(Fork::all_of(path, scripted));
         }
         // A missing edge comes before a missing split, and both before forks that only lead elsewhere.

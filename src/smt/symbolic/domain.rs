@@ -14,7 +14,7 @@ use z3::ast::Ast;
 use super::inputs::Unknown;
 use super::meaning::{evaluate, is_bad_division};
 use super::memory::Cells;
-use super::path::Path;
+use super::path::{Counting, Path};
 use super::term::{Term, as_bit, number};
 use crate::kernel::{ArgId, ArgValue, BufferId, Collective, Dest, Op, OpKind, Opcode, Operand, Reg, WarpReg, low_bits};
 use crate::warp::{Domain, Mask, Trapped, Value, Warp, scalar};
@@ -32,8 +32,7 @@ pub struct Symbolic<'a, 's> {
     pub path: &'a mut Path<'s>,
     pub cells: Cells,
     pub(super) binding: &'a Binding,
-    /// Whether its branches count towards the bound on decisions.
-    pub is_bounded: bool,
+    pub counting: Counting,
     registers: FxHashMap<(Reg, u32), Term>,
     warp_registers: FxHashMap<WarpReg, Term>,
     /// For each lane, how many values `freeze` has picked.
@@ -47,7 +46,7 @@ impl<'a, 's> Symbolic<'a, 's> {
     pub fn new(warp: Warp, binding: &'a Binding, path: &'a mut Path<'s>) -> Symbolic<'a, 's> {
         path.renew();
         let (cells, registers, warp_registers) = Default::default();
-        Symbolic { warp, path, cells, binding, is_bounded: true, registers, warp_registers, picks: [0; 64] }
+        Symbolic { warp, path, cells, binding, counting: Counting::Tests, registers, warp_registers, picks: [0; 64] }
     }
 
     pub(super) fn value(&self, operand: Operand, lane: u32) -> Value {
@@ -136,13 +135,16 @@ impl<'a, 's> Symbolic<'a, 's> {
                 results.push((lane, None));
                 continue;
             }
-            self.path.spend()?;
+            self.path.spend_on_terms(1)?;
             let terms: [Term; 3] = std::array::from_fn(|i| terms[i].clone().unwrap_or_else(|| values[i].into()));
             if opcode.is_division() {
                 let is_bad = scalar::evaluate(opcode, width, values).is_err();
                 self.path.decide(&is_bad_division(opcode, width, &terms), is_bad)?;
             }
             let mut result = evaluate(&self.path.session.floats, opcode, width, &terms);
+            if result.taint.is_some() || !matches!(dest, Dest::Reg(_)) {
+                self.path.spend_on_simplifying()?;
+            }
             if opcode == Opcode::Freeze {
                 self.path.decide(&terms[0].cut(width).is_defined(), !picks)?;
             }
@@ -213,7 +215,7 @@ impl<'a, 's> Symbolic<'a, 's> {
         Ok(value.bits as u32 % 64)
     }
 
-    fn decide_truth(&mut self, condition: Operand, active: Mask) -> Trapped<()> {
+    fn decide_truth(&mut self, condition: Operand, active: Mask, counting: Counting) -> Trapped<()> {
         let terms: Vec<(u32, Option<Term>)> = active.iter().map(|lane| (lane, self.term(condition, lane))).collect();
         self.path.can_split = terms.windows(2).any(|pair| pair[0].1 != pair[1].1);
         for (lane, term) in terms.into_iter().filter_map(|(lane, term)| Some((lane, term?))) {
@@ -221,7 +223,7 @@ impl<'a, 's> Symbolic<'a, 's> {
             if term.taint.is_some() {
                 self.path.decide(&term.is_undecided(), truth.is_none())?;
             }
-            self.path.steer(lane, &term.is_true(), truth == Some(true), self.is_bounded)?;
+            self.path.steer(lane, &term.is_true(), truth == Some(true), counting)?;
         }
         Ok(())
     }
@@ -239,15 +241,14 @@ impl Domain for Symbolic<'_, '_> {
     }
 
     fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+        self.path.spend(ops.len() as u64 * u64::from(active.count()))?;
         for op in ops {
             match op.kind {
                 OpKind::Compute { dest, opcode, width, args } => self.compute(op, dest, opcode, width, args, active)?,
                 OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active)?,
                 OpKind::Collective { dest, collective, args } => self.collective(op, dest, collective, args, active)?,
                 OpKind::Assume(condition) => {
-                    let was_bounded = std::mem::replace(&mut self.is_bounded, false);
-                    self.decide_truth(condition, active)?;
-                    self.is_bounded = was_bounded;
+                    self.decide_truth(condition, active, Counting::Nothing)?;
                     self.warp.run(std::slice::from_ref(op), active)?;
                 }
                 OpKind::Sync(_) | OpKind::Mark(_) => self.warp.run(std::slice::from_ref(op), active)?,
@@ -257,7 +258,7 @@ impl Domain for Symbolic<'_, '_> {
     }
 
     fn test(&mut self, condition: Operand, active: Mask) -> Trapped<Mask> {
-        self.decide_truth(condition, active)?;
+        self.decide_truth(condition, active, self.counting)?;
         self.warp.test(condition, active)
     }
 
@@ -269,7 +270,8 @@ impl Domain for Symbolic<'_, '_> {
             self.path.decide(&term.is_defined(), value.undefined == 0)?;
             // One switch is many tests, of which only the one that matches counts.
             let is_equal = value.bits == case;
-            self.path.steer(lane, &term.bits(64).eq(number(case, 64)), is_equal, self.is_bounded && is_equal)?;
+            let counting = if is_equal { self.counting } else { Counting::Nothing };
+            self.path.steer(lane, &term.bits(64).eq(number(case, 64)), is_equal, counting)?;
         }
         self.warp.equals(operand, width, case, active)
     }
@@ -281,7 +283,7 @@ impl Domain for Symbolic<'_, '_> {
             self.path.decide(&term.is_defined(), value.undefined == 0)?;
             for bit in (0..term.bits.get_size()).filter(|_| value.undefined == 0) {
                 let is_set = Term::from(term.bits.extract(bit, bit)).is_true();
-                self.path.steer(bit, &is_set, value.bits >> bit & 1 == 1, self.is_bounded)?;
+                self.path.steer(bit, &is_set, value.bits >> bit & 1 == 1, self.counting)?;
             }
             if let (Operand::Warp(reg), 0) = (operand, value.undefined) {
                 self.warp_registers.remove(&reg);

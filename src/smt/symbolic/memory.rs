@@ -112,7 +112,7 @@ impl Symbolic<'_, '_> {
         }
         let written = self.written(op, lane, read.as_ref(), self.warp.data.memory.read(byte, size), at.width);
         if let Some((term, value)) = &written {
-            self.path.spend()?;
+            self.path.spend_on_terms(1)?;
             if self.warp.data.memory.extents[buffer].space.is_observed() {
                 self.path.decide(&term.is_defined(), value.undefined == 0)?;
             }
@@ -185,7 +185,7 @@ impl Symbolic<'_, '_> {
         }
         self.path.decide(&is_zero(&(offset_term & number(size as u64 - 1, 64))), true)?;
         self.path.may_share |= !matches!(space, Space::Constant | Space::Private);
-        (0..elements).try_for_each(|_| self.path.spend())?;
+        self.path.spend_on_terms(elements as u64)?;
         let element =
             |nth: usize| self.view().term_or_value(buffer, byte - offset + nth * size, size).cut(8 * size as u8);
         Ok(Some((1..elements).fold(element(0), |others, nth| element(nth).or_else(&is_at(nth * size), &others))))

@@ -54,6 +54,24 @@ impl<'a> Session<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    /// How often one lane's way may depend on the input.
+    pub unroll: u32,
+    pub work: u64,
+}
+
+/// What counts towards [`Bounds::unroll`].
+#[derive(Clone, Copy)]
+pub enum Counting {
+    /// Each test of something that depends on the input.
+    Tests,
+    /// Only the tests that the path has not settled, and four times as many are allowed. A machine tests
+    /// one condition many times, and in several forms.
+    Forks,
+    Nothing,
+}
+
 pub struct Path<'a> {
     pub session: &'a Session<'a>,
     pub values: Values,
@@ -67,38 +85,40 @@ pub struct Path<'a> {
     pub lanes: Mask,
     /// Whether, on some input of the path, a lane may touch what another writes.
     pub may_share: bool,
-    /// For each lane, how many more decisions it may make.
-    allowed: [u32; 64],
-    bound: u32,
-    terms_left: u32,
+    bounds: Bounds,
+    /// For each lane, how often its way has depended on the input in this run.
+    turns: [u32; 64],
+    /// The terms made in this run.
+    terms: u64,
+    /// What all of its runs have cost, in about the time of one concrete operation in one lane.
+    pub work: u64,
 }
 
 impl<'a> Path<'a> {
-    const TERMS: u32 = 500_000;
+    /// The work that making a term is.
+    const TERM: u64 = 40;
 
-    /// `values` must agree with `script`. A lane may make `bound` decisions, those of the script included.
-    pub fn new(session: &'a Session<'a>, values: Values, script: Vec<Decision>, bound: u32) -> Path<'a> {
-        let known = script.iter().map(|Decision { literal, .. }| (literal.0.clone(), literal.1)).collect();
-        let (branch, can_split, terms_left) = (None, false, Path::TERMS);
-        let (lanes, allowed) = (Mask::first(session.unknowns.first_input.lanes), [bound; 64]);
+    /// `values` must agree with `script`.
+    pub fn new(session: &'a Session<'a>, values: Values, script: Vec<Decision>, bounds: Bounds) -> Path<'a> {
         Path {
             session,
             values,
+            known: script.iter().map(|Decision { literal, .. }| (literal.0.clone(), literal.1)).collect(),
             decisions: script,
-            known,
-            branch,
-            can_split,
-            lanes,
+            branch: None,
+            can_split: false,
+            lanes: Mask::first(session.unknowns.first_input.lanes),
             may_share: false,
-            allowed,
-            bound,
-            terms_left,
+            bounds,
+            turns: [0; 64],
+            terms: 0,
+            work: 0,
         }
     }
 
     /// Starts another run on the same input.
     pub fn renew(&mut self) {
-        (self.allowed, self.terms_left) = ([self.bound; 64], Path::TERMS);
+        (self.turns, self.terms) = ([0; 64], 0);
     }
 
     /// Whether `condition` holds, if that is the same for all inputs on the path so far.
@@ -109,6 +129,9 @@ impl<'a> Path<'a> {
 
     /// Keeps to the inputs on which `condition` is as it is on this one. A fork is left for the others.
     pub fn decide(&mut self, condition: &Bool, holds: bool) -> Trapped<()> {
+        if condition.as_bool().is_none() {
+            self.spend_on_simplifying()?;
+        }
         match self.settled(condition) {
             Some(settled) if settled == holds => {}
             Some(_) => return Err(give_up("a bug in warpcheck: the solver and a concrete run disagree".into())),
@@ -123,21 +146,35 @@ impl<'a> Path<'a> {
     }
 
     /// A decision about where `lane` goes. These are counted, which is what cuts loops off.
-    pub fn steer(&mut self, lane: u32, condition: &Bool, holds: bool, counts: bool) -> Trapped<()> {
-        if counts && self.session.literal(condition).0.as_bool().is_none() {
-            let bound = self.bound;
+    pub fn steer(&mut self, lane: u32, condition: &Bool, holds: bool, counting: Counting) -> Trapped<()> {
+        let (counts, bound) = match counting {
+            Counting::Tests => (self.session.literal(condition).0.as_bool().is_none(), self.bounds.unroll),
+            Counting::Forks => (self.settled(condition).is_none(), 4 * self.bounds.unroll),
+            Counting::Nothing => (false, 0),
+        };
+        self.turns[lane as usize] += u32::from(counts);
+        if counts && self.turns[lane as usize] > bound {
             let why =
-                || format!("a loop is cut off: a lane's way depends on its input more than {bound} times (--unroll)");
-            self.allowed[lane as usize] = self.allowed[lane as usize].checked_sub(1).ok_or_else(|| give_up(why()))?;
+                format!("a loop is cut off: a lane's way depends on its input more than {bound} times (--unroll)");
+            return Err(give_up(why));
         }
         self.decide(condition, holds)
     }
 
-    /// Counts an operation on terms.
-    pub fn spend(&mut self) -> Trapped<()> {
-        let why = || give_up(format!("a run is cut off after {} operations that depend on its input", Path::TERMS));
-        self.terms_left = self.terms_left.checked_sub(1).ok_or_else(why)?;
-        Ok(())
+    pub fn spend(&mut self, work: u64) -> Trapped<()> {
+        self.work += work;
+        let why = || format!("a path is cut off at the bound on its work, that of {} operations", self.bounds.work);
+        if self.work > self.bounds.work { Err(give_up(why())) } else { Ok(()) }
+    }
+
+    pub fn spend_on_terms(&mut self, terms: u64) -> Trapped<()> {
+        self.terms += terms;
+        self.spend(terms * Path::TERM)
+    }
+
+    /// Simplifying walks a whole term, which may hold all that a lane has made so far.
+    pub fn spend_on_simplifying(&mut self) -> Trapped<()> {
+        self.spend(self.terms / u64::from(self.lanes.count()))
     }
 }
 

@@ -15,7 +15,7 @@ use super::domain::{Binding, Symbolic};
 use super::forks::{Fork, Forker, Side};
 use super::inputs::Values;
 use super::memory::{Cells, View};
-use super::path::{Path, Session};
+use super::path::{Bounds, Counting, Path, Session};
 use super::runner::{Code, Runner, finish};
 use super::term::{Term, number};
 use crate::kernel::{self, Ensure, Interface, Relation, Verdict};
@@ -24,8 +24,11 @@ use crate::smt::Limits;
 use crate::smt::query::{GaveUp, isolated};
 use crate::warp::{Domain, Ending, Mask, Schedule, Sharing, Trapped, Value, Warp};
 
+/// For one path.
+const WORK: u64 = 100_000_000;
 /// Once there can be no proof, this many more forks are tried for a failure, with this effort each.
-const LAST_FORKS: usize = 200;
+const LAST_FORKS: u64 = 200;
+const WORK_OF_A_FORK: u64 = 200_000;
 const LAST_EFFORT: u32 = 5_000;
 
 #[derive(Clone, Copy)]
@@ -124,7 +127,7 @@ impl Claim<'_> {
                         return doubt.map_or(Proof::TooManyPaths, Proof::Open);
                     }
                     let (input, scripted) = (session.unknowns.input(&values), script.len());
-                    let mut path = Path::new(&session, values, script, self.unroll);
+                    let mut path = Path::new(&session, values, script, Bounds { unroll: self.unroll, work: WORK });
                     path.lanes = self.lanes;
                     match self
                         .examine(&input, &bindings, &mut path)
@@ -139,10 +142,12 @@ impl Claim<'_> {
                         },
                     }
                     tried += 1;
+                    // A long path uses up the last forks sooner.
+                    last_forks = last_forks.saturating_sub(doubt.as_ref().map_or(0, |_| path.work / WORK_OF_A_FORK));
                     extent.may_share |= path.may_share;
                     forks.extend(Fork::all_of(path, scripted));
                 }
-                last_forks -= usize::from(doubt.is_some());
+                last_forks = last_forks.saturating_sub(doubt.is_some().into());
                 let Some(fork) = forks.pop_front().filter(|_| last_forks > 0) else {
                     return doubt.map_or(Proof::Holds(extent), Proof::Open);
                 };
@@ -185,8 +190,9 @@ impl Claim<'_> {
             warp.schedule = Schedule { choices: None, ..self.schedule.clone() };
             (warp.log.accesses, warp.sharing) = (is_shared.then(Vec::new), Some(Sharing::new(&warp.data.memory)));
             let end = run_on(warp, of_subject, path, |domain| {
-                // A machine may test one condition many times, and the source has bounded the loops already.
-                domain.is_bounded = source.is_none() || matches!(runner.code, Code::Kernel(_));
+                if matches!(runner.code, Code::Program(_)) {
+                    domain.counting = Counting::Forks;
+                }
                 runner.run(domain)
             });
             match &end.ending {
