@@ -80,7 +80,8 @@ fn every_version_reads_what_is_written_for_every_target() {
         let path = saved(folder.path(), "k.ll", &written);
         for (_, opt) in opts() {
             let optimized = output_of(&format!("{opt} -passes=default<O2> {path:?}"));
-            warpcheck_reading(&format!("validate corpora/{kernel}.simt -"), optimized).exits(0);
+            let verdicts = warpcheck_reading(&format!("validate corpora/{kernel}.simt - --json"), optimized).verdicts();
+            assert_eq!(verdicts, if kernel.starts_with("locks") { "ok deadlock" } else { "ok" }, "{opt} {kernel}");
         }
     }
 }
@@ -105,6 +106,23 @@ fn an_unsupported_construct_costs_one_function_and_bad_ir_the_file() {
     assert!(ran.stdout.contains("the type `half` is unsupported (line 1)"), "{}", ran.stdout);
     let ran = warpcheck_reading(&format!("validate {path:?} -"), module.replace("ret i32 %r", "ret i32 %s")).exits(2);
     assert!(ran.stderr.contains("6:9: there is no value `%s`"), "{}", ran.stderr);
+}
+
+#[cfg(feature = "smt")]
+#[test]
+fn the_solver_finds_the_one_input_that_differs() {
+    let function = |result| {
+        format!(
+            "define i32 @f(i32 %x) {{\n%h = mul i32 %x, 625341585\n%c = icmp eq i32 %h, 99\n%r = zext i1 %c to i32\nret i32 {result}\n}}"
+        )
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let before = saved(folder.path(), "f.ll", &function("%r"));
+    assert_eq!(
+        warpcheck_reading(&format!("validate {before:?} - --json"), function("0")).exits(1).verdicts(),
+        "mismatch"
+    );
+    warpcheck_reading(&format!("validate {before:?} - --solve 0"), function("0")).exits(0);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn a_batch_that_crashes_is_split_and_the_crash_shrunk() {
 fn wrong_code_is_shrunk_saved_and_replays() {
     let folder = tempfile::tempdir().unwrap();
     for (pass, options) in
-        [("sed s/ltu/leu/", "--emit simt"), ("sed 's/icmp ult/icmp ule/'", "--source exhaustive --blocks 3")]
+        [("sed s/ltu/leu/", "--emit simt"), ("sed 's/store i32 [^,]*/store i32 7/'", "--source exhaustive --blocks 3")]
     {
         let finding = fuzz(folder.path(), pass, &format!("--count 8 {options}"), 1)["findings"][0].take();
         assert!(finding["blocks"].as_u64() <= Some(4), "{finding}");

@@ -10,7 +10,7 @@ use super::args::{Cli, Command, OutputArgs, Tuning};
 use super::input;
 use super::output::{Forms, complain};
 use crate::campaign::Error;
-use crate::check::{Checker, Outcome, Settings, Solving, Subject, Target, check_alone, take_output};
+use crate::check::{Checker, Outcome, Settings, Solving, Subject, Target, check_alone, lockstep_hazard, take_output};
 use crate::format::load::{Content, Format, Request, Unit};
 use crate::kernel::{Interface, Kernel, Name, SyntaxError, Verdict};
 use crate::machine::Kind;
@@ -262,7 +262,10 @@ fn validate_output(checker: &Checker, output: Subject, replay: &Replay) -> Vec<C
     if output.program().is_some() {
         outcome = with_expectation(outcome, output.interface());
     }
-    vec![replay.checked(Some(output), outcome)]
+    let stack = Kind::named("stack").ok().filter(|_| !outcome.is_failure());
+    let hazard = stack.and_then(|stack| lockstep_hazard(checker, &output, stack));
+    let hazard = hazard.map(|(program, hang)| replay.checked(Some(program), hang));
+    [replay.checked(Some(output), outcome)].into_iter().chain(hazard).collect()
 }
 
 fn validate_files(

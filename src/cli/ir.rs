@@ -61,8 +61,8 @@ pub fn compare(
     }
     let interfaces = || pairs.iter().flatten().map(|[_, target]| &target.kernel.interface);
     super::check::known_pins(settings, interfaces())?;
-    let named = if tuning.machines.is_empty() { vec!["stack".into()] } else { tuning.machines.clone() };
-    let machines: Vec<_> = Target::list(&named)?.into_iter().filter_map(Target::machine).collect();
+    let named = if tuning.machines.is_empty() { Vec::new() } else { Target::list(&tuning.machines)? };
+    let machines: Vec<_> = named.into_iter().filter_map(Target::machine).collect();
     let compared = pairs.into_par_iter().map(|sides| {
         let [source, target] = match sides {
             Ok(sides) => sides,
@@ -72,10 +72,9 @@ pub fn compare(
             return (None, vec![(None, *unknown(&source.kernel.interface.name, why))]);
         }
         let kernel = source_kernel(&source, &target);
-        let (outcome, hazards) =
+        let (outcome, on_machines) =
             Comparison { source: &source, target: &target, settings, lanes: tuning.lanes }.run(&kernel, &machines);
-        let hazards = hazards.into_iter().map(|(program, hang)| (Some(program), hang));
-        (Some(kernel), [(Some(Subject::Kernel(target.kernel)), outcome)].into_iter().chain(hazards).collect())
+        (Some(kernel), [(Some(Subject::Kernel(target.kernel)), outcome)].into_iter().chain(on_machines).collect())
     });
     Ok(compared.collect())
 }

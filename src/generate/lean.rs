@@ -4,7 +4,8 @@
 use rand::RngExt;
 
 use super::{Rng, pick};
-use crate::kernel::{BlockId, Collective, Kernel, Op, Opcode, Operand, Reg, Terminator};
+use crate::analysis::{Cfg, Cycles};
+use crate::kernel::{Collective, Kernel, Op, Opcode, Operand, Reg, Terminator};
 
 /// The registers of `data` that these changes work with.
 struct Registers {
@@ -49,7 +50,8 @@ pub fn lean(kernel: &mut Kernel, rng: &mut Rng) {
 }
 
 /// Adds operations that read the active mask. Often the blocks that lead to one join all end with the same
-/// ones, which tempts a compiler to merge them.
+/// ones, which tempts a compiler to merge them. None goes in a cycle: without convergence tokens, LLVM does not
+/// say which trips meet, and folding a branch that is never taken can change that.
 pub fn add_ballots(kernel: &mut Kernel, rng: &mut Rng) {
     let Some(Registers { path, values, flags }) = Registers::of(kernel) else { return };
     let mask = kernel.add_register("mask");
@@ -63,9 +65,9 @@ pub fn add_ballots(kernel: &mut Kernel, rng: &mut Rng) {
         [Op::collective(mask, collective, &[operand]), Op::binary(kept, Opcode::Xor, kept, mask)]
     };
     let before_join: Vec<_> = kernel.blocks.iter().map(|_| rng.random_ratio(1, 2).then(|| operations(rng))).collect();
-    let surely = BlockId::new(rng.random_range(0..kernel.blocks.len()));
-    for (id, block) in kernel.blocks.iter_mut_enumerated() {
-        if id == surely || rng.random_ratio(1, 5) {
+    let cycles = Cycles::of(&Cfg::of(kernel));
+    for (_, block) in kernel.blocks.iter_mut_enumerated().filter(|&(id, _)| cycles.innermost(id).is_none()) {
+        if block.terminator == Terminator::Exit || rng.random_ratio(1, 3) {
             block.ops.splice(0..0, operations(rng));
         }
         if let Terminator::Jump(join) = block.terminator {

@@ -126,13 +126,13 @@ impl Compiler {
     }
 
     /// One run of the command on `source`.
-    pub fn output(&self, source: &str) -> Result<Result<String, Breakdown>, Error> {
+    pub fn output(&self, source: &str, has_to_end: bool) -> Result<Result<String, Breakdown>, Error> {
         let words = self.words();
-        let mut finished = words.run(source, self.extension(), self.timeout)?;
+        let mut finished = words.run(source, self.extension(), self.timeout, has_to_end)?;
         if finished.output.is_err() && finished.log.contains("instcombine<no-verify-fixpoint>") {
             self.skips_fixpoint_check.store(true, Ordering::Relaxed);
             if self.words() != words {
-                finished = self.words().run(source, self.extension(), self.timeout)?;
+                finished = self.words().run(source, self.extension(), self.timeout, has_to_end)?;
             }
         }
         Ok(finished.output.map_err(|failure| Breakdown::new(&failure, &finished.log)))
@@ -141,7 +141,7 @@ impl Compiler {
     /// What one run makes of each kernel, or else of all together.
     pub fn compile_together(&self, kernels: &[Kernel]) -> Result<Result<Vec<Product>, Product>, Error> {
         Ok(match self.source(kernels) {
-            Ok(source) => self.output(&source)?.and_then(|text| read(&text, kernels)).map_err(Product::Broke),
+            Ok(source) => self.output(&source, false)?.and_then(|text| read(&text, kernels)).map_err(Product::Broke),
             Err(Unsupported(why)) => Err(Product::Unsupported(why)),
         })
     }

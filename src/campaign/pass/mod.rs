@@ -178,11 +178,16 @@ impl Tester for Pass {
             .reduce(Failed { verdict, machine, message, breakdown, cause, kernel: hit.sample.kernel.clone() }, stop)?;
         // What is saved has to fail in a file of its own too.
         let alone = self.compiler.compile(std::slice::from_ref(&small.kernel))?;
-        let Some(small) = alone.first().and_then(|product| small.recurs(&small.kernel, product)) else {
-            return Ok(Hit { message: format!("{}; it did not fail again by itself", hit.message), ..hit.clone() });
+        let again = alone.first().and_then(|product| small.recurs(&small.kernel, product));
+        let guilty = again.as_ref().map(|again| self.compiler.guilty_pass(again)).transpose()?.flatten();
+        let message = match (again, guilty) {
+            _ if stop() => small.message,
+            (Some(again), Some(pass)) => format!("{}; the first guilty pass is `{pass}`", again.message),
+            (Some(again), None) => again.message,
+            (None, _) => {
+                return Ok(Hit { message: format!("{}; it did not fail again by itself", hit.message), ..hit.clone() });
+            }
         };
-        let guilty = self.compiler.guilty_pass(&small)?.map(|pass| format!("; the first guilty pass is `{pass}`"));
-        let message = small.message + &guilty.unwrap_or_default();
         Ok(Hit { sample: Sample { kernel: small.kernel, ..hit.sample.clone() }, message, ..hit.clone() })
     }
 

@@ -117,8 +117,12 @@ impl Template {
         self.0[0].rsplit('/').next().unwrap_or_default()
     }
 
-    /// `input` goes in a file that ends in `extension`.
-    pub fn run(&self, input: &str, extension: &str, limit: Duration) -> Result<Finished, Error> {
+    /// `input` goes in a file that ends in `extension`. Unless it `has_to_end`, an interrupt kills the command.
+    pub fn run(&self, input: &str, extension: &str, limit: Duration, has_to_end: bool) -> Result<Finished, Error> {
+        let is_interrupted = || !has_to_end && is_interrupted();
+        if is_interrupted() {
+            return Ok(Finished { output: Err(Failure::Interrupted), log: String::new() });
+        }
         let folder = tempfile::Builder::new().prefix("warpcheck-").tempdir();
         let folder = folder.map_err(|cause| Error::at(&std::env::temp_dir(), cause))?;
         let on_disk = |cause| Error::at(folder.path(), cause);

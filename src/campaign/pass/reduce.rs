@@ -91,7 +91,7 @@ impl Compiler {
             return Ok(None);
         };
         compiler.command.0.insert(1, "-opt-bisect-limit=-1".into());
-        let log = compiler.command.run(&source, compiler.extension(), compiler.timeout)?.log;
+        let log = compiler.command.run(&source, compiler.extension(), compiler.timeout, false)?.log;
         let name = |line: &str| {
             Some(line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.split(" on ").next()?.to_string())
         };

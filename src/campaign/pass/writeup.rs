@@ -38,7 +38,7 @@ impl Compiler {
             let mark = if self.emit == Emit::Llvm { ";" } else { "//" };
             files.insert(0, (format!(".{}", self.extension()), header(mark) + &source));
         }
-        let output = if hit.machine == COMPILER { None } else { self.output(&source)?.ok() };
+        let output = if hit.machine == COMPILER { None } else { self.output(&source, true)?.ok() };
         let Some(output) = output else {
             let words =
                 self.words().0.into_iter().map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null"));

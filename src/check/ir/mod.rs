@@ -14,7 +14,7 @@ mod words;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Checker, Outcome, Settings, Subject, lockstep_hazard};
+use super::{Checker, Origin, Outcome, Settings, Subject, lockstep_hazard};
 use crate::format::llvm::Function;
 use crate::kernel::{Interface, Kernel, Space, Verdict};
 use crate::machine::Kind;
@@ -66,8 +66,9 @@ struct Totals {
 }
 
 impl Comparison<'_> {
-    /// The verdict on independent lanes, then each lockstep hang that the pass brought in, with its program.
-    pub fn run(&self, kernel: &Kernel, machines: &[&Kind]) -> (Outcome, Vec<(Subject, Outcome)>) {
+    /// The verdict on independent lanes, then the output's on each of `machines`, with its program. Where none is
+    /// named, that is only a hang on `stack` that the pass brought in.
+    pub fn run(&self, kernel: &Kernel, machines: &[&Kind]) -> (Outcome, Vec<(Option<Subject>, Outcome)>) {
         let (source, target, settings) = (self.source, self.target, self.settings);
         let subject = Subject::Kernel(target.kernel.clone());
         let pair = Pair { source, target, settings, reference: Reference::new(kernel), subject: &subject };
@@ -104,7 +105,7 @@ impl Comparison<'_> {
         totals: Totals,
         inputs: &Inputs,
         machines: &[&Kind],
-    ) -> (Outcome, Vec<(Subject, Outcome)>) {
+    ) -> (Outcome, Vec<(Option<Subject>, Outcome)>) {
         let mut kernel = pair.reference.kernel.clone();
         kernel.interface.lanes =
             if inputs.is_solitary { 1 } else { self.lanes.unwrap_or(kernel.interface.lanes.min(4)) };
@@ -122,8 +123,22 @@ impl Comparison<'_> {
         {
             return (failure, Vec::new());
         }
-        let hazards = machines.iter().filter_map(|machine| lockstep_hazard(&checker, pair.subject, machine)).collect();
-        (self.verdict(deeper, totals), hazards)
+        let on_machine = |machine: &&Kind| {
+            lockstep_hazard(&checker, pair.subject, machine)
+                .map(|(program, hang)| (Some(program), hang))
+                .unwrap_or_else(|| match (machine.lower)(&self.target.kernel, &settings.options) {
+                    Ok(program) => {
+                        let program = Subject::Program(program, Origin::Written);
+                        let outcome = self.doubted(checker.check(&program));
+                        (Some(program), outcome)
+                    }
+                    Err(why) => (None, Outcome::new(&kernel.interface.name, machine.name, Verdict::Unknown, why.0)),
+                })
+        };
+        let stack = Kind::named("stack").ok().filter(|_| machines.is_empty());
+        let hazard = stack.and_then(|stack| lockstep_hazard(&checker, pair.subject, stack));
+        let hazard = hazard.map(|(program, hang)| (Some(program), hang));
+        (self.verdict(deeper, totals), machines.iter().map(on_machine).chain(hazard).collect())
     }
 
     /// A quick try at a proof, for the wrong value that lies on no edge of its own. Only a failure counts.
@@ -165,14 +180,17 @@ impl Comparison<'_> {
         outcome.notes.extend(skipped.iter().map(|(why, &count)| format!("{} skipped: {why}", plural(count))));
         let traits = self.source.traits;
         if outcome.verdict == Verdict::Ok && traits.stores && traits.exposes_memory {
-            outcome.notes.push("memory is compared at the end, and not at each call to a declared function".into());
+            outcome.notes.push("what a declared function reads or writes through a pointer is not compared".into());
         }
         outcome
     }
 
     /// `failure`, unless something in either function lets a pass make such a difference.
     fn doubted(&self, failure: Outcome) -> Outcome {
-        let Some(doubt) = self.source.doubt.as_ref().or(self.target.doubt.as_ref()) else { return failure };
+        let Some(doubt) = self.source.doubt.as_ref().or(self.target.doubt.as_ref()).filter(|_| failure.is_failure())
+        else {
+            return failure;
+        };
         let message = format!("the results differ, but {doubt}");
         let notes = [failure.message].into_iter().chain(failure.notes).collect();
         Outcome { notes, ..Outcome::new(&failure.kernel, &failure.machine, Verdict::Unknown, message) }

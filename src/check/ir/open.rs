@@ -17,7 +17,7 @@ const TOLERANCE: f64 = 1e-3;
 const CONSTANTS: usize = 24;
 
 /// Each observed word of `target` that does not refine that of `source`.
-fn differences<'a>(target: &'a Memory, source: &'a Memory) -> impl Iterator<Item = (BufferId, usize)> + 'a {
+pub fn differences<'a>(target: &'a Memory, source: &'a Memory) -> impl Iterator<Item = (BufferId, usize)> + 'a {
     let observed = source.extents.iter_enumerated().filter(|(_, extent)| extent.space.is_observed());
     observed.flat_map(|(id, _)| {
         let words = target.words(id).zip(source.words(id)).enumerate();
@@ -56,7 +56,9 @@ impl Pair<'_> {
         let constants = self.target.kernel.ops().flat_map(Op::operands).filter_map(literal).take(CONSTANTS);
         [u64::MAX, 1].into_iter().chain(results.flatten()).chain(constants).find_map(|bits| {
             let (baseline, _) = self.baseline(&plain.input, Frozen::To(bits));
-            let holds = || (self.judge(&baseline).judge(run) == Judgement::Holds).then_some(Tried::Holds);
+            let is_alike =
+                run.ending == Ending::Finished && self.differs_only_as_floats_may(made, &baseline.run.warp.data.memory);
+            let holds = || (is_alike || self.judge(&baseline).judge(run) == Judgement::Holds).then_some(Tried::Holds);
             baseline.flaw().map(Tried::Skipped).or_else(holds)
         })
     }
@@ -82,11 +84,11 @@ impl Pair<'_> {
         }
         match traits.freezes.then(|| self.try_other_picks(plain, run)) {
             Some(Some(settled)) => settled,
-            Some(None) => Tried::Unknown("the results differ where the source freezes an undefined value, and no choice that was tried explains it".into()),
-            None if is_tame && traits.rewrites_floats => {
+            Some(None) if !traits.rewrites_floats => Tried::Unknown("the results differ where the source freezes an undefined value, and no choice that was tried explains it".into()),
+            _ if is_tame && traits.rewrites_floats => {
                 Tried::Unknown("the results differ by more than rounding, but fast-math flags leave them open".into())
             }
-            None => Tried::Skipped("fast-math flags, a NaN's bits or an address leave the source's result open"),
+            _ => Tried::Skipped("fast-math flags, a NaN's bits or an address leave the source's result open"),
         }
     }
 }

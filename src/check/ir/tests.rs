@@ -111,6 +111,23 @@ fn calls_to_declared_functions_are_observed_in_order() {
 }
 
 #[test]
+fn a_declared_function_sees_and_changes_globals() {
+    let (f, call, store) = ("i32 @f()", "call void @use(i32 0)", "store i32 1, ptr @g");
+    let end = "store i32 2, ptr @g; ret i32 0";
+    let outcome = compare(f, &format!("{store}; {call}; {end}"), &format!("{call}; {end}"));
+    assert_eq!(
+        outcome.message,
+        "call 1 of lane 0 is to `@use(0)` with 0 in @g, where the right one is to `@use(0)` with 1 in @g"
+    );
+    verdict_is(
+        Verdict::Mismatch,
+        f,
+        &format!("{store}; {call}; %r = load i32, ptr @g; ret i32 %r"),
+        &format!("{store}; {call}; ret i32 1"),
+    );
+}
+
+#[test]
 fn memory_is_compared_but_for_allocas() {
     let forwarded = |value| format!("store i32 1, ptr %p; store i32 2, ptr %q; %r = load i32, ptr %p; ret i32 {value}");
     verdict_is(Verdict::Mismatch, "i32 @f(ptr %p, ptr %q)", &forwarded("%r"), &forwarded("1"));

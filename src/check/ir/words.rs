@@ -1,11 +1,12 @@
 //! A counterexample in the terms of the IR: results, calls and arguments, where the kernel has buffers.
 
+use super::open::differences;
 use super::trial::{Failed, Pair};
 use crate::check::judge::Failure;
 use crate::check::{Outcome, Side};
 use crate::format::llvm::Launch;
 use crate::kernel::{ArgValue, BufferId, Interface, Space, Verdict};
-use crate::warp::{Access, Memory, Value, scalar::signed};
+use crate::warp::{Access, Memory, Value, pointer_to, scalar::signed};
 
 /// The most values that are listed for one name.
 const LISTED: usize = 64;
@@ -87,13 +88,21 @@ fn call(launch: &Launch, index: usize, [made, right]: [&Memory; 2]) -> Option<(S
         launch.callees.get_index(number as usize)
     };
     let (mut start, mut turn) = (lane * slots, 1);
-    while let Some(&(_, arguments)) = callee(right, start).filter(|(_, arguments)| start + arguments < wrong) {
-        (start, turn) = (start + 1 + arguments, turn + 1);
+    while let Some(next) =
+        callee(right, start).map(|it| start + 1 + it.arguments + it.globals).filter(|&next| next <= wrong)
+    {
+        (start, turn) = (next, turn + 1);
     }
     let [made, right] = [made, right].map(|memory| {
-        let Some((name, count)) = callee(memory, start) else { return "nothing".into() };
-        let arguments = (start + 1..=start + count).map(|slot| slot_value(memory, buffer, slot, 8).to_string());
-        format!("`@{name}({})`", arguments.collect::<Vec<_>>().join(", "))
+        let Some(callee) = callee(memory, start) else { return "nothing".into() };
+        let value = |slot: usize| slot_value(memory, buffer, start + 1 + slot, 8).to_string();
+        let arguments: Vec<String> = (0..callee.arguments).map(value).collect();
+        let global = (wrong - start).checked_sub(1 + callee.arguments).filter(|&global| global < callee.globals);
+        let seen = global.and_then(|global| {
+            let name = &memory.extents[launch.exposed.as_ref()?.get(global)?.buffer?].name;
+            Some(format!(" with {} in {name}", value(callee.arguments + global)))
+        });
+        format!("`@{}({})`{}", callee.name, arguments.join(", "), seen.unwrap_or_default())
     });
     let message = format!("call {turn} of lane {lane} is to {made}, where the right one is to {right}");
     Some((message, [format!("calls {made}"), format!("should call {right}")]))
@@ -124,17 +133,28 @@ pub fn explain(pair: &Pair, failed: &Failed) -> Outcome {
     }
     let source = pair.logged_source(input);
     let memories = [&run.warp.data.memory, &source.warp.data.memory];
-    let in_ir_terms = memories[0].first_difference(&baseline.run.warp.data.memory).and_then(|(buffer, index, _)| {
-        match Some(buffer) {
-            id if id == launch.result => result(launch, index, memories),
-            id if id == launch.calls => call(launch, index, memories),
-            _ => None,
-        }
+    // A call that went wrong is the cause of what differs after it.
+    let bound = &baseline.run.warp.data.memory;
+    let first_in = |buffer| differences(memories[0], bound).find(|&(id, _)| Some(id) == buffer).map(|(_, index)| index);
+    let in_ir_terms = [launch.calls, launch.result].into_iter().find_map(|buffer| {
+        let (index, words) = (first_in(buffer)?, if buffer == launch.calls { call } else { result });
+        Some((pointer_to(buffer?) + 4 * index as u64, words(launch, index, memories)?))
     });
-    if let Some((message, [made, right])) = in_ir_terms.filter(|_| *failure == Some(Failure::Memory)) {
+    if let Some((word, (message, [made, right]))) = in_ir_terms.filter(|_| *failure == Some(Failure::Memory)) {
         outcome.message = message;
-        let about_stores = outcome.spots.iter_mut().filter(|spot| spot.label.contains("store"));
-        about_stores.for_each(|spot| spot.label.clone_from(if spot.side == Side::After { &made } else { &right }));
+        outcome.spots.retain(|spot| !spot.label.contains("store"));
+        for (side, run, label) in [(Side::Before, &source, right), (Side::After, &run, made)] {
+            let is_write =
+                |access: &&Access| access.pointer <= word && word < access.pointer + u64::from(access.width / 8);
+            run.warp
+                .log
+                .accesses
+                .iter()
+                .flatten()
+                .find(is_write)
+                .into_iter()
+                .for_each(|write| outcome.point_at(side, write.line, &label));
+        }
     }
     outcome.notes.retain(|note| !note.starts_with("Input: "));
     outcome.notes.insert(0, format!("Input: {}", describe(input, launch)));

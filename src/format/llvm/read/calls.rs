@@ -2,11 +2,13 @@
 //!
 //! A declared function that may write memory is an event: its number and arguments go to the lane's list of
 //! calls, and its result is the next word of an input buffer. One that writes nothing may be moved, merged or
-//! dropped, so it is no event, and its result is a hash of its arguments.
+//! dropped, so it is no event, and its result is a hash of its arguments. In a plain function, an event that may
+//! touch any memory also sees the start of each global that other modules can name, and then changes it.
 
 use super::attributes::{Attributes, Signature};
 use super::function::{Call, Reader};
 use super::instructions::Made;
+use super::launch::Callee;
 use super::lex::{Cursor, Kind, Token, readable};
 use super::memory::offset_bits;
 use super::types::{Class, Scalar, Scalars};
@@ -154,9 +156,11 @@ impl<'m> Reader<'m> {
         self.code.block.set(self.code.continuation());
     }
 
-    fn callee_number(&mut self, site: &Site) -> Operand {
-        let count = site.args.iter().map(|arg| arg.parts.len()).sum();
-        Imm(self.launch.callees.insert_full((readable(site.callee.text).into(), count)).0 as u64 + 1)
+    fn callee_number(&mut self, site: &Site, globals: usize) -> Operand {
+        let arguments = site.args.iter().map(|arg| arg.parts.len()).sum();
+        Imm(self.launch.callees.insert_full(Callee { name: readable(site.callee.text).into(), arguments, globals }).0
+            as u64
+            + 1)
     }
 
     /// The arguments in 64 bits. Of a pointer that is no argument's or global's, only the offset counts.
@@ -182,7 +186,7 @@ impl<'m> Reader<'m> {
             let product = op(Mul, op(Xor, hash, part), Imm(0x9e37_79b9_7f4a_7c15));
             op(Xor, product, op(Shr, product, Imm(32)))
         };
-        let start = mix(seed, op(Shl, self.callee_number(site), Imm(8)));
+        let start = mix(seed, op(Shl, self.callee_number(site, 0), Imm(8)));
         let hash = self.observed_arguments(site).into_iter().fold(start, mix);
         // An even seed gives small results, which loops and indices can use.
         let range = code.select(64, op(And, seed, Imm(1)), Imm(u64::MAX), Imm(7));
@@ -201,7 +205,18 @@ impl<'m> Reader<'m> {
             code.at_start(|| code.assign(used, Imm(0), 32));
             used
         });
-        let slots: Parts = [self.callee_number(site)].into_iter().chain(self.observed_arguments(site)).collect();
+        let is_restricted =
+            ["memory", "argmemonly", "inaccessiblememonly", "inaccessiblemem_or_argmemonly", "writeonly"];
+        let sees_globals =
+            !self.launch.is_kernel && !at.text.starts_with("llvm.") && !site.attributes.has_any(&is_restricted);
+        let globals = if sees_globals { self.exposed_globals() } else { Vec::new() };
+        let callee = self.callee_number(site, globals.len());
+        let mut slots: Parts = [callee].into_iter().chain(self.observed_arguments(site)).collect();
+        for global in globals {
+            let seen = code.result_of(|dest| Op::load(dest, global));
+            code.push(Op::store(global, code.op(Not, global.width, [seen])));
+            slots.push(seen);
+        }
         let first = op(Add, op(Mul, Operand::Lane, Imm(Launch::CALL_SLOTS)), used.into());
         code.push(Op::binary(used, Add, used, slots.len() as u64));
         // A full list ends the run as undefined behaviour does, so that the input proves nothing.

@@ -210,6 +210,9 @@ impl<'m> Reader<'m> {
             if let ([pointer], [scalar]) = (&mut parts[..], &scalars[..]) {
                 *pointer = self.by_value(*pointer, scalar.width, &parameter.attributes, at)?;
             }
+            if call.after.is_some() && parameter.attributes.has("noalias") {
+                self.launch.may_alias.clear();
+            }
             if parameter.attributes.has("dead_on_return") {
                 self.doubt(|| "a `dead_on_return` argument lets a pass drop stores".into());
             }

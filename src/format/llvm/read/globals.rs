@@ -11,7 +11,10 @@ use super::memory::NARROW_BYTES;
 use super::types::{Shape, Type};
 use super::values::{another_type, closing};
 use super::{Read, Role, unsupported};
-use crate::kernel::{Operand, Size, Space};
+use crate::kernel::{Location, Operand, Size, Space};
+
+/// The most globals that a declared function sees.
+const EXPOSED: usize = 4;
 
 impl<'m> Reader<'m> {
     /// Its address, in 64 bits.
@@ -69,6 +72,36 @@ impl<'m> Reader<'m> {
         }
         self.launch.shared.insert(key, address);
         Ok(*self.globals.entry(name.text).or_insert(address))
+    }
+
+    /// The first few globals that any module may write. A target has those of its source.
+    pub fn exposed_globals(&mut self) -> Vec<Location> {
+        if let Some(known) = &self.launch.exposed {
+            return known.clone();
+        }
+        let module = self.module;
+        let is_exposed = |&position: &usize| {
+            let words = Attributes::before_type(&mut module.cursor(position)).unwrap_or_default();
+            words.has("global")
+                && !words.has_any(&[
+                    "internal",
+                    "private",
+                    "appending",
+                    "linkonce",
+                    "linkonce_odr",
+                    "available_externally",
+                ])
+        };
+        let mut positions: Vec<usize> = module.globals.values().copied().filter(is_exposed).collect();
+        positions.sort_unstable();
+        let start = |position: usize| {
+            // The name comes before the `=`.
+            let Ok(Operand::Address(buffer)) = self.global(module.cursor(position - 2).peek()) else { return None };
+            let width = 8 << self.launch.interface.buffers[buffer].bytes(1).min(8).ilog2();
+            Some(Location { width, ..Location::word(buffer, 0) })
+        };
+        let exposed: Vec<Location> = positions.into_iter().take(EXPOSED).filter_map(start).collect();
+        self.launch.exposed.insert(exposed).clone()
     }
 
     /// Reads the first value of each global that was mentioned, which may mention more.

@@ -19,6 +19,15 @@ use crate::kernel::{
 /// The size of the buffer behind a pointer argument, or behind a global of unknown size.
 pub const BUFFER_BYTES: u64 = 4096;
 
+/// A declared function, and how many slots follow the first in a call to it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Callee {
+    pub name: Name,
+    pub arguments: usize,
+    /// Those of [`Launch::exposed`], or none.
+    pub globals: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub interface: Interface,
@@ -38,8 +47,10 @@ pub struct Launch {
     pub result: Option<BufferId>,
     /// Holds each lane's calls to declared functions.
     pub calls: Option<BufferId>,
-    /// A call's first slot is one more than the place here of its callee and the number of its arguments.
-    pub callees: IndexSet<(Name, usize)>,
+    /// A call's first slot is one more than its callee's place here.
+    pub callees: IndexSet<Callee>,
+    /// The start of each global that declared functions see, once one is called.
+    pub exposed: Option<Vec<Location>>,
     /// Each scalar of each parameter.
     parameters: Vec<(Scalar, Operand)>,
     result_scalars: Scalars,
@@ -65,6 +76,7 @@ impl Launch {
             result: None,
             calls: None,
             callees: IndexSet::new(),
+            exposed: None,
             parameters: Vec::new(),
             result_scalars: Scalars::new(),
             internal_globals: Vec::new(),
