@@ -6,7 +6,7 @@ use super::decoder::{Decoded, Decoder, ONE, Slot, Unknown};
 use super::launch::Launch;
 use super::listing::Item;
 use super::statement::{File, Kind, Statement, number};
-use super::table;
+use super::{flags, table};
 use crate::kernel::{Line, Op, OpKind, Opcode, Operand};
 use crate::machine::tokens::Reason;
 use crate::machine::{Guard, JumpTable, Label, Program, Test, Unsupported, hanoi, tokens};
@@ -139,7 +139,7 @@ impl<'a, C: Flow> Assembler<'a, C> {
 
     /// Takes the `!P1` of `BRA !P1, L` into the guard.
     fn second_guard(&mut self) -> Decoded {
-        if self.d.at_predicate() {
+        if !self.d.is_maxwell() && self.d.at_predicate() {
             let test = self.d.field().and_then(|field| self.d.test(field))?;
             self.guard.0.push(test);
         }
@@ -195,6 +195,9 @@ impl<'a, C: Flow> Assembler<'a, C> {
 impl Flow for tokens::Instr {
     fn decode(a: &mut Assembler<Self>) -> Decoded<bool> {
         let opcode = a.d.statement.opcode;
+        if matches!(opcode, "BRA" | "SYNC" | "BRK" | "CONT" | "RET" | "EXIT") {
+            a.guard.0.extend(flags::guard(&mut a.d));
+        }
         let control = match opcode {
             "BRA" => Self::Bra(a.branch()?),
             "BRX" => Self::Brx(a.jump_table()?),

@@ -3,6 +3,7 @@
 use super::decoder::{Decoded, Decoder, ONE, Slot};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand;
+use crate::machine::Test;
 
 /// A count, since a sum of three words can carry twice.
 pub const CARRY: Slot = Slot::Hidden("CC.carry");
@@ -26,18 +27,30 @@ pub fn set(d: &mut Decoder, result: Operand, extended: bool) {
     [CARRY, IS_ZERO, IS_NEGATIVE].into_iter().zip(values).for_each(|(flag, value)| d.write_slot(flag, value));
 }
 
+/// Each test that reads one flag, and the value that passes. Integers are never unordered, so a `U` changes nothing.
+const TESTS: [(&str, (Slot, bool)); 6] = [
+    ("SFT", (IS_NEGATIVE, true)),
+    ("SFF", (IS_NEGATIVE, false)),
+    ("EQ", (IS_ZERO, true)),
+    ("EQU", (IS_ZERO, true)),
+    ("NE", (IS_ZERO, false)),
+    ("NEU", (IS_ZERO, false)),
+];
+
 /// The test of `CSETP`.
 pub fn test(d: &mut Decoder) -> Decoded<Operand> {
-    let tests = [
-        ("SFT", (IS_NEGATIVE, true)),
-        ("SFF", (IS_NEGATIVE, false)),
-        ("EQ", (IS_ZERO, true)),
-        ("NE", (IS_ZERO, false)),
-    ];
-    let ((flag, wanted), field) = (d.required(&tests)?, d.field()?);
+    let ((flag, wanted), field) = (d.required(&TESTS)?, d.field()?);
     let flag = d.slot(flag).into();
     match field.text {
         "CC" => Ok(if wanted { flag } else { d.not(flag) }),
         _ => Err(field.unknown()),
     }
+}
+
+/// Takes the `CC.NEU` of `BRA CC.NEU, L`, if it is there.
+pub fn guard(d: &mut Decoder) -> Option<Test> {
+    let name = d.statement.fields.last()?.text.strip_prefix("CC.")?;
+    let &(_, (flag, wanted)) = TESTS.iter().find(|(known, _)| *known == name)?;
+    d.statement.fields.pop();
+    Some(Test { condition: d.slot(flag).into(), negated: !wanted })
 }
