@@ -37,3 +37,14 @@ pub fn tool(command: &str, input: &str) -> Option<Output> {
     let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::from(file.reopen().unwrap())).output();
     output.inspect_err(|_| eprintln!("skipped: {} is not installed", words[0])).ok()
 }
+
+/// What NVIDIA's tools make of `ptx` for `arch`, or says that the test is skipped.
+pub fn sass(ptx: &str, arch: &str) -> Option<String> {
+    tool("ptxas --version", "").and(tool("nvdisasm --version", ""))?;
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(ptx.as_bytes()).unwrap();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/ptx-to-sass");
+    let done = Command::new(script).arg(arch).args([file.path(); 2]).output().unwrap();
+    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+    Some(std::fs::read_to_string(file.path()).unwrap())
+}

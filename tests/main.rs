@@ -7,6 +7,7 @@ mod fuzz;
 mod inputs;
 mod litmus;
 mod llvm;
+mod nvidia;
 mod page;
 mod passes;
 mod solver;

@@ -29,6 +29,8 @@ mod pair;
 mod paths;
 mod pins;
 mod reachable;
+#[cfg(test)]
+mod sass_tests;
 mod schedules;
 mod searches;
 mod shrink;

@@ -218,9 +218,11 @@ fn check_file(path: &Path, common: &Common, flags: &[String]) -> Result<Vec<Case
         });
         match unit.content {
             Err(why) if case.checked.is_empty() => {
-                let outcomes = Target::list(&tuning.machines)?
-                    .into_iter()
-                    .map(|target| unsupported(&unit.name, target.name(), &why.0));
+                let machines = match format.own_machine(&file.text) {
+                    Some(own) => vec![own],
+                    None => Target::list(&tuning.machines)?.into_iter().map(Target::name).collect(),
+                };
+                let outcomes = machines.into_iter().map(|machine| unsupported(&unit.name, machine, &why.0));
                 case.checked.extend(outcomes.map(|outcome| replay.checked(None, outcome)));
             }
             Err(_) => {}
@@ -314,12 +316,13 @@ fn validate_files(
         readings.iter_mut().map(|outputs| take_output(name, is_only, outputs, after_format)).collect::<Vec<_>>()
     };
     let jobs: Vec<_> = kernels.into_iter().map(|(name, kernel)| (outputs_for(&name), name, kernel)).collect();
+    let own_machine = after_format.own_machine(&after.text).unwrap_or("reference");
     let cases = jobs.into_par_iter().map(|(outputs, name, kernel)| {
         let checker = kernel.as_ref().map(|kernel| Checker::new(kernel, &settings));
         let checked = outputs.into_iter().flat_map(|output| match (&checker, output) {
             (Ok(checker), Ok(output)) => validate_output(checker, output, &replay),
             (Err(why), _) => vec![replay.checked(None, unsupported(&name, "reference", why))],
-            (_, Err(why)) => vec![replay.checked(None, unsupported(&name, "reference", &why.0))],
+            (_, Err(why)) => vec![replay.checked(None, unsupported(&name, own_machine, &why.0))],
         });
         let checked = checked.collect();
         drop(checker);

@@ -41,6 +41,15 @@ impl Format {
         }
     }
 
+    /// The machine that a vendor's listing runs on, even if none of it can be decoded.
+    pub fn own_machine(self, text: &str) -> Option<&'static str> {
+        match self {
+            Format::Amdgcn => Some("execmask"),
+            Format::Sass => super::sass::own_machine(text),
+            _ => None,
+        }
+    }
+
     /// Whether such a file is written by hand or by our own rules: it declares its input, and is no vendor's output.
     pub fn is_ours(self) -> bool {
         matches!(self, Format::Simt | Format::Program)

@@ -159,7 +159,7 @@ impl<'a> Section<'a> {
 }
 
 /// The number in the header's `EF_CUDA_SM75`, or in the `.target sm_75` of later releases.
-fn generation(line: &str) -> Option<u32> {
+pub fn generation(line: &str) -> Option<u32> {
     let rest = match first_word(line) {
         (".headerflags", flags) => flags.split_once("EF_CUDA_SM")?.1,
         (".target", target) => target.strip_prefix("sm_")?,

@@ -38,6 +38,18 @@ use crate::machine::hanoi::Hanoi;
 use crate::machine::tokens::Tokens;
 use crate::machine::{Executable, Loaded, Machine, Unsupported};
 
+const VOLTA: u32 = 70;
+
+/// The machines that can run a generation's code. The first models its hardware.
+fn machines(generation: u32) -> &'static [&'static str] {
+    if generation < VOLTA { &[Tokens::NAME] } else { &[Barriers::NAME, Hanoi::NAME] }
+}
+
+/// The machine that models a listing's hardware.
+pub fn own_machine(text: &str) -> Option<&'static str> {
+    text.lines().find_map(|line| listing::generation(line.trim())).map(|generation| machines(generation)[0])
+}
+
 /// Each kernel of a listing, launched as its source is, or with zeroed memory if it has none.
 pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
     let entries = listing::kernels(text)?;
@@ -56,12 +68,11 @@ pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
 
 impl Entry {
     fn is_before_volta(&self) -> bool {
-        self.generation < 70
+        self.generation < VOLTA
     }
 
-    /// The machines that can run it. The first models its hardware.
     fn machines(&self) -> &'static [&'static str] {
-        if self.is_before_volta() { &[Tokens::NAME] } else { &[Barriers::NAME, Hanoi::NAME] }
+        machines(self.generation)
     }
 
     /// Its program for `machine`, launched with the lanes, buffers and arguments of `source`.

@@ -2,7 +2,6 @@
 //! against each other, with `ptxas` between them as the party that knows what both languages mean.
 
 use std::fmt::Write;
-use std::process::Command;
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -12,21 +11,7 @@ use strum::IntoEnumIterator;
 use super::{final_memory, reference_memory};
 use crate::format::{ptx, sass};
 use crate::kernel::{Atomic, Kernel, Opcode};
-
-/// The listing of `kernels`, or `None` without the tools.
-fn compile(kernels: &[Kernel], arch: &str) -> Option<String> {
-    if ["ptxas", "nvdisasm"].iter().any(|tool| Command::new(tool).arg("--version").output().is_err()) {
-        eprintln!("skipped: ptxas and nvdisasm are not on PATH");
-        return None;
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let (input, output) = (folder.path().join("in.ptx"), folder.path().join("out.sass"));
-    std::fs::write(&input, ptx::write(kernels).unwrap()).unwrap();
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/ptx-to-sass");
-    let done = Command::new(script).arg(arch).args([&input, &output]).output().unwrap();
-    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
-    Some(std::fs::read_to_string(output).unwrap())
-}
+use crate::testing;
 
 fn interesting(rng: &mut Pcg64Mcg) -> u32 {
     match rng.random_range(0..4) {
@@ -78,7 +63,7 @@ fn assert_agree(bodies: Vec<String>, rng: &mut Pcg64Mcg) {
     let kernels: Vec<Kernel> = bodies.iter().enumerate().map(|(number, body)| kernel(number, body, rng)).collect();
     let mut failures = Vec::new();
     for arch in ["sm_61", "sm_75", "sm_86", "sm_90"] {
-        let Some(listing) = compile(&kernels, arch) else { return };
+        let Some(listing) = testing::sass(&ptx::write(&kernels).unwrap(), arch) else { return };
         let entries = sass::listing::kernels(&listing).unwrap();
         assert_eq!(entries.len(), kernels.len());
         for (kernel, body) in kernels.iter().zip(&bodies) {
@@ -90,16 +75,13 @@ fn assert_agree(bodies: Vec<String>, rng: &mut Pcg64Mcg) {
             };
             failures.push(format!("{arch}, {}: {why}, in {body:?}", entry.name));
         }
-        if let Ok(keep) = std::env::var("KEEP") {
-            std::fs::write(format!("{keep}.{arch}.sass"), &listing).unwrap();
-        }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
 fn integer_operations_agree_alone_and_fused() {
-    let rng = &mut Pcg64Mcg::seed_from_u64(std::env::var("SEED").map_or(1, |s| s.parse().unwrap()));
+    let rng = &mut Pcg64Mcg::seed_from_u64(1);
     let opcodes: Vec<Opcode> =
         Opcode::iter().filter(|opcode| !opcode.is_float() && *opcode != Opcode::PoisonIf).collect();
     let body = |(number, &first): (usize, &Opcode)| {
@@ -118,7 +100,7 @@ fn integer_operations_agree_alone_and_fused() {
 
 #[test]
 fn floating_point_operations_agree() {
-    let rng = &mut Pcg64Mcg::seed_from_u64(std::env::var("SEED").map_or(1, |s| s.parse().unwrap()));
+    let rng = &mut Pcg64Mcg::seed_from_u64(1);
     // PTX has no remainder, and ptxas builds the other two from approximations.
     let is_exact =
         |opcode: &Opcode| opcode.is_float() && !matches!(opcode, Opcode::Frem | Opcode::Fdiv | Opcode::Fsqrt);
@@ -144,10 +126,9 @@ fn memory_and_collective_operations_agree() {
         "c = ltu x, y\n w = ballot c\n z = activemask",
         "i = and y, 63\n w = shuffle x, i\n z = readfirst y",
         "call twice, next\n twice: x = add.64 x, x\n w = add.64 w, x\n ret\n next: call twice, last\n last: z = mov x",
-        "i = and x, 7\n switch i, other, 0: a, 1: b, 3: a, 4: c\n a: store out[lane], y\n b: w = add w, 1\n jump c
+        "i = and x, 7\n switch i, other, 0: a, 1: b, 3: a, 4: c\n a: store out[lane], y\n jump b\n b: w = add w, 1\n jump c
          c: w = add w, 2\n jump other\n other: z = add z, w",
     ];
-    let fixed = fixed.map(|body| body.replace("\n b:", "\n jump b\n b:"));
     let atomics = Atomic::iter().filter(|&atomic| atomic != Atomic::Fadd).flat_map(|atomic| {
         let (name, second) = (<&str>::from(atomic), if atomic == Atomic::Cas { ", z" } else { "" });
         let on = move |(buffer, width)| {
@@ -155,5 +136,5 @@ fn memory_and_collective_operations_agree() {
         };
         [("out", 32), ("out", 64), ("near", 32)].map(on)
     });
-    assert_agree(fixed.into_iter().chain(atomics).collect(), &mut Pcg64Mcg::seed_from_u64(3));
+    assert_agree(fixed.into_iter().map(String::from).chain(atomics).collect(), &mut Pcg64Mcg::seed_from_u64(3));
 }

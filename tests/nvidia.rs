@@ -1,0 +1,109 @@
+//! NVIDIA's code. The listings in tests/nvidia/ are what ptxas 12.9 made of the kernels beside them.
+
+use crate::support::{has_tool, read, warpcheck, warpcheck_reading};
+
+const GENERATIONS: [u32; 4] = [61, 75, 86, 90];
+
+fn validate(kernel: &str, listing: &str) -> crate::support::Ran {
+    warpcheck_reading(&format!("validate tests/nvidia/{kernel}.simt - --json"), listing)
+}
+
+fn listing(kernel: &str, generation: u32) -> String {
+    read(&format!("tests/nvidia/{kernel}.sm_{generation}.sass"))
+}
+
+fn without(listing: &str, opcode: &str) -> String {
+    assert!(listing.contains(opcode));
+    listing.lines().filter(|line| !line.contains(opcode)).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn listings_match_their_kernels_on_the_machine_of_their_hardware() {
+    for generation in GENERATIONS {
+        for kernel in ["dispatch", "leave", "handover"] {
+            let result = &validate(kernel, &listing(kernel, generation)).exits(0).json()["results"][0];
+            assert_eq!(result["machine"], if generation < 70 { "tokens" } else { "barriers" });
+        }
+    }
+}
+
+#[test]
+fn the_naive_lock_hangs_before_volta_and_on_hanoi_once_its_bsync_is_before_the_unlock() {
+    for (generation, verdicts) in GENERATIONS.into_iter().zip(["deadlock", "ok ok", "deadlock ok", "deadlock ok"]) {
+        let path = format!("tests/nvidia/lock.sm_{generation}.sass");
+        for command in ["check --lanes 4", "validate tests/nvidia/lock.simt"] {
+            assert_eq!(warpcheck(&format!("{command} {path} --machine all --json")).verdicts(), verdicts, "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_deleted_break_or_yield_is_a_deadlock() {
+    for generation in [75, 86, 90] {
+        for (kernel, opcode) in [("leave", "BREAK"), ("lock", "YIELD")] {
+            assert_eq!(validate(kernel, &without(&listing(kernel, generation), opcode)).verdicts(), "deadlock");
+        }
+    }
+}
+
+#[test]
+fn a_divergent_counter_in_a_uniform_register_is_named_with_its_line() {
+    let text = listing("counter", 75);
+    let result = &validate("counter", &text).exits(1).json()["results"][0];
+    assert_eq!(result["cause"], "divergent value in a uniform register");
+    let line = text.lines().position(|line| line.contains("UIADD3 UR4")).unwrap() + 1;
+    assert!(result["lines"].as_array().unwrap().iter().any(|spot| spot["line"] == line), "{result}");
+}
+
+#[test]
+fn another_mistake_is_not_blamed_on_uniform_registers() {
+    let wrong = listing("leave", 75).replace("SHF.R.U32.HI", "SHF.L.U32.HI");
+    let result = &validate("leave", &wrong).exits(1).json()["results"][0];
+    assert!(result["verdict"] == "mismatch" && result.get("cause").is_none(), "{result}");
+}
+
+#[test]
+fn an_unknown_instruction_is_unknown_on_the_listings_own_machine() {
+    let text = listing("leave", 61).replace("SHR.U32", "SHR.NEW");
+    for ran in [validate("leave", &text), warpcheck_reading("check - --json", &text)] {
+        let results = ran.exits(3).json()["results"].take();
+        assert!(results[0]["message"].as_str().unwrap().contains("`SHR.NEW`"), "{results}");
+        assert!(results[0]["machine"] == "tokens" && results[1].is_null(), "{results}");
+    }
+}
+
+fn has_tools() -> bool {
+    has_tool("ptxas") && has_tool("nvdisasm")
+}
+
+#[test]
+fn each_ptx_case_gets_its_verdict_on_each_generation() {
+    if !has_tools() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("k.sass");
+    let cases = ["call_divergent", "early_exit_loop", "nest13_bmov", "spin_inside", "switch_brx", "syncwarp_divergent"];
+    let locks = [
+        ("spin_naive", ["deadlock", "ok ok", "deadlock ok", "deadlock ok"]),
+        ("spin_naive_tail", ["deadlock", "deadlock ok", "deadlock ok", "deadlock ok"]),
+    ];
+    for (case, verdicts) in cases.map(|case| (case, ["ok", "ok ok", "ok ok", "ok ok"])).into_iter().chain(locks) {
+        for (generation, verdicts) in GENERATIONS.into_iter().zip(verdicts) {
+            let mut script = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/ptx-to-sass"));
+            script.arg(format!("sm_{generation}")).arg(format!("corpora/ptx/{case}.ptx")).arg(&path);
+            assert!(script.status().unwrap().success());
+            let ran = warpcheck_reading("check - --machine all --json", std::fs::read(&path).unwrap());
+            assert_eq!(ran.verdicts(), verdicts, "{case} for sm_{generation}");
+        }
+    }
+}
+
+#[test]
+fn generated_kernels_pass_through_ptxas() {
+    for generation in [61, 90].into_iter().filter(|_| has_tools()) {
+        let pass = format!("--emit ptx --pass 'scripts/ptx-to-sass sm_{generation} {{in}} {{out}}' --timeout 5m");
+        let ran = warpcheck(&format!("fuzz {pass} --count 50 --blocks 10 --suppress 'uniform register' --json"));
+        assert_eq!(ran.exits(0).json()["unknown"], 0);
+    }
+}
