@@ -1,5 +1,6 @@
 //! Walks a kernel's code, and decodes its control instructions for the machine of its era.
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::decoder::{Decoded, Decoder, ONE, Slot, Unknown};
@@ -7,7 +8,7 @@ use super::launch::Launch;
 use super::listing::Item;
 use super::statement::{File, Kind, Statement, number};
 use super::{flags, table};
-use crate::kernel::{Line, Op, OpKind, Opcode, Operand};
+use crate::kernel::{Line, Op, OpKind, Opcode, Operand, limits};
 use crate::machine::tokens::Reason;
 use crate::machine::{Guard, JumpTable, Label, Program, Test, Unsupported, hanoi, tokens};
 
@@ -26,7 +27,9 @@ pub struct Assembler<'a, C> {
     /// Each label, and the addresses between the instructions around it.
     labels: FxHashMap<&'a str, (Label, Vec<u64>)>,
     /// The address after each `CALL`.
-    returns: Vec<(u64, Label)>,
+    returns: IndexMap<u64, Label>,
+    /// The entries of all jump tables so far.
+    table_entries: usize,
     /// The one `WARPSYNC` at which syncs from different places meet.
     meeting: Option<Label>,
     /// Of the instruction at hand.
@@ -49,7 +52,8 @@ pub fn assemble<C: Flow>(launch: Launch) -> Result<Program<C>, Unsupported> {
         program: Program::new(launch.interface.clone()),
         d: Decoder::new(launch),
         labels: FxHashMap::default(),
-        returns: Vec::new(),
+        returns: IndexMap::new(),
+        table_entries: 0,
         meeting: None,
         guard: Guard::ALWAYS,
         line: Line::default(),
@@ -99,8 +103,8 @@ impl<'a, C: Flow> Assembler<'a, C> {
                     for name in unplaced.drain(..) {
                         self.labels.entry(name).and_modify(|(_, addresses)| addresses.extend(gap.clone()));
                     }
-                    if text.contains("CALL") {
-                        self.returns.push((address + 16, self.program.label(format!("{:#x}", address + 16))));
+                    if text.contains("CALL") && Statement::parse(text).opcode == "CALL" {
+                        self.returns.insert(address + 16, self.program.label(format!("{:#x}", address + 16)));
                     }
                     previous = address;
                 }
@@ -117,6 +121,10 @@ impl<'a, C: Flow> Assembler<'a, C> {
         }
         self.d.finish(&self.guard)?;
         self.flush();
+        let (operations, registers) = (self.program.code.ops.len() + self.table_entries, self.d.registers.len());
+        if operations > limits::OPERATIONS || registers > limits::REGISTERS {
+            return Err(Unknown("in a kernel that is past the size limits".into()));
+        }
         Ok(())
     }
 
@@ -181,7 +189,13 @@ impl<'a, C: Flow> Assembler<'a, C> {
         };
         let targets =
             labels.into_iter().flat_map(|(label, addresses)| addresses.iter().map(|&at| (at, *label))).collect();
-        Ok(JumpTable { address: self.d.wide(Opcode::Add, value, offset.wrapping_add(here + size)), targets })
+        let address = self.d.wide(Opcode::Add, value, offset.wrapping_add(here + size));
+        Ok(self.table(address, targets))
+    }
+
+    fn table(&mut self, address: Operand, targets: Vec<(u64, Label)>) -> JumpTable {
+        self.table_entries += targets.len();
+        JumpTable { address, targets }
     }
 
     /// The members of `BAR.SYNC 0x0`. The block is this one warp.
@@ -292,7 +306,7 @@ impl Assembler<'_, hanoi::Instr> {
         self.d.ignore(&["NOINC"]);
         let target = self.label()?;
         self.push(hanoi::Instr::Bra(target));
-        if let Some(&(_, label)) = self.returns.iter().find(|&&(after, _)| Some(after - 16) == self.address) {
+        if let Some(&label) = self.address.and_then(|address| self.returns.get(&(address + 16))) {
             self.program.bind(label);
         }
         Ok(())
@@ -306,7 +320,7 @@ impl Assembler<'_, hanoi::Instr> {
         if base.kind != Kind::Label(&self.d.launch.entry.name) {
             return Err(base.unknown());
         }
-        Ok(JumpTable { address, targets: self.returns.clone() })
+        Ok(self.table(address, self.returns.iter().map(|(&after, &label)| (after, label)).collect()))
     }
 }
 

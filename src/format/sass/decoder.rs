@@ -5,7 +5,7 @@
 //! all of its sources before it writes.
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::launch::Launch;
 use super::statement::{Field, File, Kind, Register, Statement, number};
@@ -50,7 +50,7 @@ pub struct Decoder<'a> {
     pub registers: IndexVec<Reg, Name>,
     pub warp_registers: IndexVec<WarpReg, Name>,
     /// The registers that hold a divisor, rounded up for an integer division.
-    pub divisors: Vec<Register>,
+    pub divisors: FxHashSet<Slot>,
     slots: FxHashMap<Slot, Dest>,
     temporaries: usize,
     writes: Vec<(Dest, Operand)>,
@@ -65,7 +65,7 @@ impl<'a> Decoder<'a> {
             ops: Vec::new(),
             registers: IndexVec::new(),
             warp_registers: IndexVec::new(),
-            divisors: Vec::new(),
+            divisors: FxHashSet::default(),
             slots: FxHashMap::default(),
             temporaries: 0,
             writes: Vec::new(),
@@ -359,6 +359,7 @@ impl<'a> Decoder<'a> {
             self.ops.push(Op::mov(copy, value));
             copy.into()
         };
+        self.divisors.remove(&slot);
         self.writes.push((dest, value));
     }
 

@@ -2,7 +2,7 @@
 
 use super::arithmetic::{INTEGERS, narrow_source};
 use super::compare::{RELATIONS, Relation};
-use super::decoder::{Decoded, Decoder, Unknown, ZERO};
+use super::decoder::{Decoded, Decoder, Slot, Unknown, ZERO};
 use super::statement::{File, Kind, Register};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::{Operand, low_bits};
@@ -94,7 +94,7 @@ pub fn from_integer(d: &mut Decoder) -> Decoded {
     let step = d.word(Or, sign, 1);
     let step = d.select(is_below, step, ZERO);
     d.write_with(dest, |d| d.word(Add, nearest, step));
-    d.divisors.push(dest);
+    d.divisors.insert(Slot::Named(dest));
     Ok(())
 }
 
@@ -133,7 +133,7 @@ pub fn convert(d: &mut Decoder) -> Decoded {
 /// The hardware's reciprocal may be one unit off. Only integer division, which corrects that, can be modelled.
 pub fn reciprocal(d: &mut Decoder) -> Decoded {
     let ((), dest, divisor) = (d.required(&[("RCP", ())])?, d.dest()?, d.register(&[File::Lane])?);
-    if !d.divisors.contains(&divisor) {
+    if !d.divisors.contains(&Slot::Named(divisor)) {
         return Err(Unknown("outside an integer division".into()));
     }
     let divisor = d.read(divisor);

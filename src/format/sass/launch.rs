@@ -12,6 +12,9 @@ use crate::machine::Unsupported;
 /// The size of each buffer of a listing that is checked alone.
 const BUFFER_BYTES: u64 = 64 << 10;
 
+/// Each read of a constant looks at all of them.
+const MOST_PARAMETERS: usize = 512;
+
 pub struct Launch<'a> {
     pub entry: &'a Entry,
     /// The source's, and after its buffers the listing's own.
@@ -47,6 +50,9 @@ impl<'a> Launch<'a> {
     pub fn new(entry: &'a Entry, source: &Interface) -> Result<Launch<'a>, Unsupported> {
         if source.lanes > LANES {
             return Err(Unsupported(format!("an NVIDIA warp has {LANES} lanes, not {}", source.lanes)));
+        }
+        if entry.parameters.len() > MOST_PARAMETERS {
+            return Err(Unsupported(format!("more than {MOST_PARAMETERS} parameters are not supported")));
         }
         let own: Vec<Operand> = source.arguments.indices().map(Operand::Arg).collect();
         let written = llvm::parameters(source).map(|parameter| match parameter {
