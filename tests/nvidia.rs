@@ -107,3 +107,11 @@ fn generated_kernels_pass_through_ptxas() {
         assert_eq!(ran.exits(0).json()["unknown"], 0);
     }
 }
+
+#[test]
+fn a_listing_that_may_only_have_converged_otherwise_is_no_mismatch() {
+    // The listing has no vote, so the reference cannot follow its meetings.
+    let kernel = read("tests/nvidia/leave.simt").replace("x = add x, n", "x = activemask");
+    let ran = warpcheck_reading("validate - tests/nvidia/leave.sm_75.sass --samples 0 --json", kernel);
+    assert_eq!(ran.verdicts(), "unknown");
+}

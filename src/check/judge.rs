@@ -6,7 +6,7 @@
 
 use super::baseline::Baseline;
 use super::reachable::Reachable;
-use super::{Issued, Run, Settings, Subject};
+use super::{Issued, Origin, Run, Settings, Subject};
 use crate::kernel::{Ensure, Interface, Op, Term};
 use crate::reference::{Guide, Reference};
 use crate::warp::{Ending, Memory, Schedule, Warp};
@@ -128,6 +128,8 @@ impl Judge<'_> {
             Judgement::Fails(Failure::Convergence)
         } else if self.reads_masks() && finished.log.truncated {
             Judgement::Unknown("the run is too long to replay its mask-reading operations".into())
+        } else if self.reads_masks() && self.is_sass() && self.meets_in_other_groups(finished) {
+            Judgement::Unknown("lanes meet otherwise than on the reference, which may be why the result differs".into())
         } else if self.baseline.shares_memory() {
             match self.reachable().includes(memory) {
                 Ok(true) => Judgement::Holds,
@@ -141,12 +143,33 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether each lane does as many mask-reading operations as in the source, but some with other lanes. The
-    /// reference cannot follow a pass that merged two of them into one.
-    fn meets_otherwise(&self, finished: &Warp) -> bool {
+    fn is_sass(&self) -> bool {
+        matches!(self.subject, Subject::Program(program, Origin::Compiled) if program.code().mask_register.is_none())
+    }
+
+    /// Whether the groups at mask-reading operations are not the source's. `ptxas` promises no convergence, and adds
+    /// and drops votes of its own, so the reference cannot always follow it.
+    fn meets_in_other_groups(&self, finished: &Warp) -> bool {
+        let groups = |warp: &Warp| {
+            let mut groups = warp.log.meetings.clone().unwrap_or_default();
+            groups.sort_unstable();
+            groups
+        };
+        finished.log.diverged && groups(&self.source_meetings()) != groups(finished)
+    }
+
+    /// The source's run, with its meetings logged.
+    fn source_meetings(&self) -> Warp {
         let mut source = self.reference.warp(&self.baseline.input);
         source.log.meetings = Some(Vec::new());
         self.reference.run(&mut source, self.settings.source_steps(self.baseline.is_declared));
+        source
+    }
+
+    /// Whether each lane does as many mask-reading operations as in the source, but some with other lanes. The
+    /// reference cannot follow a pass that merged two of them into one.
+    fn meets_otherwise(&self, finished: &Warp) -> bool {
+        let source = self.source_meetings();
         let of_lanes = |warp: &Warp| -> Vec<Vec<_>> {
             let of_lane = |lane| warp.log.meetings.iter().flatten().copied().filter(|met| met.has(lane)).collect();
             (0..self.baseline.input.lanes).map(of_lane).collect()

@@ -14,10 +14,10 @@ pub fn vote(d: &mut Decoder) -> Decoded {
     d.uniform = uniform;
     let ballot = match mask {
         // This is `activemask`, with which each of a kernel's mask-reading operations starts.
-        Some(_) if condition == ONE && !uniform => {
+        Some(_) if condition == ONE => {
             let active = d.temporary(false);
             d.ops.push(Op::collective(active, Collective::Activemask, &[]));
-            active.into()
+            if uniform { d.ballot(ONE) } else { active.into() }
         }
         _ => d.ballot(condition),
     };

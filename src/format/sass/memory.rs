@@ -171,7 +171,7 @@ pub fn atomic(d: &mut Decoder, window: Window) -> Decoded {
 /// Fences, cache control and waits for the scoreboard.
 pub fn fence(d: &mut Decoder) -> Decoded {
     match d.statement.opcode {
-        "MEMBAR" => d.ignore(&["SC", "ALL", "CTA", "GL", "GPU", "SYS", "VC"]),
+        "MEMBAR" => d.ignore(&["SC", "ALL", "CTA", "GL", "GPU", "SYS", "VC", "IVALLD", "IVALLT", "IVALLTD"]),
         "CCTL" => d.required(&[("IVALL", ())])?,
         "DEPBAR" => {
             d.ignore(&["LE"]);
