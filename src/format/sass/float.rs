@@ -143,6 +143,10 @@ pub fn reciprocal(d: &mut Decoder) -> Decoded {
 
 /// The half-precision float that is written `text`.
 fn half(text: &str) -> Option<u64> {
+    // Whatever the payload that the listing hides, the arithmetic gives the canonical NaN.
+    if matches!(text, "+QNAN" | "-QNAN") {
+        return Some(0x7fff);
+    }
     let value: f64 = text.parse().ok().filter(|value: &f64| !value.is_nan())?;
     let sign = u64::from(value.is_sign_negative()) << 15;
     if value.is_infinite() {

@@ -54,6 +54,7 @@ fn instructions_give_known_answers() {
         (75, "MOV R1, 0x80ff; PRMT R0, R1, 0x9104, RZ", 0xff80_ff00),
         (75, "ISETP.EQ.AND P0, PT, RZ, RZ, PT; @P0 ISETP.NE.AND P0, P1, RZ, RZ, PT; P2R R0, PR, RZ, 0x3", 2),
         (90, "HFMA2.MMA R0, -RZ, RZ, 1.875, 5.9604644775390625e-08", 0x3f80_0001),
+        (90, "HFMA2.MMA R0, -RZ, RZ, +QNAN , -8200", 0x7fff_f001),
         (61, "MOV32I R1, 0x7; IADD3 R0, R1, 0xffffe, RZ", 5),
         (61, "MOV32I R1, 0x80000000; XMAD.S16.S16.CSFU R0, R1.H1, R1.H1, RZ", 0x4000_0000),
         (61, "MOV R0, RZ; IADD RZ.CC, R0, -RZ; BRA CC.NEU, `(end); MOV32I R0, 0x9; end: NOP", 9),
