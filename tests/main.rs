@@ -1,5 +1,6 @@
 //! End-to-end tests, which run the `warpcheck` binary as a user would.
 
+mod amdgcn;
 mod campaigns;
 mod corpora;
 mod docs;

@@ -6,7 +6,7 @@
 pub(crate) mod barriers;
 pub(crate) mod execmask;
 mod executable;
-mod forkjoin;
+pub(crate) mod forkjoin;
 mod frontier;
 pub(crate) mod hanoi;
 mod jump_table;

@@ -24,19 +24,22 @@ pub use listing::is_listing;
 
 use super::load::{Content, Request, Unit};
 use crate::kernel::SyntaxError;
-use crate::machine::Loaded;
 use crate::machine::execmask::Execmask;
+use crate::machine::forkjoin::Forkjoin;
+use crate::machine::{Loaded, Machine};
 
 /// Each kernel of a listing, launched as its source is, or with zeroed memory if it has none.
 pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
     let functions = listing::kernels(text)?;
     let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && functions.len() == 1);
+    let is_forkjoin = request.machine.is_some_and(|machine| machine.name == Forkjoin::NAME);
+    let load = if is_forkjoin { Loaded::<Forkjoin>::boxed } else { Loaded::<Execmask>::boxed };
     let unit = |function: &listing::Function| {
         let program = match request.sources.iter().find(|source| *source.name == *function.name).or(only_source) {
             Some(source) => function.program(source),
             None => function.program(&function.own_interface(request.lanes)),
         };
-        let content = program.map(|program| Content::Program(Loaded::<Execmask>::boxed(program)));
+        let content = program.map(load).map(Content::Program);
         Unit { name: function.name.into(), content }
     };
     Ok(functions.iter().map(unit).collect())
