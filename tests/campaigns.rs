@@ -122,3 +122,18 @@ fn junit_tells_failures_from_unknowns_and_keeps_names_as_text() {
     );
     assert!(!terminal.contains('\u{1b}'));
 }
+
+/// These folders were written by the release that brought in each format, and are never edited.
+#[test]
+fn a_campaign_of_every_format_still_opens_resumes_and_replays() {
+    let summary = warpcheck("report tests/saved/format-1 --json").exits(1).json();
+    assert_eq!((&summary["kernels"], &summary["findings"][0]["verdict"]), (&json!(20), &json!("deadlock")));
+    assert_eq!(warpcheck("check tests/saved/format-1 --json").exits(1).verdicts(), "deadlock deadlock deadlock");
+    let copy = tempfile::tempdir().unwrap();
+    std::fs::write(copy.path().join("campaign.json"), crate::support::read("tests/saved/format-1/campaign.json"))
+        .unwrap();
+    assert_eq!(
+        warpcheck(&format!("fuzz --resume --count 30 --json --out {:?}", copy.path())).exits(1).json()["kernels"],
+        30
+    );
+}

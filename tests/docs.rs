@@ -128,7 +128,7 @@ fn json_output_fits_the_schema() {
     let root: Value = serde_json::from_str(&read("docs/schema.json")).unwrap();
     let out = tempfile::tempdir().unwrap();
     let cases = [
-        ("check", "check corpora/locks corpora/predicated no-such-file"),
+        ("check", "check corpora/locks corpora/predicated corpora/kernels/collatz.simt no-such-file"),
         ("check", "validate corpora/predicated/example.simt corpora/predicated/example-no-init.prog"),
         ("run", "run corpora/locks/spinlock.simt --machine stack"),
         ("fuzz", &format!("fuzz --source random --inject drop-bmov --count 20 --shard 1/2 --out {:?}", out.path())),

@@ -100,7 +100,8 @@ impl Explainer<'_> {
         let mut placed = looping | self.run.warp.log.exited;
         for group in self.run.groups.iter().filter(|group| (group.lanes - looping).any()) {
             let awaited = if let Status::WaitingFor(awaited) = group.status { awaited } else { looping };
-            let (place, line) = self.place_of(group.pc);
+            let last = picture.steps.iter().rfind(|(_, lanes)| lanes.covers(group.lanes - looping));
+            let (place, line) = self.place_of(group.pc, last.map(|(name, _)| name));
             waiters.push(Waiter { lanes: group.lanes - looping, place, awaited, line });
             placed |= group.lanes;
         }
@@ -121,12 +122,15 @@ impl Explainer<'_> {
         waiters
     }
 
-    /// Names a pc by the block that starts there, or else by its label.
-    fn place_of(&self, pc: Pc) -> (String, Line) {
+    /// Names a pc by the block that starts there, by the `last` block before a mere jump, or else by its label.
+    fn place_of(&self, pc: Pc, last: Option<&Name>) -> (String, Line) {
         let Some(program) = self.subject.program() else { return Default::default() };
         let code = program.code();
         let ops = program.stretch(pc);
         let line = ops.iter().map(|op| op.line).find(|line| line.number().is_some()).unwrap_or(program.line(pc));
+        if let (Some(last), Some("BRA" | "YIELD")) = (last, program.mnemonic(pc)) {
+            return (format!("after `{last}`"), line);
+        }
         match ops.first().map(|op| op.kind) {
             Some(OpKind::Mark(Mark::Block(block))) => (format!("before `{}`", code.blocks[block]), line),
             _ => (

@@ -45,7 +45,7 @@ pub fn shoot(
             } else {
                 Listing::of_program(&**program)
             };
-            of_program(&**program, warp, listing, first..end)
+            of_program(&**program, warp, listing, first..end, focus.is_some())
         }
     };
     film["lanes"] = json!(input.lanes);
@@ -142,7 +142,14 @@ fn state(program: &dyn Executable, execution: &dyn Execution, warp: &Warp, text:
     rows
 }
 
-fn of_program(program: &dyn Executable, mut warp: Warp, listing: Listing, window: std::ops::Range<usize>) -> Value {
+/// If there are too many frames, those at the window's end are kept when it has a failure there.
+fn of_program(
+    program: &dyn Executable,
+    mut warp: Warp,
+    listing: Listing,
+    window: std::ops::Range<usize>,
+    ends_in_failure: bool,
+) -> Value {
     let (code, lanes) = (program.code(), warp.lanes().count());
     let is_marked = code.ops.iter().any(|op| matches!(op.kind, OpKind::Mark(Mark::Block(_))));
     let mut execution = program.start(&mut warp);
@@ -183,7 +190,7 @@ fn of_program(program: &dyn Executable, mut warp: Warp, listing: Listing, window
             );
             frames.drain(..frames.len().saturating_sub(FRAMES));
         }
-        if !more {
+        if !more || (frames.len() == FRAMES && !ends_in_failure) {
             break;
         }
     }

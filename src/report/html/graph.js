@@ -109,7 +109,7 @@ function drawGraph(blocks) {
   });
   const { edges, width, height } = layOut(blocks, nodes);
   const tip = { id: "tip", viewBox: "0 0 10 10", refX: 9, refY: 5, markerWidth: 9, markerHeight: 9, markerUnits: "userSpaceOnUse", orient: "auto" };
-  const picture = svg("svg", { width, height, role: "img", "aria-label": "control-flow graph" }, svg("marker", tip, svg("path", { d: "M0,0 L10,5 L0,10z" })));
+  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, style: `width: ${width}px; max-width: max(44vw, ${0.7 * width}px)`, role: "img", "aria-label": "control-flow graph" }, svg("marker", tip, svg("path", { d: "M0,0 L10,5 L0,10z" })));
   for (const edge of edges) {
     const { path, label: [x, y] } = route(edge, edges, nodes);
     edge.element = svg("path", { d: path, "marker-end": "url(#tip)", "stroke-dasharray": edge.label === "call" ? "4 3" : "none" });
