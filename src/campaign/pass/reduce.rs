@@ -99,7 +99,9 @@ impl Compiler {
         let mut fails_with = |limit: usize| -> Result<bool, Error> {
             compiler.command.0[1] = format!("-opt-bisect-limit={limit}");
             let products = compiler.compile(kernels)?;
-            Ok(products.first().is_some_and(|product| failed.recurs(&failed.kernel, product).is_some()))
+            // A pass that leaves broken IR is to blame for what a later one makes of it.
+            let is_broken = matches!(products[..], [Product::Broke(_)]);
+            Ok(is_broken || products.iter().any(|product| failed.recurs(&failed.kernel, product).is_some()))
         };
         // With no optional pass at all, a failure is a required pass's.
         if passes.is_empty() || fails_with(0)? {
