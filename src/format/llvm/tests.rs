@@ -47,6 +47,7 @@ attributes #0 = { nounwind memory(argmem: read) "frame-pointer"="all" }
 !0 = !{i32 0, i32 8}
 !1 = distinct !DISubprogram(name: "f;", flags: DIFlagA | DIFlagB)
 !2 = !{}
+^0 = module: (path: "", hash: (0, 0))
 "#;
 
 /// What lane 0 of `@f` returns.
@@ -117,6 +118,20 @@ fn phis_of_one_block_are_read_together() {
     let swaps = "define i32 @f() {\ne:\nbr label %l\nl:\n%a = phi i32 [1, %e], [%b, %l]\n%b = phi i32 [2, %e], [%a, %l]
         %again = phi i1 [true, %e], [false, %l]\nbr i1 %again, label %l, label %x\nx:\n%r = shl i32 %a, %b\nret i32 %r\n}";
     assert_eq!(result(swaps), "4");
+}
+
+#[test]
+fn instructions_may_share_a_line() {
+    let text = "define i32 @f() { %p = alloca i32 store i32 1, ptr %p store i32 2, ptr %p br label %b b: %r = load i32, ptr %p ret i32 %r }";
+    assert_eq!(result(text), "2");
+}
+
+#[test]
+fn inlining_that_doubles_at_each_level_is_refused() {
+    let level = |n: u32| format!("define void @f{n}() {{\ncall void @f{0}()\ncall void @f{0}()\nret void\n}}\n", n + 1);
+    let text = (0..60).map(level).collect::<String>() + "declare void @f60() memory(none)";
+    let refusal = Module::parse(&text).unwrap().function("f0", Role::Alone).unwrap_err();
+    assert!(matches!(refusal, Refusal::Unsupported { message, .. } if message.contains("inlines to over")));
 }
 
 #[test]

@@ -107,9 +107,6 @@ impl Module<'_> {
         let mut list = Attributes::default();
         while !cursor.at_statement_end() && !cursor.peek().is("{") {
             let token = cursor.peek();
-            if token.kind == Kind::Local && cursor.peek_second().is("=") {
-                return Err(token.error("each instruction needs a line of its own").into());
-            }
             if let Some(&group) = self.tags.get(token.text).filter(|_| token.text.starts_with('#')) {
                 let mut group = self.cursor(group);
                 group.expect("{")?;

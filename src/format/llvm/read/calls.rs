@@ -77,6 +77,7 @@ impl<'m> Reader<'m> {
         }
         let entry = module.functions.get(&readable(callee.text)).copied();
         let signature = entry.map(|entry| module.signature(entry)).transpose()?;
+        self.spend(entry.map_or(0, |entry| entry.body.unwrap_or(entry.attributes) - entry.start), callee)?;
         let (mut args, mut returned) = (Vec::new(), None);
         cursor.expect("(")?;
         while cursor.next_item(")")? {

@@ -15,6 +15,9 @@ use super::{Function, Launch, Read, Refusal, Role, Traits, unsupported};
 use crate::analysis::Liveness;
 use crate::kernel::{BlockId, BufferId, Interface, Kernel, Line, Op, OpKind, Opcode, Operand, Reg, Terminator, limits};
 
+/// Tokens and scalars that one function may take to read. Inlining reads a body once for each call.
+const WORK: usize = 20_000_000;
+
 /// A call whose body is still to be read.
 pub struct Call<'m> {
     pub signature: Signature<'m>,
@@ -76,6 +79,7 @@ pub struct Reader<'m> {
     pub lane_count: Option<Operand>,
     /// How many constants the one that is being read lies in.
     pub nesting: usize,
+    work: usize,
     /// The size of each alloca, by its pointer.
     pub stack_objects: FxHashMap<Operand, u64>,
     pub traits: Traits,
@@ -116,6 +120,7 @@ impl Module<'_> {
             lane_count: None,
             warp_size: if self.triple.starts_with("nvptx") || features.contains("+wavefrontsize32") { 32 } else { 64 },
             nesting: 0,
+            work: 0,
             has_loose_floats: false,
             doubt: None,
             stack_objects: FxHashMap::default(),
@@ -166,6 +171,22 @@ impl<'m> Reader<'m> {
         self.doubt.get_or_insert_with(why);
     }
 
+    /// Counts tokens or scalars that were read, and refuses a function that has grown too large.
+    pub fn spend(&mut self, work: usize, at: &Token) -> Read<()> {
+        self.work += work;
+        let kernel = self.code.kernel.borrow();
+        let sizes = [
+            (kernel.blocks.len(), limits::BLOCKS, "blocks"),
+            (kernel.registers.len(), limits::REGISTERS, "values"),
+            (self.code.operations.get(), limits::OPERATIONS, "operations"),
+            (self.work, WORK, "tokens and scalars"),
+        ];
+        let passed = sizes.into_iter().find(|(size, limit, _)| size > limit);
+        passed.map_or(Ok(()), |(_, limit, what)| {
+            Err(unsupported(at, format!("a function that inlines to over {limit} {what}")))
+        })
+    }
+
     fn body(&mut self, call: &Call<'m>) -> Read<()> {
         let (code, signature) = (self.code, &call.signature);
         let prefix = call.after.as_ref().map_or(String::new(), |_| readable(signature.name.text) + ".");
@@ -177,16 +198,9 @@ impl<'m> Reader<'m> {
         code.line.set(Line::new(signature.name.line as usize));
         self.enter_function(call)?;
         loop {
+            let start = cursor.position;
             let ended = self.statement(cursor, call)?;
-            let kernel = code.kernel.borrow();
-            if kernel.blocks.len() > limits::BLOCKS
-                || kernel.registers.len() > limits::REGISTERS
-                || code.operations.get() > limits::OPERATIONS
-            {
-                let (blocks, values) = (limits::BLOCKS, limits::REGISTERS);
-                return Err(unsupported(cursor.peek(), format!("a function past {blocks} blocks or {values} values")));
-            }
-            drop(kernel);
+            self.spend(cursor.position - start, cursor.peek())?;
             match ended {
                 true if cursor.peek().is("}") => return self.finish_frame(),
                 true => self.enter_block(cursor, None)?,

@@ -156,9 +156,10 @@ impl<'m> Reader<'m> {
                 self.initializer(&member, cursor, &mut bytes[offset as usize..])?;
                 index += 1;
             }
-            return Ok(if packed {
-                cursor.expect(">")?
-            });
+            if packed {
+                cursor.expect(">")?;
+            }
+            return Ok(());
         }
         for ((bit, scalar), part) in of.fields(first)?.into_iter().zip(self.value(of, cursor)?) {
             let bits = self.code.literal(part).ok_or_else(|| unsupported(first, "this first value of a global"))?;

@@ -125,6 +125,26 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     Ok(tokens)
 }
 
+/// The words that can start a statement which matters although it names no result.
+const UNNAMED_STATEMENTS: [&str; 16] = [
+    "store",
+    "load",
+    "cmpxchg",
+    "atomicrmw",
+    "fence",
+    "call",
+    "tail",
+    "musttail",
+    "notail",
+    "invoke",
+    "br",
+    "switch",
+    "ret",
+    "unreachable",
+    "define",
+    "declare",
+];
+
 /// A place among the tokens. It never moves past `End`.
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor<'a> {
@@ -221,11 +241,16 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether an instruction or a declaration ends here: at a new line, or at a closing bracket.
+    /// Whether an instruction or a declaration ends here: at a new line, a closing bracket, or the next one.
     pub fn at_statement_end(&self) -> bool {
         let token = self.peek();
         let goes_on = token.is(",") || self.tokens[self.position.saturating_sub(1)].is(",");
-        token.kind == Kind::End || token.closes_group() || (token.starts_line && !goes_on)
+        let starts_next = match token.kind {
+            Kind::Local => self.peek_second().is("="),
+            Kind::Word => UNNAMED_STATEMENTS.contains(&token.text),
+            kind => matches!(kind, Kind::Label | Kind::End),
+        };
+        starts_next || token.closes_group() || (token.starts_line && !goes_on)
     }
 
     pub fn skip_statement(&mut self) -> Result<(), SyntaxError> {

@@ -80,6 +80,8 @@ impl<'a> Module<'a> {
                 cursor.position += usize::from(first.kind == Kind::Word && cursor.peek().kind == Kind::Tag);
                 cursor.expect("=")?;
                 self.tags.insert(name, cursor.position);
+                // An entry of a summary, as in `^0 = gv: (…)`.
+                cursor.position += usize::from(cursor.peek().kind == Kind::Label);
             }
             (Kind::Word, "target") => {
                 let is_layout = cursor.take().is("datalayout");

@@ -105,6 +105,7 @@ impl<'m> Reader<'m> {
             return Err(too_deep(cursor.peek()));
         }
         let (at, scalars) = (cursor.peek(), of.scalars(cursor.peek())?);
+        self.spend(scalars.len(), at)?;
         self.nesting += 1;
         let parts = self.untested_value(of, &scalars, cursor);
         self.nesting -= 1;
