@@ -147,7 +147,11 @@ fn progress_bar(record: &Record, time: Option<Duration>) -> impl Fn(&Record) + u
 
 pub fn fuzz(args: FuzzArgs) -> Result<u8, Error> {
     // A second Ctrl-C ends at once. The folder is whole at any moment.
-    _ = ctrlc::set_handler(|| INTERRUPTED.swap(true, Ordering::Relaxed).then(|| std::process::exit(130)).unwrap_or(()));
+    _ = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+    });
     let total = Source::new(&args.plan)?.total();
     tester(&args.plan)?;
     let fresh = Record {

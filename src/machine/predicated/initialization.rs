@@ -75,6 +75,14 @@ struct Lane {
 
 type Lanes = SmallVec<[Lane; 2]>;
 
+/// Why a lane cannot be followed.
+enum Stop {
+    /// It reads this predicate, after this path.
+    Undefined(WarpReg, Option<Vec<(BlockId, bool)>>),
+    /// Each free define doubles the lanes to follow, and one stretch has too many.
+    TooMany,
+}
+
 fn predicate(operand: Operand) -> Option<WarpReg> {
     match operand {
         Operand::Pred(reg) | Operand::Warp(reg) => Some(reg),
@@ -89,9 +97,11 @@ impl Lane {
     }
 
     /// Calls `next` for each truth that `condition` can have. An undefined predicate is the error.
-    fn test(mut self, condition: Operand, mut next: impl FnMut(Lane, bool)) -> Result<(), (WarpReg, Lane)> {
+    fn test(mut self, condition: Operand, mut next: impl FnMut(Lane, bool)) -> Result<(), Stop> {
         let known = match (condition, self.tested) {
-            (Operand::Pred(reg) | Operand::Warp(reg), _) if self.undefined.has(reg) => return Err((reg, self)),
+            (Operand::Pred(reg) | Operand::Warp(reg), _) if self.undefined.has(reg) => {
+                return Err(Stop::Undefined(reg, self.path));
+            }
             (Operand::Pred(reg), _) => Some(self.holding.has(reg)),
             (Operand::Imm(value), _) => Some(value != 0),
             (_, tested) => tested.filter(|&(tested, _)| tested == condition).map(|(_, truth)| truth),
@@ -109,7 +119,7 @@ impl Lane {
         Ok(())
     }
 
-    fn define(mut self, reg: WarpReg, op: &Op, out: &mut Lanes) -> Result<(), (WarpReg, Lane)> {
+    fn define(mut self, reg: WarpReg, op: &Op, out: &mut Lanes) -> Result<(), Stop> {
         let mut finish = |mut lane: Lane, truth| {
             lane.write(reg, truth);
             out.push(lane);
@@ -138,9 +148,9 @@ impl Lane {
     }
 
     /// A predicate that becomes data is followed no further, so it has to be defined here.
-    fn read(self, op: &Op) -> Result<Lane, (WarpReg, Lane)> {
+    fn read(self, op: &Op) -> Result<Lane, Stop> {
         match op.operands().filter_map(predicate).find(|&reg| self.undefined.has(reg)) {
-            Some(reg) => Err((reg, self)),
+            Some(reg) => Err(Stop::Undefined(reg, self.path)),
             None => Ok(self),
         }
     }
@@ -250,16 +260,13 @@ impl<'a> Search<'a> {
             if seen.len() * (2 * words + 8) + work.len() > BUDGET || steps > 64 * BUDGET {
                 return Err(too_large());
             }
-            if let Err((predicate, lane)) = self.execute(pc, instruction, lane, &mut work)
-                && focus.is_none_or(|focus| focus == predicate)
-            {
-                return Ok(Some(Alarm {
-                    predicate,
-                    pc,
-                    line: instruction.line,
-                    block: self.block_at(pc),
-                    path: lane.path.unwrap_or_default(),
-                }));
+            match self.execute(pc, instruction, lane, &mut work) {
+                Err(Stop::Undefined(predicate, path)) if focus.is_none_or(|focus| focus == predicate) => {
+                    let (block, path) = (self.block_at(pc), path.unwrap_or_default());
+                    return Ok(Some(Alarm { predicate, pc, line: instruction.line, block, path }));
+                }
+                Err(Stop::TooMany) => return Err(too_large()),
+                _ => {}
             }
         }
         Ok(None)
@@ -279,7 +286,7 @@ impl<'a> Search<'a> {
         instruction: &Instruction<Instr>,
         lane: Lane,
         work: &mut VecDeque<(Pc, Lane)>,
-    ) -> Result<(), (WarpReg, Lane)> {
+    ) -> Result<(), Stop> {
         let again = match instruction.body {
             Body::Control(Instr::Again(_, target)) => Some(self.program.pc(target)),
             _ => None,
@@ -306,9 +313,8 @@ impl<'a> Search<'a> {
                     _ => lanes.push(Lane { tested: None, ..lane.read(op)? }),
                 }
             }
-            // Each free define doubles the lanes. Past a few, call the rest of the stretch unchecked.
-            if let (true, Some(reg)) = (lanes.len() > 1 << 12, op.dest().and_then(|dest| predicate(dest.into()))) {
-                return Err((reg, lanes.swap_remove(0)));
+            if lanes.len() > 1 << 12 {
+                return Err(Stop::TooMany);
             }
         }
         for mut lane in lanes {
