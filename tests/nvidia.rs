@@ -115,3 +115,10 @@ fn a_listing_that_may_only_have_converged_otherwise_is_no_mismatch() {
     let ran = warpcheck_reading("validate - tests/nvidia/leave.sm_75.sass --samples 0 --json", kernel);
     assert_eq!(ran.verdicts(), "unknown");
 }
+
+#[test]
+fn a_wrongly_folded_constant_is_a_mismatch() {
+    let text = listing("fold", 75);
+    assert_eq!(validate("fold", &text).verdicts(), "mismatch");
+    assert_eq!(validate("fold", &text.replace("0x7fffffff", "0x80000001")).verdicts(), "ok");
+}
