@@ -15,7 +15,7 @@ use index_vec::{IndexVec, index_vec};
 
 use self::values::{Class, Widths};
 use super::llvm::{Parameter, parameters};
-use crate::kernel::{ArgId, ArgValue, BlockId, BufferId, Kernel, Operand, Reg, Space, Terminator, low_bits};
+use crate::kernel::{ArgId, ArgValue, BlockId, BufferId, Kernel, Operand, Reg, Space, Terminator};
 use crate::transform::{Unsupported, callers_first};
 
 /// The lanes of an NVIDIA warp.
