@@ -1,6 +1,6 @@
 //! Graphs made to order, solved inputs and proofs over all inputs.
 
-use crate::support::warpcheck;
+use crate::support::{warpcheck, warpcheck_reading};
 
 #[cfg(not(feature = "smt"))]
 #[test]
@@ -14,6 +14,22 @@ fn a_build_without_z3_says_how_to_get_it() {
 fn random_graphs_can_be_filtered_without_the_solver() {
     let summary = warpcheck("fuzz --source random --require irreducible,exits=2 --count 20 --json").exits(0).json();
     assert_eq!(summary["exercised"]["shapes"]["irreducible"], 20);
+}
+
+#[test]
+fn a_race_that_only_the_output_has_is_searched() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = |value: &str| {
+        format!("kernel k\nlanes 3\nglobal out[lanes]\nshared t[1]\nentry:\n{value}\nstore out[lane], x\nexit\n")
+    };
+    let source = folder.path().join("source.simt");
+    std::fs::write(&source, kernel("x = mov lane")).unwrap();
+    // Right only while the lowest lane is served first.
+    let racy = kernel("store t[0], 0\nbarrier\nx = atomic_add t[0], 1");
+    let validate = format!("validate '{}' - --json", source.display());
+    assert_eq!(warpcheck_reading(&validate, &racy).exits(1).verdicts(), "mismatch");
+    let program = warpcheck_reading("lower - --to stack", &racy).exits(0).stdout;
+    assert_eq!(warpcheck_reading(&validate, program).exits(1).verdicts(), "mismatch");
 }
 
 #[cfg(feature = "smt")]

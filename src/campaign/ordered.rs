@@ -46,6 +46,10 @@ impl<'a> Ordered<'a> {
                 return refusal("--family is for random graphs: tell the solver what you want with --require");
             }
             #[cfg(feature = "smt")]
+            Some(Origin::Smt) if blocks > smt::Graphs::MOST_BLOCKS => {
+                return refusal(&format!("the solver's graphs have at most {} blocks", smt::Graphs::MOST_BLOCKS));
+            }
+            #[cfg(feature = "smt")]
             Some(Origin::Smt) => {
                 Mode::Solver(Box::new(Mutex::new(smt::Graphs::new(blocks, &plan.require, plan.seed, &plan.solver))))
             }

@@ -1,5 +1,6 @@
 //! Checks subjects against one kernel, over all of its inputs.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -14,7 +15,7 @@ use crate::explore::paths::Facts;
 use crate::kernel::{Interface, Kernel, Verdict};
 use crate::machine::{Options, Unsupported};
 use crate::reference::Reference;
-use crate::warp::{Ending, Schedule};
+use crate::warp::{Ending, Schedule, Sharing};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -140,13 +141,20 @@ impl<'a> Checker<'a> {
 
     pub(super) fn judge(&self, subject: &Subject, issued: &mut [Issued]) -> Outcome {
         let mut schedules = Schedules { settings: self.settings, searched: None };
-        let mut outcome = self.over_inputs(subject.machine(), |baseline| {
+        let subject_shares = Cell::new(false);
+        let mut outcome = self.over_inputs(subject.machine(), &subject_shares, |baseline| {
             let judge = Judge { reference: &self.reference, baseline, subject, settings: self.settings };
-            let first = match judge.judge(&judge.run(judge.warp(&self.settings.schedule), issued)) {
+            let mut warp = judge.warp(&self.settings.schedule);
+            // Our lowerings keep the kernel's accesses. Other code can bring in a race that the source lacks.
+            warp.sharing = (!subject.is_lowered()).then(|| Sharing::new(&warp.data.memory));
+            let run = judge.run(warp, issued);
+            let shares = run.warp.sharing.as_ref().is_some_and(|sharing| sharing.found);
+            subject_shares.set(subject_shares.get() || shares);
+            let first = match judge.judge(&run) {
                 Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, &self.settings.schedule))),
                 other => Ok(other),
             };
-            schedules.against_source(&judge, first)
+            schedules.against_source(&judge, shares, first)
         });
         schedules.report(&mut outcome);
         outcome
@@ -162,7 +170,7 @@ impl<'a> Checker<'a> {
     pub(super) fn judge_reference(&self) -> Outcome {
         let subject = Subject::Kernel(self.kernel().clone());
         let mut schedules = Schedules { settings: self.settings, searched: None };
-        let mut outcome = self.over_inputs("reference", |baseline| {
+        let mut outcome = self.over_inputs("reference", &Cell::new(false), |baseline| {
             let first = match own_failure(&baseline.run, &baseline.input, baseline.is_declared) {
                 Some(failure) => Err(Box::new(replay_alone(&subject, &baseline.input, failure, self.settings))),
                 None => Ok(Judgement::Holds),
@@ -177,6 +185,7 @@ impl<'a> Checker<'a> {
     fn over_inputs(
         &self,
         machine: &str,
+        subject_shares: &Cell<bool>,
         mut judge: impl FnMut(&Baseline) -> Result<Judgement, Box<Outcome>>,
     ) -> Outcome {
         let (mut held, mut skipped) = (0, BTreeMap::<&str, usize>::new());
@@ -207,8 +216,8 @@ impl<'a> Checker<'a> {
                 return self.outcome(machine, Verdict::Unknown, format!("no input was usable: {}", reasons.join("; ")));
             }
             None => {
-                let all_schedules =
-                    !self.baselines.iter().any(|baseline| baseline.flaw().is_none() && baseline.shares_memory());
+                let all_schedules = !subject_shares.get()
+                    && !self.baselines.iter().any(|baseline| baseline.flaw().is_none() && baseline.shares_memory());
                 let schedules = schedules(all_schedules);
                 Outcome {
                     all_schedules,

@@ -42,9 +42,9 @@ impl Schedules<'_> {
     }
 
     /// Goes on from `first`, which is what one schedule of the subject gave.
-    pub fn against_source(&mut self, judge: &Judge, first: Found) -> Found {
+    pub fn against_source(&mut self, judge: &Judge, subject_shares: bool, first: Found) -> Found {
         let baseline = judge.baseline;
-        if !(self.wants_all() || baseline.shares_memory()) || !(is_open(&first) || is_hang(&first)) {
+        if !(self.wants_all() || subject_shares || baseline.shares_memory()) || !(is_open(&first) || is_hang(&first)) {
             return first;
         }
         let mut found = match judge.subject {

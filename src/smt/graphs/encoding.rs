@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::circuit::{Bit, Facts, YES, any, at_least};
+use super::circuit::{Bit, Facts, NO, YES, any, at_least};
 use super::joins::{Joins, Regions};
 use super::loops::Loops;
 use super::predicates::Predicates;
@@ -70,6 +70,9 @@ impl<'a> Encoder<'a> {
         match measure {
             Measure::Irreducible => exactly(any(self.loops().has_side_entry(graph))),
             Measure::Acyclic => exactly(graph.is_acyclic()),
+            // Counting is what the solver is worst at, so it is told what plain counting rules out.
+            Measure::LoopDepth | Measure::LoopExits if value >= graph.blocks => exactly(NO),
+            Measure::Exits if value > graph.blocks.div_ceil(2) => exactly(NO),
             Measure::LoopDepth => exactly(self.loops().depth_at_least(graph, value)),
             Measure::LoopExits => exactly(self.loops().exits_at_least(graph, value)),
             Measure::Exits => exactly(at_least(value, graph.is_exit.iter().cloned())),

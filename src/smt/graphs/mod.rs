@@ -74,6 +74,9 @@ pub struct Graphs {
 }
 
 impl Graphs {
+    /// Putting a graph together takes time that is quadratic in its blocks.
+    pub const MOST_BLOCKS: usize = 500;
+
     /// Graphs of exactly `blocks` blocks. With no requirements, combinations of them take turns.
     pub fn new(blocks: usize, requirements: &[Requirement], seed: u64, limits: &Limits) -> Graphs {
         let mut rng = Rng::seed_from_u64(seed);
@@ -101,7 +104,7 @@ impl Graphs {
             self.end = self.extend().transpose();
         }
         match (self.made.get_index(index), &self.end) {
-            (None, Some(Err(error))) => Err(error.clone()),
+            (None, Some(Err(why))) => Err(GaveUp(format!("{}: {why}", self.explain(&Shortfall::Lost)))),
             (None, Some(Ok(Shortfall::RanOut(_)))) if self.blocks <= WHOLE && !self.made.is_empty() => Ok(None),
             (None, Some(Ok(shortfall))) => Err(GaveUp(self.explain(shortfall))),
             (graph, _) => Ok(graph),
