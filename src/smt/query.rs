@@ -19,10 +19,20 @@ pub fn isolated<R: Send + Sync>(job: impl FnOnce() -> R + Send + Sync) -> R {
     z3::with_z3_config(&Config::new(), job)
 }
 
+/// A bound that, unlike a timeout, is the same on every run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    Unbounded,
+    Conflicts(u32),
+    /// Z3's own count of all its work. A solver that this stops while it reads its assertions loses some of
+    /// them, so it is for solvers that are asked once.
+    Steps(u32),
+}
+
 pub enum Answer {
     Possible(Model),
     Impossible,
-    /// The effort that the caller allowed is spent. Unlike a timeout, that is the same on every run.
+    /// The effort that the caller allowed is spent.
     TooHard,
 }
 
@@ -50,14 +60,17 @@ impl Query {
 }
 
 impl Limits {
-    /// Whether the query's assertions and `assumed` can all hold. `effort` is a number of conflicts.
-    pub(super) fn ask(&self, query: &Query, assumed: &[Bool], effort: Option<u32>) -> Result<Answer, GaveUp> {
+    /// Whether the query's assertions and `assumed` can all hold.
+    pub(super) fn ask(&self, query: &Query, assumed: &[Bool], effort: Effort) -> Result<Answer, GaveUp> {
         let solver = &query.solver;
         let mut params = Params::new();
         params.set_u32("timeout", u32::try_from(self.solver_time.as_millis()).unwrap_or(u32::MAX).max(1));
         params.set_u32("max_memory", self.solver_memory);
-        // Not `rlimit`: a solver that it stops halfway through reading its assertions loses some of them.
-        params.set_u32("max_conflicts", effort.unwrap_or(u32::MAX));
+        match effort {
+            Effort::Unbounded => params.set_u32("max_conflicts", u32::MAX),
+            Effort::Conflicts(conflicts) => params.set_u32("max_conflicts", conflicts),
+            Effort::Steps(steps) => params.set_u32("rlimit", steps),
+        }
         // Ctrl-C belongs to the campaign.
         params.set_bool("ctrl_c", false);
         solver.set_params(&params);
@@ -78,7 +91,7 @@ impl Limits {
                 "a query passed the solver's limit of {} (--solver-time)",
                 humantime::format_duration(self.solver_time)
             )
-        } else if effort.is_some() {
+        } else if effort != Effort::Unbounded {
             return Ok(Answer::TooHard);
         } else {
             format!("the solver gave up: {reason}")

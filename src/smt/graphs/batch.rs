@@ -11,7 +11,7 @@ use super::circuit::{Facts, all};
 use super::encoding::Encoder;
 use super::skeleton::Skeleton;
 use crate::generate::{Rng, Shape};
-use crate::smt::query::{Answer, GaveUp};
+use crate::smt::query::{Answer, Effort, GaveUp};
 use crate::smt::{Limits, Requirement};
 
 /// Which graphs a batch chooses from.
@@ -54,9 +54,9 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     const GUESSES: usize = 2000;
     /// The conflicts that a query with wishes may take.
-    const EFFORT: u32 = 50;
+    const EFFORT: Effort = Effort::Conflicts(50);
     /// The conflicts after which another range is the better bet.
-    const PATIENCE: u32 = 3000;
+    const PATIENCE: Effort = Effort::Conflicts(3000);
 
     pub fn new(
         limits: &'a Limits,
@@ -139,7 +139,7 @@ impl<'a> Batch<'a> {
         let mut wishes: Vec<Bool> =
             self.wishes.iter().filter_map(|all| all.choose(rng).filter(|_| rng.random_bool(share)).cloned()).collect();
         while !wishes.is_empty() {
-            match self.limits.ask(&self.facts.0, &[required, &wishes].concat(), Some(Batch::EFFORT))? {
+            match self.limits.ask(&self.facts.0, &[required, &wishes].concat(), Batch::EFFORT)? {
                 Answer::Impossible => {
                     let (core, before) = (self.facts.0.solver.get_unsat_core(), wishes.len());
                     wishes.retain(|wish| !core.contains(wish));
@@ -151,7 +151,11 @@ impl<'a> Batch<'a> {
                 possible => return Ok(possible),
             }
         }
-        self.limits.ask(&self.facts.0, required, (self.range != Range::Complete).then_some(Batch::PATIENCE))
+        self.limits.ask(
+            &self.facts.0,
+            required,
+            if self.range == Range::Complete { Effort::Unbounded } else { Batch::PATIENCE },
+        )
     }
 
     /// Requirements that leave no graph, none of which can be dropped.
@@ -160,7 +164,7 @@ impl<'a> Batch<'a> {
         for dropped in 0..self.requirements.len() {
             let others: Vec<usize> = kept.iter().copied().filter(|&other| other != dropped).collect();
             let assumed: Vec<Bool> = others.iter().map(|&other| self.possibly[other].clone()).collect();
-            if matches!(self.limits.ask(&self.facts.0, &assumed, Some(Batch::PATIENCE))?, Answer::Impossible) {
+            if matches!(self.limits.ask(&self.facts.0, &assumed, Batch::PATIENCE)?, Answer::Impossible) {
                 kept = others;
             }
         }

@@ -8,7 +8,7 @@ use super::encoding::Encoder;
 use super::skeleton::Skeleton;
 use super::*;
 use crate::generate::rng;
-use crate::smt::query::Answer;
+use crate::smt::query::{Answer, Effort};
 
 fn requirements(list: &str) -> Vec<Requirement> {
     list.split_terminator(',').map(|text| text.parse().unwrap()).collect()
@@ -73,7 +73,8 @@ fn formulas_agree_with_the_analyses() {
             let mut sure = 0;
             for shape in &shapes {
                 let is_shape = facts.switch("shape", &skeleton.is(shape));
-                let Ok(Answer::Possible(model)) = Limits::default().ask(&facts.0, &[is_shape], None) else {
+                let Ok(Answer::Possible(model)) = Limits::default().ask(&facts.0, &[is_shape], Effort::Unbounded)
+                else {
                     panic!("{shape:?} has no model");
                 };
                 for (requirement, formulas) in &encoded {

@@ -1,7 +1,7 @@
 //! Solves for inputs that take the edges, and split the branches, that other inputs missed.
 //!
 //! It searches forks as a proof does, but takes first those at branches that still lack something, and
-//! stops early. Its effort is counted in queries and conflicts, so every run gives the same inputs.
+//! stops early. Its effort is counted in queries and steps, so every run gives the same inputs.
 
 use std::collections::BTreeSet;
 
@@ -16,13 +16,15 @@ use super::runner::Runner;
 use crate::analysis::Cfg;
 use crate::kernel::{BlockId, Dest, Interface, Kernel, Mark, Op, OpKind, Operand, Verdict};
 use crate::smt::Limits;
-use crate::smt::query::{GaveUp, isolated};
+use crate::smt::query::{Effort, GaveUp, isolated};
 use crate::warp::{Domain, Ending, Mask, Trapped, Warp};
 
 const BOUNDS: Bounds = Bounds { unroll: 32, work: 500_000 };
 /// A run that takes this much work counts as a query.
 const WORK_OF_A_QUERY: u64 = 50_000;
-const EFFORT: u32 = 2_000;
+const EFFORT: Effort = Effort::Steps(1_000_000);
+/// A query that spends all of that counts as this many more.
+const TOO_HARD: usize = 16;
 /// The forks that one branch is given before it waits its turn with all others.
 const TRIES: usize = 8;
 
@@ -214,7 +216,9 @@ fn search(
     let mut tries: IndexVec<BlockId, usize> = index_vec![0; goals.all.splits.last().map_or(0, |last| last.index() + 1)];
     let (mut side, mut is_complete, mut runs) = (Side::Reached(Values::new(), Vec::new()), true, 0);
     loop {
-        is_complete &= !matches!(side, Side::TooHard);
+        if matches!(side, Side::TooHard) {
+            (is_complete, runs) = (false, runs + TOO_HARD);
+        }
         if let Side::Reached(values, script) = side {
             let (input, scripted) = (session.unknowns.input(&values), script.len());
             let mut path = Path::new(&session, values, script, BOUNDS);
@@ -245,6 +249,6 @@ fn search(
         }
         let fork = forks.remove(next);
         fork.decision().branch.and_then(|branch| tries.get_mut(branch)).into_iter().for_each(|tries| *tries += 1);
-        side = forker.take(&fork, Some(EFFORT))?;
+        side = forker.take(&fork, EFFORT)?;
     }
 }

@@ -142,7 +142,7 @@ impl<'a, 's> Symbolic<'a, 's> {
                 self.path.decide(&is_bad_division(opcode, width, &terms), is_bad)?;
             }
             let mut result = evaluate(&self.path.session.floats, opcode, width, &terms);
-            if result.taint.is_some() || !matches!(dest, Dest::Reg(_)) {
+            if !result.is_whole() || !matches!(dest, Dest::Reg(_)) {
                 self.path.spend_on_simplifying()?;
             }
             if opcode == Opcode::Freeze {

@@ -13,7 +13,7 @@ use z3::ast::{Ast, Bool, Dynamic};
 use super::inputs::{Unknown, Values};
 use super::path::{Decision, Literal, Path, Session};
 use crate::smt::Limits;
-use crate::smt::query::{Answer, GaveUp, Query};
+use crate::smt::query::{Answer, Effort, GaveUp, Query};
 
 /// A finished run's input and decisions.
 struct Taken {
@@ -93,7 +93,7 @@ impl<'a> Forker<'a> {
         (linked.map(|(decision, _)| decision.literal.clone()).collect(), unknowns)
     }
 
-    pub fn take(&mut self, fork: &Fork, effort: Option<u32>) -> Result<Side, GaveUp> {
+    pub fn take(&mut self, fork: &Fork, effort: Effort) -> Result<Side, GaveUp> {
         let mut script = fork.run.decisions[..=fork.at].to_vec();
         script[fork.at].literal.1 ^= true;
         let (literals, unknowns) = self.slice(&script);

@@ -3,7 +3,7 @@
 use z3::ast::{BV, Bool};
 
 use super::float::Floats;
-use super::term::{Term, as_bit, is_zero, number, resize};
+use super::term::{Term, any_poison, as_bit, is_zero, number, resize};
 use crate::kernel::{Atomic, Opcode};
 use crate::warp::Value;
 
@@ -18,13 +18,13 @@ pub fn evaluate(floats: &Floats, opcode: Opcode, width: u8, args: &[Term; 3]) ->
         _ => {
             let on_bits = |bits: [&BV; 3]| on_bits(floats, opcode, width, bits);
             let bits = on_bits([&a.bits, &b.bits, &c.bits]);
-            if args.iter().all(|arg| arg.taint.is_none()) {
-                return bits.into();
+            if args.iter().all(Term::is_whole) {
+                return Term::poisoned(&bits, any_poison(&args));
             }
             let undefined = undefined_bits(opcode, width, &args, on_bits);
             let undefined =
                 Bool::and(&args.each_ref().map(Term::is_defined)).ite(&number(0, 64), &resize(&undefined, 64));
-            let poison = Bool::or(&args.each_ref().map(Term::is_poison));
+            let poison = any_poison(&args);
             Term::new(&bits, &resize(&undefined, opcode.result_width(width)), &poison)
         }
     }
@@ -57,8 +57,11 @@ fn select(condition: &Term, b: &Term, c: &Term) -> Term {
     if condition.taint.is_none() {
         return chosen;
     }
+    if condition.is_whole() {
+        return chosen.or_else(&!condition.is_poison(), &Value::POISON.into());
+    }
     let undefined = b.undefined(64) | c.undefined(64) | (b.bits(64) ^ c.bits(64));
-    let either = Term::new(&b.bits, &undefined, &Bool::or(&[condition, b, c].map(Term::is_poison)));
+    let either = Term::new(&b.bits, &undefined, &any_poison([condition, b, c]));
     either.or_else(&condition.is_undecided(), &chosen)
 }
 

@@ -97,6 +97,8 @@ pub struct Path<'a> {
 impl<'a> Path<'a> {
     /// The work that making a term is.
     const TERM: u64 = 40;
+    /// The work that passing it again is.
+    const WALK: u64 = 8;
 
     /// `values` must agree with `script`.
     pub fn new(session: &'a Session<'a>, values: Values, script: Vec<Decision>, bounds: Bounds) -> Path<'a> {
@@ -174,7 +176,7 @@ impl<'a> Path<'a> {
 
     /// Simplifying walks a whole term, which may hold all that a lane has made so far.
     pub fn spend_on_simplifying(&mut self) -> Trapped<()> {
-        self.spend(self.terms / u64::from(self.lanes.count()))
+        self.spend(Path::WALK * self.terms / u64::from(self.lanes.count()))
     }
 }
 

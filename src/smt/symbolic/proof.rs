@@ -21,7 +21,7 @@ use super::term::{Term, number};
 use crate::kernel::{self, Ensure, Interface, Relation, Verdict};
 use crate::reference::Guide;
 use crate::smt::Limits;
-use crate::smt::query::{GaveUp, isolated};
+use crate::smt::query::{Effort, GaveUp, isolated};
 use crate::warp::{Domain, Ending, Mask, Schedule, Sharing, Trapped, Value, Warp};
 
 /// For one path.
@@ -29,7 +29,7 @@ const WORK: u64 = 100_000_000;
 /// Once there can be no proof, this many more forks are tried for a failure, with this effort each.
 const LAST_FORKS: u64 = 200;
 const WORK_OF_A_FORK: u64 = 200_000;
-const LAST_EFFORT: u32 = 5_000;
+const LAST_EFFORT: Effort = Effort::Steps(1_000_000);
 
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {
@@ -122,6 +122,7 @@ impl Claim<'_> {
             let (mut doubt, mut last_forks) = (None, LAST_FORKS);
             let mut side = Side::Reached(Values::new(), Vec::new());
             loop {
+                let cost = if matches!(side, Side::TooHard) { 20 } else { 1 };
                 if let Side::Reached(values, script) = side {
                     if tried == self.max_paths {
                         return doubt.map_or(Proof::TooManyPaths, Proof::Open);
@@ -147,11 +148,11 @@ impl Claim<'_> {
                     extent.may_share |= path.may_share;
                     forks.extend(Fork::all_of(path, scripted));
                 }
-                last_forks = last_forks.saturating_sub(doubt.is_some().into());
+                last_forks = last_forks.saturating_sub(doubt.as_ref().map_or(0, |_| cost));
                 let Some(fork) = forks.pop_front().filter(|_| last_forks > 0) else {
                     return doubt.map_or(Proof::Holds(extent), Proof::Open);
                 };
-                side = match forker.take(&fork, doubt.is_some().then_some(LAST_EFFORT)) {
+                side = match forker.take(&fork, if doubt.is_some() { LAST_EFFORT } else { Effort::Unbounded }) {
                     Ok(side) => side,
                     Err(GaveUp(why)) if doubt.is_none() => {
                         doubt = Some(why);

@@ -44,6 +44,15 @@ pub fn as_bit(holds: &Bool) -> BV {
     holds.ite(&number(1, 1), &number(0, 1))
 }
 
+fn all_bits_if(holds: &Bool) -> BV {
+    holds.ite(&number(u64::MAX, 64), &number(0, 64))
+}
+
+pub fn any_poison<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Bool {
+    let flags = terms.into_iter().filter_map(|term| Some(term.taint.as_ref()?.poison.clone()));
+    flags.reduce(|a, b| a | b).unwrap_or_else(|| Bool::from_bool(false))
+}
+
 impl From<BV> for Term {
     fn from(bits: BV) -> Term {
         Term { bits, taint: None }
@@ -66,6 +75,22 @@ impl Term {
         }
         let bits = bits & !resize(&undefined, bits.get_size() as u8);
         Term { bits, taint: Some(Taint { undefined, poison: poison.simplify() }) }
+    }
+
+    /// `bits`, unless `poison` holds. Nearly all taint in LLVM IR is of this kind, and it needs no simplifying.
+    pub fn poisoned(bits: &BV, poison: Bool) -> Term {
+        if poison.as_bool() == Some(false) {
+            return bits.clone().into();
+        }
+        let bits = poison.ite(&BV::from_u64(0, bits.get_size()), bits);
+        Term { bits, taint: Some(Taint { undefined: all_bits_if(&poison), poison }) }
+    }
+
+    /// Whether it is plain to see that it is either defined or poison.
+    pub fn is_whole(&self) -> bool {
+        let is_whole =
+            |Taint { undefined, poison }: &Taint| poison.as_bool() == Some(true) || *undefined == all_bits_if(poison);
+        self.taint.as_ref().is_none_or(is_whole)
     }
 
     pub fn partial(bits: &BV, undefined: &BV) -> Term {
@@ -113,7 +138,7 @@ impl Term {
     pub fn cut(&self, width: u8) -> Term {
         let bits = if self.bits.get_size() > width.into() { self.bits(width) } else { self.bits.clone() };
         match &self.taint {
-            Some(taint) if width < 64 => Term::new(&bits, &self.undefined(width), &taint.poison),
+            Some(taint) if width < 64 && !self.is_whole() => Term::new(&bits, &self.undefined(width), &taint.poison),
             taint => Term { bits, taint: taint.clone() },
         }
     }
@@ -121,11 +146,15 @@ impl Term {
     /// `self` where `condition` holds, else `other`.
     pub fn or_else(&self, condition: &Bool, other: &Term) -> Term {
         let width = self.bits.get_size().max(other.bits.get_size()) as u8;
+        let bits = condition.ite(&self.bits(width), &other.bits(width));
+        if (self.taint.is_some() || other.taint.is_some()) && self.is_whole() && other.is_whole() {
+            let poison = condition.ite(&self.is_poison(), &other.is_poison());
+            return Term { bits, taint: Some(Taint { undefined: all_bits_if(&poison), poison }) };
+        }
         let taint = || Taint {
             undefined: condition.ite(&self.undefined(64), &other.undefined(64)),
             poison: condition.ite(&self.is_poison(), &other.is_poison()),
         };
-        let bits = condition.ite(&self.bits(width), &other.bits(width));
         Term { bits, taint: (self.taint.is_some() || other.taint.is_some()).then(taint) }
     }
 
@@ -134,6 +163,7 @@ impl Term {
         let of = |bits: BV| bits.extract(u32::from(low + width - 1), low.into());
         match &self.taint {
             None => of(self.bits(low + width)).into(),
+            Some(taint) if self.is_whole() => Term { bits: of(self.bits(low + width)), taint: Some(taint.clone()) },
             Some(taint) => Term::new(&of(self.bits(low + width)), &of(taint.undefined.clone()), &taint.poison),
         }
     }
@@ -147,8 +177,7 @@ impl Term {
         if parts.iter().all(|(term, _)| term.taint.is_none()) {
             return join(Term::bits).into();
         }
-        let poison: Vec<Bool> = parts.iter().map(|(term, _)| term.is_poison()).collect();
-        Term::new(&join(Term::bits), &join(Term::undefined), &Bool::or(&poison))
+        Term::new(&join(Term::bits), &join(Term::undefined), &any_poison(parts.iter().map(|(term, _)| term)))
     }
 
     /// As [`Value::refines`].

@@ -66,6 +66,9 @@ impl Operands {
             let poison = Bool::fresh_const("poison");
             words.extend([(bits.clone(), number(value.bits, 64)), (undefined.clone(), number(value.undefined, 64))]);
             flags.push((poison.clone(), Bool::from_bool(value.poison)));
+            if may_be_tainted && (value.poison || value.undefined == 0) && value.bits % 3 != 1 {
+                return Term::poisoned(&bits, poison);
+            }
             Term { bits, taint: (may_be_tainted || value.undefined != 0).then_some(Taint { undefined, poison }) }
         });
         Operands { terms, words, flags }
