@@ -1,15 +1,23 @@
 //! The solver's graphs a second, beside random graphs behind a filter. With the argument `agreement`,
-//! 10,000 of its graphs on every machine instead.
+//! 10,000 of its graphs on every machine instead. Any other argument picks the requirements that end so.
 
 use std::process::{Command, Stdio};
 
 const WARPCHECK: &str = env!("CARGO_BIN_EXE_warpcheck");
 
 /// For each size, from common to rare.
-const RACES: [(u32, [&str; 3]); 3] = [
-    (8, ["irreducible", "needs-init=3,early-join", "irreducible,loop-depth=6"]),
-    (16, ["irreducible", "needs-init=3,early-join", "irreducible,loop-depth=8,exits=4"]),
-    (32, ["irreducible", "needs-init=3,early-join", "irreducible,loop-depth=12,exits=6"]),
+const RACES: [(u32, &str); 11] = [
+    (8, "irreducible"),
+    (8, "needs-init=3,early-join"),
+    (8, "irreducible,loop-depth=6"),
+    (16, "irreducible"),
+    (16, "needs-init=3,early-join"),
+    (16, "irreducible,loop-depth=12"),
+    (16, "irreducible,loop-depth=8,exits=4"),
+    (32, "irreducible"),
+    (32, "needs-init=3,early-join"),
+    (32, "irreducible,loop-depth=22"),
+    (32, "irreducible,loop-depth=12,exits=6"),
 ];
 
 /// Every requirement, and its opposite.
@@ -64,9 +72,9 @@ fn generate(options: &str, seconds: u32) -> (usize, f64) {
     (made, seconds_of_children() - started)
 }
 
-fn race() {
+fn race(ending: &str) {
     println!("{:<8}{:<38}{:>9}{:>11}{:>10}", "blocks", "graphs a second", "solver", "filter", "ratio");
-    for (blocks, require) in RACES.into_iter().flat_map(|(blocks, lists)| lists.map(|list| (blocks, list))) {
+    for (blocks, require) in RACES.into_iter().filter(|(_, require)| require.ends_with(ending)) {
         let options = |source| format!("--source {source} --blocks {blocks} --require {require}");
         let (made, seconds) = generate(&options("smt"), 4);
         let (mut found, mut spent) = generate(&options("random"), 1);
@@ -100,5 +108,8 @@ fn agreement() {
 }
 
 fn main() {
-    if std::env::args().any(|argument| argument == "agreement") { agreement() } else { race() }
+    match std::env::args().skip(1).find(|argument| !argument.starts_with("--")).unwrap_or_default().as_str() {
+        "agreement" => agreement(),
+        ending => race(ending),
+    }
 }
