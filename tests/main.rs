@@ -10,6 +10,7 @@ mod litmus;
 mod llvm;
 mod nvidia;
 mod page;
+mod model_checking;
 mod passes;
 mod solver;
 mod support;

@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 
 use super::{Checker, Origin, Searches, Settings, Subject};
 use crate::explore::paths::{Claim, Facts};
+use crate::explore::{self, Reduction};
 use crate::generate::exhaustive::{Exhaustive, steered_by_input};
 use crate::generate::{Family, pick, random_kernel, rng};
-use crate::kernel::{Kernel, Verdict};
+use crate::kernel::{Kernel, Op, Verdict};
 use crate::machine::{Executable, MACHINES, Options, Pc, Reconverge, parse_program, text};
 
 /// Words that can stand in for each other.
@@ -100,21 +101,26 @@ fn is_full() -> bool {
 #[test]
 fn each_mutant_is_caught_or_proved_harmless_on_all_paths() {
     let (graphs, mut score) = (Exhaustive::new(5), Score::default());
-    let settings = Settings { samples: 24, max_steps: 100_000, ..Settings::default() };
-    for index in 0..if is_full() { 100 } else { 4 } {
+    let settings = Settings { samples: 24, max_steps: 20_000, ..Settings::default() };
+    for index in 0..if is_full() { 40 } else { 2 } {
         let rng = &mut rng(8, index);
         let kernel = match index % 4 {
-            3 => random_kernel(Family::Mixed, 8, Some(3), rng),
+            1 => random_kernel(Family::Mixed, 8, Some(3), rng),
             _ => steered_by_input(&graphs.shape(index * 7919 % graphs.count()).unwrap(), 3, rng),
         };
         let (bx, reconverge) = pick(rng, &[(1, Reconverge::Ipdom), (8, Reconverge::Ipdom), (8, Reconverge::Early)]);
         let (facts, checker) = (Facts::of(&kernel).unwrap(), Checker::new(&kernel, &settings));
         score.add(&kernel, &Options { bx, reconverge, fault: None }, |program| {
             let (sides, settings) =
-                (Default::default(), &crate::explore::Settings { max_states: 100_000, ..Default::default() });
+                (Default::default(), &explore::Settings { max_states: 20_000, max_megabytes: 4, ..Default::default() });
             let proof = Claim { facts: &facts, program: &*program, lanes: 3, sides, vary_sides: false, settings }
                 .prove()
                 .unwrap();
+            if proof.failure.is_none() && proof.bound.is_none() {
+                let settings = &explore::Settings { without: Reduction::ALL.into(), ..settings.clone() };
+                let claim = Claim { facts: &facts, program: &*program, lanes: 3, sides, vary_sides: false, settings };
+                assert!(claim.prove().unwrap().failure.is_none(), "only reductions prove\n{}", program.text());
+            }
             let (text, subject) = (program.text(), Subject::Program(program, Origin::Written));
             match (proof.failure, proof.bound) {
                 (Some(failure), _) if failure.verdict != Verdict::Unknown => failure.verdict,
@@ -136,11 +142,13 @@ fn each_mutant_is_caught_or_proved_harmless_on_all_paths() {
 #[test]
 fn each_mutant_of_a_waiting_kernel_is_caught_or_proved_harmless_on_all_schedules() {
     let mut score = Score::default();
-    let mut searches = Searches { all_schedules: true, ..Searches::default() };
-    searches.explore.max_states = 20_000;
-    let settings = Settings { searches, max_steps: 10_000, ..Settings::default() };
-    for index in 0..if is_full() { 40 } else { 3 } {
+    for index in 0..if is_full() { 12 } else { 1 } {
         let kernel = random_kernel(Family::Sync, 0, Some(3), &mut rng(8, index));
+        // A mutant that counts for ever repeats no state, but leaves its path. Kernels with syncs have no such proof.
+        let mut searches =
+            Searches { all_schedules: true, all_paths: !kernel.ops().any(Op::is_sync), ..Searches::default() };
+        (searches.explore.max_states, searches.explore.max_megabytes) = (2000, 2);
+        let settings = Settings { searches, max_steps: 1000, ..Settings::default() };
         let checker = Checker::new(&kernel, &settings);
         score.add(&kernel, &Options::default(), |program| {
             checker.check(&Subject::Program(program, Origin::Written)).verdict

@@ -28,17 +28,17 @@ const PRELUDE: &str = "\
 hidden int old;
 ";
 
-/// `waits[i]` is the mask that lane i waits with, or 0.
+/// `waits[i]` is the mask that lane i waits with, or 0. Hidden names become C globals, so they avoid SPIN's own.
 const RELEASE: &str = "
 int waits[$lanes];
-hidden int i, j, mask, there;
+hidden int i, j, wanted, there;
 
 inline release() {
     for (i : 0 .. $lanes - 1) {
-        mask = waits[i];
+        wanted = waits[i];
         there = 0;
-        for (j : 0 .. $lanes - 1) { there = there | ((waits[j] == mask) << j) };
-        for (j : 0 .. $lanes - 1) { waits[j] = (waits[j] == mask && (mask & live & ~there) == 0 -> 0 : waits[j]) }
+        for (j : 0 .. $lanes - 1) { there = there | ((waits[j] == wanted) << j) };
+        for (j : 0 .. $lanes - 1) { waits[j] = (waits[j] == wanted && (wanted & live & ~there) == 0 -> 0 : waits[j]) }
     };
     skip
 }
@@ -212,8 +212,12 @@ impl Writer<'_> {
             } else {
                 String::new()
             };
-            let indent = if is_private { "    " } else { "" };
-            _ = writeln!(text, "{indent}int {}[{}]{values};", name('m', id.index(), &buffer.name), words.max(1));
+            let prefix = match buffer.space {
+                Space::Private => "    ",
+                Space::Constant => "hidden ",
+                _ => "",
+            };
+            _ = writeln!(text, "{prefix}int {}[{}]{values};", name('m', id.index(), &buffer.name), words.max(1));
         }
     }
 }

@@ -9,8 +9,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::text::{self, ListingLine};
 use super::{Body, Code, Control, Field, Group, Guard, Machine, Pc, Program, Step};
-use crate::kernel::{Interface, Line, Op};
-use crate::warp::{Domain, Trapped};
+use crate::kernel::{Interface, Line, Op, WarpReg};
+use crate::warp::{Domain, Mask, Trapped};
 
 pub trait Executable: Send + Sync {
     fn machine(&self) -> &'static str;
@@ -35,6 +35,9 @@ pub trait Executable: Send + Sync {
 
     /// The instruction at `pc`. Of a control instruction: its operands, and how many of them it overwrites.
     fn outline(&self, pc: Pc) -> (&Guard, Body<(Vec<Field>, usize)>);
+
+    /// See [`Machine::numbers_if_symmetric`].
+    fn numbers_if_symmetric(&self) -> Option<Vec<WarpReg>>;
 
     /// The instructions as text, without the declarations.
     fn listing(&self) -> Vec<ListingLine>;
@@ -61,6 +64,8 @@ pub trait Execution {
 
     /// Whether the current state is the `saved` one.
     fn is_at(&self, saved: u32) -> bool;
+
+    fn each_mask(&mut self, visit: &mut dyn FnMut(&mut Mask));
 
     fn groups(&self) -> Vec<Group>;
 
@@ -125,6 +130,10 @@ impl<M: Machine> Executable for Loaded<M> {
         (&instruction.guard, body)
     }
 
+    fn numbers_if_symmetric(&self) -> Option<Vec<WarpReg>> {
+        M::numbers_if_symmetric(&self.0)
+    }
+
     fn listing(&self) -> Vec<ListingLine> {
         text::listing(&self.0)
     }
@@ -183,6 +192,10 @@ impl<M: Machine> Execution for Running<'_, M> {
 
     fn is_at(&self, saved: u32) -> bool {
         self.saved[saved as usize] == self.state
+    }
+
+    fn each_mask(&mut self, visit: &mut dyn FnMut(&mut Mask)) {
+        M::each_mask(&mut self.state, visit);
     }
 
     fn groups(&self) -> Vec<Group> {

@@ -269,6 +269,12 @@ impl<C> Program<C> {
         Ok((fetched, lanes))
     }
 
+    pub(crate) fn controls(&self) -> impl Iterator<Item = &C> {
+        self.instructions
+            .iter()
+            .filter_map(|at| if let Body::Control(control) = &at.body { Some(control) } else { None })
+    }
+
     /// A mask in binary, with lane 0 on the right.
     pub(crate) fn digits(&self, mask: Mask) -> String {
         mask.digits(self.code.interface.lanes)

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use super::{Label, Options, Pc, Program, Unsupported};
-use crate::kernel::{Kernel, Operand};
+use crate::kernel::{Kernel, Operand, WarpReg};
 use crate::warp::{Domain, Mask, Trapped};
 
 /// A SIMT machine: a lowering, a small state and a step function.
@@ -28,6 +28,16 @@ pub trait Machine: 'static {
 
     /// Issues one instruction, or says why it cannot.
     fn step(program: &Program<Self::Control>, state: &mut Self::State, domain: &mut dyn Domain) -> Trapped<Step>;
+
+    /// A promise that lets a proof try fewer orders of lanes: the control instructions of `program` treat
+    /// all lanes alike, [`Machine::each_mask`] finds every lane in the state, and those instructions use
+    /// each warp register as a mask, but for the ones given here. `None` promises nothing.
+    fn numbers_if_symmetric(_program: &Program<Self::Control>) -> Option<Vec<WarpReg>> {
+        None
+    }
+
+    /// Shows `visit` every mask in the state, in an order that does not depend on their lanes.
+    fn each_mask(_state: &mut Self::State, _visit: &mut dyn FnMut(&mut Mask)) {}
 
     /// Where the lanes are, as far as the state says. Reports use it to explain a hang.
     fn groups(_program: &Program<Self::Control>, _state: &Self::State) -> Vec<Group> {

@@ -22,7 +22,7 @@ pub struct Now {
     /// The added lane registers, each with all of its lanes.
     pub added: Vec<Value>,
     /// For each register that has to start at 0, the lanes that have set it and are yet to enter the kernel.
-    zeroed: Vec<Mask>,
+    pub zeroed: Vec<Mask>,
     /// The operations from a branch mark on, and the lanes that are to run them.
     pub pending: Option<(Range<usize>, Mask)>,
 }
@@ -36,6 +36,16 @@ impl Now {
         self.added.copy_from_slice(&other.added);
         self.zeroed.copy_from_slice(&other.zeroed);
         self.pending.clone_from(&other.pending);
+    }
+
+    pub fn write(&self, to: &mut Writer) {
+        let (ops, lanes) = self.pending.clone().unwrap_or_default();
+        to.number(ops.start as u64).number(ops.len() as u64).number(lanes.0);
+        self.places.iter().for_each(|place| place.write(to));
+        self.warp.iter().chain(&self.added).for_each(|&value| to.value(value));
+        if self.zeroed.iter().any(|lanes| lanes.any()) {
+            self.zeroed.iter().for_each(|lanes| _ = to.number(lanes.0));
+        }
     }
 
     pub fn read(&mut self, from: &mut Reader) {
@@ -63,6 +73,8 @@ pub struct Free<'a> {
     /// Whether lanes have parted on a condition that may well be uniform.
     pub has_parted_by_path: bool,
     pub has_entered_wrongly: bool,
+    /// The lanes that take no earlier side at the pending branch than the lane below them does.
+    pub twins: Mask,
     pub peek: Option<Peek>,
     /// A register of the kernel that a control instruction wrote.
     pub clobbered: Option<Dest>,
@@ -97,25 +109,20 @@ impl<'a> Free<'a> {
             frames: Frames::default(),
             has_progressed: false,
             has_parted_by_path: false,
+            twins: Mask::NONE,
             peek: None,
             clobbered: None,
             trace: None,
         }
     }
 
-    pub fn write(&self, to: &mut Writer) {
-        let now = &self.now;
-        let (ops, lanes) = now.pending.clone().unwrap_or_default();
-        to.number(ops.start as u64).number(ops.len() as u64).number(lanes.0);
-        now.places.iter().for_each(|place| place.write(to));
-        let (dead, kept) = (self.dead.filter(|_| lanes.any()), self.matching.code.mask_register.map(|reg| reg.index()));
-        for (reg, &value) in now.warp.iter().enumerate() {
-            let is_dead = dead.is_some_and(|dead| dead.is_dead(ops.start, reg)) && Some(reg) != kept;
-            to.value(if is_dead { Value::UNDEFINED } else { value });
-        }
-        now.added.iter().for_each(|&value| to.value(value));
-        if now.zeroed.iter().any(|lanes| lanes.any()) {
-            now.zeroed.iter().for_each(|lanes| _ = to.number(lanes.0));
+    pub fn forget_dead_registers(&mut self) {
+        let (Some(dead), Some((ops, _))) = (self.dead, &self.now.pending) else { return };
+        let kept = self.matching.code.mask_register.map(|reg| reg.index());
+        for (reg, value) in self.now.warp.iter_mut().enumerate() {
+            if dead.is_dead(ops.start, reg) && Some(reg) != kept {
+                *value = Value::UNDEFINED;
+            }
         }
     }
 
@@ -143,7 +150,11 @@ impl<'a> Free<'a> {
         let spread = terminator.condition().map_or(Spread::Any, |condition| self.facts.spread(condition));
         let mut first = None;
         for lane in lanes.iter() {
-            let side = first.filter(|_| spread <= self.uniform).unwrap_or_else(|| self.choose_side(terminator));
+            let follows_twin = self.twins.has(lane)
+                && matches!(terminator, Terminator::Branch { .. })
+                && self.now.places[lane as usize - 1].stage == Stage::Decided(1);
+            let forced = first.filter(|_| spread <= self.uniform).or(follows_twin.then_some(1));
+            let side = forced.unwrap_or_else(|| self.choose_side(terminator));
             self.has_parted_by_path |= *first.get_or_insert(side) != side && spread == Spread::ByPath;
             self.now.places[lane as usize].stage = Stage::Decided(side);
         }

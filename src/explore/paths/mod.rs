@@ -18,6 +18,7 @@ mod domain;
 mod facts;
 mod matching;
 mod places;
+mod symmetry;
 mod values;
 
 use dead::Dead;
@@ -26,6 +27,7 @@ pub use facts::Facts;
 use facts::Spread;
 use matching::Matching;
 use places::{Place, Stage};
+use symmetry::Symmetry;
 
 use super::cycles::{self, Scheduler};
 use super::graph::{Graph, Stop, System};
@@ -92,17 +94,23 @@ impl Claim<'_> {
     fn prove_with(&self, matching: &Matching, uniform: Spread) -> (Proof, bool) {
         let forgets = self.settings.uses(Reduction::DeadRegisters);
         let mut dead = forgets.then(|| Dead::guess(self.program, matching)).flatten();
+        let mut symmetry =
+            self.settings.uses(Reduction::Symmetry).then(|| Symmetry::of(self.program, matching)).flatten();
         loop {
             let mut search = Search::new(self, matching, uniform);
-            search.free.dead = dead.as_ref();
+            (search.free.dead, search.symmetry) = (dead.as_ref(), symmetry.as_ref());
             let (mut proof, way) = search.run(self.settings);
+            drop(search);
             let Some(way) = way else { return (proof, false) };
+            // A way through sorted states is none that real lanes can follow.
+            if symmetry.take().is_some() {
+                continue;
+            }
             let mut replay = Search::new(self, matching, uniform);
             proof.failure = replay.replay(&way);
             if proof.failure.is_some() {
                 return (proof, replay.free.has_parted_by_path);
             }
-            drop(search);
             if dead.take().is_none() {
                 let trap = Trap::new(Verdict::Unknown, Mask::NONE, "what the search found does not replay");
                 return (Proof { failure: Some(replay.explain(*trap)), ..proof }, false);
@@ -140,6 +148,7 @@ struct Search<'a> {
     program: &'a dyn Executable,
     execution: Box<dyn Execution + 'a>,
     free: Free<'a>,
+    symmetry: Option<&'a Symmetry>,
     before: Now,
     scripts: Store,
     key: Writer,
@@ -155,6 +164,7 @@ impl<'a> Search<'a> {
             execution: claim.program.start(&mut free),
             before: free.now.clone(),
             free,
+            symmetry: None,
             scripts: Store::new(),
             key: Writer::default(),
             has_idle_edges: false,
@@ -163,8 +173,12 @@ impl<'a> Search<'a> {
     }
 
     fn save(&mut self) {
+        self.free.forget_dead_registers();
+        if let Some(symmetry) = self.symmetry {
+            symmetry.sort(&mut self.free.now, &mut *self.execution);
+        }
         let machine_state = self.execution.save();
-        self.free.write(self.key.clear().number(machine_state));
+        self.free.now.write(self.key.clear().number(machine_state));
     }
 
     fn run(&mut self, settings: &Settings) -> (Proof, Option<Way>) {
@@ -260,8 +274,11 @@ impl System for Search<'_> {
         let mut state = Reader(state);
         let machine_state = state.id();
         self.before.read(&mut state);
+        self.execution.restore(machine_state);
+        if let Some(symmetry) = self.symmetry {
+            self.free.twins = symmetry.twins(&mut self.before, &mut *self.execution);
+        }
         loop {
-            self.execution.restore(machine_state);
             self.free.now.copy_from(&self.before);
             self.free.has_progressed = false;
             let steps = self.run_edge().map_err(|_| Stop::Found)?;
@@ -279,6 +296,7 @@ impl System for Search<'_> {
             if !self.free.choices.advance() {
                 return Ok(());
             }
+            self.execution.restore(machine_state);
         }
     }
 

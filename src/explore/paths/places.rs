@@ -55,6 +55,16 @@ impl Place {
         Place { stage, block: BlockId::from_raw(from.id()), frame: from.id() }
     }
 
+    /// A number that mostly differs between places.
+    #[inline]
+    pub fn signature(self) -> u64 {
+        let stage = match self.stage {
+            Stage::Start | Stage::Exited => 0,
+            Stage::Done(count) | Stage::Decided(count) => count + 1,
+        };
+        u64::from(self.block.raw()) << 40 ^ u64::from(self.frame) << 20 ^ u64::from(stage)
+    }
+
     pub fn next_op(self, kernel: &Kernel) -> Option<&Op> {
         let Stage::Done(count) = self.stage else { return None };
         kernel.blocks[self.block].ops.get(count as usize)

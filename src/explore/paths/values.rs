@@ -7,7 +7,7 @@ use super::domain::Free;
 use super::matching::Register;
 use super::places::Stage;
 use crate::kernel::{Collective, Dest, Op, OpKind, Opcode, Operand, Terminator, Verdict, low_bits};
-use crate::warp::scalar::evaluate;
+use crate::warp::scalar::{evaluate, on_bits};
 use crate::warp::{Mask, Trap, Trapped, Value};
 
 /// What is asked of an operand.
@@ -135,12 +135,29 @@ impl Free<'_> {
             (Opcode::Select, _) => Question::Truth(64),
             _ => Question::Bits,
         };
+        // Most added operations are logic on two defined values, and are spared the general rules.
+        let is_logic = matches!(
+            opcode,
+            Opcode::Mov | Opcode::And | Opcode::Or | Opcode::Xor | Opcode::Andn | Opcode::Eq | Opcode::Ne
+        );
         // Read once, since lanes may be writing their bits of the same warp register.
-        let scalars =
-            args.map(|arg| if let Operand::Warp(reg) = arg { Some(self.now.warp[reg.index()]) } else { None });
+        let scalar = |arg| match arg {
+            Operand::Warp(reg) => Some(self.now.warp[reg.index()]),
+            Operand::Imm(bits) => Some(Value::of(bits)),
+            _ => None,
+        };
+        let scalars = [scalar(args[0]), scalar(args[1]), scalar(args[2])];
         for lane in lanes.iter() {
             let mut ask = |nth: usize, question| scalars[nth].unwrap_or_else(|| self.ask(args[nth], lane, question));
-            let values = [ask(0, first), ask(1, Question::Bits), ask(2, Question::Bits)];
+            let (a, b) = (ask(0, first), ask(1, Question::Bits));
+            if is_logic
+                && a.undefined | b.undefined == 0
+                && let Ok(bits) = on_bits(opcode, width, [a.bits & low_bits(width), b.bits & low_bits(width), 0])
+            {
+                self.set(dest, lane, Value::of(bits));
+                continue;
+            }
+            let values = [a, b, ask(2, Question::Bits)];
             let picks_a_value = opcode == Opcode::Freeze && values[0].undefined != 0;
             let Some(result) = evaluate(opcode, width, values).ok().filter(|_| !picks_a_value) else {
                 let message = "an added operation freezes an unknown value, or may divide by zero";

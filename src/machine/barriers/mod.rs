@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::hanoi::{Hanoi, Instr, Split, Splits};
 use super::{Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
-use crate::kernel::{Kernel, limits};
+use crate::kernel::{Kernel, WarpReg, limits};
 use crate::warp::{Domain, Mask, Trapped, group_by_value, sync_groups};
 
 pub struct Barriers;
@@ -177,6 +177,16 @@ impl Machine for Barriers {
         };
         done.map_err(|trap| trap.at(program.instructions[pc].line))?;
         Ok(Step::Issued(pc, lanes))
+    }
+
+    fn numbers_if_symmetric(program: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        program.controls().all(Instr::treats_lanes_alike).then(Vec::new)
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        state.splits.0.iter_mut().chain(&mut state.yielded).for_each(|split| visit(&mut split.lanes));
+        state.blocked.iter_mut().for_each(|group| visit(&mut group.lanes));
+        state.bx.iter_mut().chain([&mut state.live]).for_each(visit);
     }
 
     fn groups(_: &Program<Instr>, state: &State) -> Vec<Group> {

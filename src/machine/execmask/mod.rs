@@ -155,6 +155,30 @@ impl Machine for Execmask {
         Ok(Step::Issued(pc, lanes))
     }
 
+    fn numbers_if_symmetric(program: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        let depths =
+            program.controls().filter_map(|instr| if let Instr::SaveDepth(reg) = *instr { Some(reg) } else { None });
+        let numbers: Vec<WarpReg> = depths.chain([SCC]).collect();
+        let is_number = |operand| matches!(operand, Operand::Warp(reg) if numbers.contains(&reg));
+        let is_mask = |operand| matches!(operand, Operand::Warp(_) | Operand::Imm(0)) && !is_number(operand);
+        let is_alike = |instr: &Instr| match *instr {
+            Instr::Logic(_, dest, a, b) => [Operand::Warp(dest), a, b].into_iter().all(is_mask),
+            Instr::Mov(dest, source) | Instr::Saveexec(_, dest, source) => {
+                is_mask(Operand::Warp(dest)) && is_mask(source)
+            }
+            Instr::Fork(mask, _) => is_mask(Operand::Warp(mask)),
+            Instr::Join(depth) => is_number(depth) || matches!(depth, Operand::Imm(_)),
+            Instr::SaveDepth(dest) => dest != EXEC,
+            Instr::Branch(..) | Instr::Endpgm => true,
+        };
+        program.controls().all(is_alike).then_some(numbers)
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        state.forks.iter_mut().for_each(|(_, lanes)| visit(lanes));
+        state.stuck.iter_mut().flat_map(|(lanes, missing)| [lanes, missing]).for_each(visit);
+    }
+
     fn groups(_: &Program<Instr>, state: &State) -> Vec<Group> {
         let stuck = state.pc.zip(state.stuck).map(|(pc, (lanes, missing))| Group {
             pc,

@@ -9,8 +9,8 @@ mod lower;
 
 use super::execmask::{Execmask, Instr, State};
 use super::{Group, Machine, Options, Program, Step, Unsupported};
-use crate::kernel::Kernel;
-use crate::warp::{Domain, Trapped};
+use crate::kernel::{Kernel, WarpReg};
+use crate::warp::{Domain, Mask, Trapped};
 
 pub struct Forkjoin;
 
@@ -29,6 +29,14 @@ impl Machine for Forkjoin {
 
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         Execmask::step(program, state, domain)
+    }
+
+    fn numbers_if_symmetric(program: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        Execmask::numbers_if_symmetric(program)
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        Execmask::each_mask(state, visit);
     }
 
     fn groups(program: &Program<Instr>, state: &State) -> Vec<Group> {

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::text::{Fields, Readable};
 use super::{Control, Fetched, Field, Group, Label, Machine, Options, Pc, Program, Status, Step, Unsupported};
-use crate::kernel::{Kernel, SyntaxError};
+use crate::kernel::{Kernel, SyntaxError, WarpReg};
 use crate::warp::{Domain, Mask, Trapped, missing_at_sync};
 
 pub struct Frontier;
@@ -100,6 +100,15 @@ impl Machine for Frontier {
             Fetched::Data | Fetched::Sync(_) => state.put(pc + 1, active),
         }
         Ok(Step::Issued(pc, lanes))
+    }
+
+    fn numbers_if_symmetric(_: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        Some(Vec::new())
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        state.frontier.iter_mut().for_each(|(_, lanes)| visit(lanes));
+        visit(&mut state.missing);
     }
 
     fn groups(_: &Program<Instr>, state: &State) -> Vec<Group> {

@@ -29,6 +29,13 @@ pub enum Instr {
     Unmodelled,
 }
 
+impl Instr {
+    /// The others move masks through lane registers, or break a tie by lane.
+    pub fn treats_lanes_alike(&self) -> bool {
+        matches!(self, Instr::Bra(_) | Instr::Bssy(..) | Instr::Bsync(_) | Instr::Break(_) | Instr::Yield | Instr::Exit)
+    }
+}
+
 impl Control for Instr {
     fn spell(&self) -> (&'static str, Vec<Field>) {
         match *self {

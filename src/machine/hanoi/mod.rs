@@ -19,7 +19,7 @@ pub use regions::Regions;
 pub use splits::{Split, Splits};
 
 use super::{Body, Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
-use crate::kernel::{Kernel, Operand};
+use crate::kernel::{Kernel, Operand, WarpReg};
 use crate::warp::{Domain, Mask, Trap, Trapped, group_by_value, sync_groups};
 
 pub struct Hanoi;
@@ -214,6 +214,18 @@ impl Machine for Hanoi {
         // The paper tests REC before each step. Only a control instruction can change the answer.
         done.and_then(|()| state.release(program)).map_err(|trap| trap.at(program.instructions[pc].line))?;
         Ok(Step::Issued(pc, lanes))
+    }
+
+    fn numbers_if_symmetric(program: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        program.controls().all(Instr::treats_lanes_alike).then(Vec::new)
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        state.splits.0.iter_mut().for_each(|split| visit(&mut split.lanes));
+        state.bx.iter_mut().for_each(|bx| visit(&mut bx.lanes));
+        state.stopped.iter_mut().for_each(|(_, lanes)| visit(lanes));
+        visit(&mut state.waiting);
+        visit(&mut state.finished);
     }
 
     fn groups(_: &Program<Instr>, state: &State) -> Vec<Group> {

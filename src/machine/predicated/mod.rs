@@ -104,6 +104,15 @@ impl Machine for Predicated {
         Ok(Step::Issued(pc, lanes))
     }
 
+    fn numbers_if_symmetric(_: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        Some(Vec::new())
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        visit(&mut state.live);
+        state.stuck.iter_mut().flat_map(|(lanes, missing)| [lanes, missing]).for_each(visit);
+    }
+
     fn groups(_: &Program<Instr>, state: &State) -> Vec<Group> {
         state
             .stuck

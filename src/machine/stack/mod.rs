@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::text::{Fields, Readable};
 use super::{Control, Fetched, Field, Group, Label, Machine, Options, Pc, Program, Status, Step, Unsupported};
-use crate::kernel::{Kernel, SyntaxError};
+use crate::kernel::{Kernel, SyntaxError, WarpReg};
 use crate::warp::{Domain, Mask, Trapped, missing_at_sync};
 
 pub struct Stack;
@@ -110,6 +110,15 @@ impl Machine for Stack {
             entries.retain(|entry| entry.lanes.any() && entry.join != Some(entry.pc));
         }
         Ok(Step::Issued(pc, lanes))
+    }
+
+    fn numbers_if_symmetric(_: &Program<Instr>) -> Option<Vec<WarpReg>> {
+        Some(Vec::new())
+    }
+
+    fn each_mask(state: &mut State, visit: &mut dyn FnMut(&mut Mask)) {
+        state.entries.iter_mut().for_each(|entry| visit(&mut entry.lanes));
+        visit(&mut state.missing);
     }
 
     fn groups(_: &Program<Instr>, state: &State) -> Vec<Group> {
