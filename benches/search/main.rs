@@ -65,7 +65,7 @@ fn main() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     println!("Reductions off, on the output of `lower --to promela`");
-    for (kernel, lanes, table) in [("lock", 7, 22), ("ticket", 5, 22), ("flag", 7, 22)] {
+    for (kernel, lanes, table) in [("lock", 6, 20), ("ticket", 5, 22), ("flag", 7, 21)] {
         let model = warpcheck("lower", kernel, lanes).args(["--to", "promela"]).output().unwrap().stdout;
         let theirs = spin(&model, "-o1 -o2 -o3", "-DNOREDUCE -DNOCLAIM", table, folder);
         let ours = ours(kernel, lanes, &["--no-reductions"], folder);

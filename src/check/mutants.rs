@@ -142,7 +142,7 @@ fn each_mutant_is_caught_or_proved_harmless_on_all_paths() {
 #[test]
 fn each_mutant_of_a_waiting_kernel_is_caught_or_proved_harmless_on_all_schedules() {
     let mut score = Score::default();
-    for index in 0..if is_full() { 12 } else { 1 } {
+    for index in 0..if is_full() { 12 } else { 3 } {
         let kernel = random_kernel(Family::Sync, 0, Some(3), &mut rng(8, index));
         // A mutant that counts for ever repeats no state, but leaves its path. Kernels with syncs have no such proof.
         let mut searches =

@@ -126,7 +126,9 @@ impl Schedules<'_> {
             orders(program, warp, self.wants_all(), &self.settings.searches.for_machine(is_declared));
         self.searched.get_or_insert_default().add(size, bound);
         let (can_end, mut found) = (!outcomes.is_empty() || trap.is_some(), first);
-        for choices in trap.into_iter().chain(outcomes).chain(hang) {
+        let failing = |choices: Option<Choices>| choices.map(|choices| (choices, true));
+        let finishing = outcomes.into_iter().map(|choices| (choices, false));
+        for (choices, has_to_fail) in failing(trap).into_iter().chain(finishing).chain(failing(hang)) {
             if !is_open(&found) {
                 break;
             }
@@ -136,7 +138,8 @@ impl Schedules<'_> {
                     outcome.notes.push(note.into());
                     found = Err(outcome);
                 }
-                Ok(Judgement::Unknown(why)) => found = Ok(Judgement::Unknown(why)),
+                Ok(other @ (Judgement::Unknown(_) | Judgement::Skipped(_))) => found = Ok(other),
+                Ok(_) if has_to_fail => found = Ok(Judgement::Unknown("what the search found does not replay".into())),
                 Err(outcome) if !outcome.is_lawful => found = Ok(Judgement::Unknown(outcome.message)),
                 _ => {}
             }

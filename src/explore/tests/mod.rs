@@ -30,8 +30,3 @@ fn can_hang(kernel: &Kernel, settings: &Settings) -> bool {
         Some(other) => panic!("{other:?} under {settings:?} in\n{kernel}"),
     }
 }
-
-/// How many cases to run: `quick`, or with WARPCHECK_FULL set, `full`.
-fn cases(quick: u64, full: u64) -> u64 {
-    if std::env::var_os("WARPCHECK_FULL").is_some() { full } else { quick }
-}

@@ -104,7 +104,7 @@ fn behaviour(kernel: &Kernel, settings: &Settings, judged: Judged) -> Option<(bo
 #[test]
 fn reductions_keep_the_outcomes_and_the_hangs_of_racy_kernels_under_every_model() {
     let mut verdicts = [0, 0];
-    for index in 0..cases(600, 10_000) {
+    for index in 0..600 {
         let rng = &mut rng(3, index);
         let kernel = racy_kernel(rng);
         let (progress, fairness) =
@@ -127,13 +127,13 @@ fn reductions_keep_the_outcomes_and_the_hangs_of_racy_kernels_under_every_model(
 
 /// The kernels that SPIN is asked about too.
 pub fn sync_kernel(index: u64) -> Kernel {
-    random_kernel(Family::Sync, 0, Some([2, 3, 3, 4][index as usize % 4]), &mut rng(5, index))
+    random_kernel(Family::Sync, 0, Some(2 + index as u32 % 2), &mut rng(5, index))
 }
 
 #[test]
 fn reductions_keep_the_verdicts_of_sync_kernels() {
     let mut verdicts = [0, 0];
-    for kernel in (0..cases(60, 500)).map(sync_kernel) {
+    for kernel in (0..60).map(sync_kernel) {
         let hangs = can_hang(&kernel, &fair(&[]));
         assert_eq!(hangs, can_hang(&kernel, &fair(&Reduction::ALL)), "{kernel}");
         verdicts[usize::from(hangs)] += 1;

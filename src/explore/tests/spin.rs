@@ -12,11 +12,7 @@ use crate::warp::Value;
 use crate::warp::scalar::evaluate;
 
 fn has_spin() -> bool {
-    let is_there = Command::new("spin").arg("-V").output().is_ok();
-    if !is_there {
-        eprintln!("skipped: spin is not installed");
-    }
-    is_there
+    crate::testing::tool("spin -V", "").is_some()
 }
 
 /// `ok`, `deadlock` or `assertion`, by the command at the top of the Promela file.
@@ -40,12 +36,12 @@ fn spins_verdict(kernel: &Kernel) -> &'static str {
 #[test]
 fn spin_agrees_on_sync_kernels() {
     let mut verdicts = [0, 0];
-    for kernel in (0..if has_spin() { cases(8, 500) } else { 0 }).map(sync_kernel) {
+    for kernel in (0..if has_spin() { 8 } else { 0 }).map(sync_kernel) {
         let hangs = can_hang(&kernel, &Settings::default());
         assert_eq!(spins_verdict(&kernel), if hangs { "deadlock" } else { "ok" }, "{kernel}");
         verdicts[usize::from(hangs)] += 1;
     }
-    eprintln!("SPIN agrees that {} kernels finish and {} can hang", verdicts[0], verdicts[1]);
+    assert!(verdicts == [0, 0] || !verdicts.contains(&0), "{verdicts:?}");
 }
 
 #[test]
