@@ -29,13 +29,13 @@ pub fn mangled(text: &str, seed: u64) -> String {
     pieces.concat()
 }
 
-/// Runs `command` on `input`, or says that the test is skipped.
+/// Runs `command` on `input`, or says past the test harness that the test is skipped.
 pub fn tool(command: &str, input: &str) -> Option<Output> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(input.as_bytes()).unwrap();
     let words: Vec<&str> = command.split_whitespace().collect();
     let output = Command::new(words[0]).args(&words[1..]).stdin(Stdio::from(file.reopen().unwrap())).output();
-    output.inspect_err(|_| eprintln!("skipped: {} is not installed", words[0])).ok()
+    output.inspect_err(|_| _ = writeln!(std::io::stderr(), "SKIPPED: {} is not installed", words[0])).ok()
 }
 
 /// What NVIDIA's tools make of `ptx` for `arch`, or says that the test is skipped.
