@@ -61,6 +61,14 @@ fn a_finding_points_at_the_first_wrong_mask_or_value() {
 }
 
 #[test]
+fn a_hang_points_at_the_branch_that_closes_the_loop() {
+    let listing = read("tests/amdgcn/if-break.llc-19.s").replace("s_mov_b32 s10, s11", "");
+    let ran = warpcheck_reading(&format!("validate corpora/llvm/if-break-in-inner-loop.ll - {QUICKLY}"), &listing);
+    assert_eq!(ran.verdicts(), "deadlock");
+    assert_eq!(lines_at_fault(&ran, &listing), ["s_cbranch_execnz .LBB0_2"]);
+}
+
+#[test]
 fn an_unknown_instruction_is_named_once_for_the_listings_own_machine() {
     let listing = read("tests/amdgcn/walk.gfx900.s").replace("v_xor_b32", "v_sin_f32");
     for ran in [validate_walk(&listing, ""), warpcheck_reading("check - --json", &listing)] {

@@ -3,8 +3,8 @@
 use super::explain::Explainer;
 use super::{Outcome, Picture, Side};
 use crate::kernel::{Line, Mark, Name, OpKind, Verdict};
-use crate::machine::{Pc, Status};
-use crate::warp::{Ending, Mask};
+use crate::machine::{self, Execution, Pc, Status};
+use crate::warp::{Domain, Ending, Log, Mask, Warp};
 
 /// Lanes that have stopped.
 struct Waiter {
@@ -39,10 +39,11 @@ impl Explainer<'_> {
             });
         } else if loops {
             let running = self.run.groups.iter().find(|group| group.status == Status::Running);
-            looping = running.map_or(Mask::NONE, |group| group.lanes);
+            let running = running.map(|group| (group.pc, group.lanes)).or_else(|| self.end_of_lap());
+            looping = running.map_or(Mask::NONE, |(_, lanes)| lanes);
             let place = running
                 .zip(self.subject.program())
-                .map(|(group, program)| (program.code().place(group.pc), program.line(group.pc)));
+                .map(|((pc, _), program)| (program.code().place(pc), program.line(pc)));
             clauses.push(place.as_ref().map_or("the warp loops for ever".into(), |(place, _)| {
                 format!("{looping} {} for ever around {place}", looping.verb("loops", "loop"))
             }));
@@ -75,6 +76,21 @@ impl Explainer<'_> {
                 None => "The source finishes on this input.".to_string(),
             });
         }
+    }
+
+    /// The last instruction of the endless loop, and the lanes that go round, on a machine that keeps no groups.
+    fn end_of_lap(&self) -> Option<(Pc, Mask)> {
+        let mut warp = self.subject.warp(self.input);
+        (warp.schedule.lanes, warp.may_store_undefined) = (self.run.warp.schedule.lanes, true);
+        let mut execution = self.subject.program()?.start(&mut warp);
+        let mut issued = Vec::new();
+        let note = |pc: Pc, lanes: Mask, _: &dyn Execution, _: &Warp| issued.push((pc, lanes));
+        let Ending::Repeats { period } = machine::run(&mut *execution, &mut warp, Log::LONGEST as u64, note) else {
+            return None;
+        };
+        let lap = issued.iter().rev().take(period as usize);
+        let lanes = lap.clone().fold(Mask::NONE, |all, &(_, lanes)| all | lanes) & warp.lanes();
+        Some((lap.map(|&(pc, _)| pc).max()?, lanes)).filter(|_| lanes.any())
     }
 
     /// The line that ends a block of the trace.
