@@ -70,6 +70,9 @@ pub mod warp;
 pub use check::Outcome;
 #[doc(hidden)]
 pub use cli::main as command_line;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub use cli::parsers;
 pub use generate::Family;
 pub use kernel::{Kernel, Verdict};
 #[cfg(feature = "proptest")]

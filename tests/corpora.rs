@@ -6,7 +6,15 @@ use crate::support::{read, warpcheck, warpcheck_reading};
 
 #[test]
 fn every_expectation_in_the_corpora_comes_true() {
-    let results = warpcheck("check corpora --json").exits(0).json()["results"].take();
+    // Only the solver settles the two alarms of corpora/solver/.
+    let results =
+        warpcheck("check corpora --json").exits(if cfg!(feature = "smt") { 0 } else { 1 }).json()["results"].take();
+    let is_unsettled =
+        |result: &&serde_json::Value| result["verdict"] != *result.get("expected").unwrap_or(&json!("ok"));
+    assert_eq!(
+        results.as_array().unwrap().iter().filter(is_unsettled).count(),
+        if cfg!(feature = "smt") { 0 } else { 2 }
+    );
     assert!(results.as_array().unwrap().iter().filter(|result| result.get("expected").is_some()).count() >= 64);
 }
 

@@ -199,7 +199,7 @@ mod with_z3 {
     #[test]
     fn a_static_alarm_is_confirmed_or_cleared() {
         let check = |file: &str, status| first_result(&format!("check corpora/solver/alarm-{file}"), "", status);
-        let found = check("true.prog", 1);
+        let found = check("true.prog", 0);
         assert!(found["verdict"] == "uninitialized" && found["notes"].to_string().contains(MAGIC), "{found}");
         assert_eq!(check("false.prog", 0)["verdict"], "ok");
         assert_eq!(check("false.prog --solve 0", 3)["verdict"], "unknown");

@@ -5,11 +5,12 @@ declare i32 @llvm.amdgcn.workitem.id.x()
 define amdgpu_kernel void @k(ptr addrspace(1) %out) {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %low = and i32 %lane, 3
   br label %head
 head:
   %again = phi i1 [ false, %entry ], [ true, %inner ], [ true, %outer ]
   %x = select i1 %again, i32 0, i32 2
-  %sum = add i32 %lane, %x
+  %sum = add i32 %low, %x
   %leave = icmp ult i32 %sum, 4
   br i1 %leave, label %tail, label %inner
 inner:

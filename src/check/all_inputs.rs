@@ -3,11 +3,11 @@
 //! The solver only proposes inputs. A failure is shown only if the usual check, run on such an input
 //! without the solver, finds it too.
 
+use super::Outcome;
 use super::checker::{failure_alone, schedules};
 use super::inputs::{describe, has_inputs};
 use super::solved::{with_source, with_subject};
 use super::solver::Prover;
-use super::{Outcome, Subject};
 use crate::kernel::{Dest, Interface, Op, OpKind, Operand, Verdict};
 use crate::machine::predicated::Instr;
 use crate::machine::{Body, Program};

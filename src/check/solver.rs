@@ -31,6 +31,7 @@ pub struct Solving {
     pub limits: Limits,
     /// Whether the user chose the lanes, so that a proof on fewer will not do.
     #[arg(skip)]
+    #[cfg_attr(not(feature = "smt"), expect(dead_code))]
     pub lanes_are_chosen: bool,
 }
 

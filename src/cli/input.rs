@@ -33,26 +33,26 @@ pub fn read(path: &Path) -> Result<Arc<File>, Error> {
     reader
         .and_then(|reader| reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|cause| Error::at(path, cause))?;
-    if let Some((_, advice)) = BINARIES.iter().find(|(start, _)| bytes.starts_with(start)) {
-        return Err(Error::at(path, advice));
+    let text = text_of(&bytes).map_err(|why| Error::at(path, why))?;
+    Ok(Arc::new(File { path: path.to_string_lossy().into_owned(), text }))
+}
+
+/// The text in a file, however it was saved, or why it has none.
+pub fn text_of(bytes: &[u8]) -> Result<String, String> {
+    if let Some(&(_, advice)) = BINARIES.iter().find(|(start, _)| bytes.starts_with(start)) {
+        return Err(advice.into());
     }
     if bytes.len() as u64 > limits::FILE_BYTES {
-        return Err(Error::at(
-            path,
-            format!("the file is past the limit of {} MiB: split it", limits::FILE_BYTES >> 20),
-        ));
+        return Err(format!("the file is past the limit of {} MiB: split it", limits::FILE_BYTES >> 20));
     }
     if bytes.contains(&0) {
-        return Err(Error::at(path, "this is a binary file, and warpcheck reads text: .simt, LLVM IR, or a listing"));
+        return Err("this is a binary file, and warpcheck reads text: .simt, LLVM IR, or a listing".into());
     }
-    let mut text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_string();
-    if !text.contains('\n') {
-        text = text.replace('\r', "\n");
-    }
+    let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_string();
     if text.trim().is_empty() {
-        return Err(Error::at(path, "the file is empty: if a tool was to write it, see whether that tool failed"));
+        return Err("the file is empty: if a tool was to write it, see whether that tool failed".into());
     }
-    Ok(Arc::new(File { path: path.to_string_lossy().into_owned(), text }))
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// `path` itself, or the inputs at any depth in a folder, sorted. Hidden entries and links to folders are left out.

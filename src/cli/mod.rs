@@ -7,6 +7,8 @@ mod input;
 mod ir;
 mod lower;
 mod output;
+#[cfg(any(test, fuzzing))]
+pub mod parsers;
 mod run;
 mod search;
 mod shrink;

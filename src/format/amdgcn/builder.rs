@@ -181,7 +181,7 @@ impl Builder {
         match self.mask_register(range).map(Operand::Warp) {
             _ if range.is_null() => Operand::Imm(0),
             Some(whole) if range.count == 2 => whole,
-            Some(whole) if range.first % 2 == 0 => self.compute_on(unit, Opcode::Mov, 32, &[whole]),
+            Some(whole) if range.first.is_multiple_of(2) => self.compute_on(unit, Opcode::Mov, 32, &[whole]),
             Some(whole) => self.compute_on(unit, Opcode::Shr, 64, &[whole, Operand::Imm(32)]),
             None if range.count == 1 => self.register(range).into(),
             None => {
@@ -207,7 +207,7 @@ impl Builder {
             }
             Some(whole) => {
                 let other = self.get(Range::scalar(range.first ^ 1, 1));
-                let (low, high) = if range.first % 2 == 0 { (value, other) } else { (other, value) };
+                let (low, high) = if range.first.is_multiple_of(2) { (value, other) } else { (other, value) };
                 let joined = self.join(unit, low, high);
                 self.assign(Dest::Warp(whole), 64, joined);
             }
