@@ -59,6 +59,21 @@ fn a_run_that_is_killed_again_and_again_ends_like_one_that_is_not() {
 }
 
 #[test]
+fn a_full_disk_is_named_and_loses_no_finding() {
+    let folder = tempfile::tempdir().unwrap();
+    let (calm, full) = (folder.path().join("calm"), folder.path().join("full"));
+    let expected = whole_run(200, "", &calm);
+    let last = calm.join("findings").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).max().unwrap();
+    let blocked = full.join("findings").join(last);
+    std::fs::create_dir_all(full.join("findings")).unwrap();
+    std::os::unix::fs::symlink("/dev/full", &blocked).unwrap();
+    let complaint = warpcheck(&format!("{CAMPAIGN} --count 200 --out {full:?}")).exits(2).stderr;
+    assert!(complaint.contains(&format!("{}: No space left", blocked.display())), "{complaint}");
+    std::fs::remove_file(blocked).unwrap();
+    assert_eq!(whole_run(200, "--resume", &full), expected);
+}
+
+#[test]
 fn ctrl_c_ends_with_a_summary_and_can_be_resumed() {
     let out = tempfile::tempdir().unwrap();
     let child = command(&format!("fuzz --source random --time 1h --json --out {:?}", out.path()))

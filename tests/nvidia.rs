@@ -122,3 +122,17 @@ fn a_wrongly_folded_constant_is_a_mismatch() {
     assert_eq!(validate("fold", &text).verdicts(), "mismatch");
     assert_eq!(validate("fold", &text.replace("0x7fffffff", "0x80000001")).verdicts(), "ok");
 }
+
+#[test]
+fn a_jump_table_that_skips_a_break_is_a_deadlock() {
+    let text = listing("table", 75);
+    assert_eq!(validate("table", &text).verdicts(), "deadlock");
+    let repaired = text.replace("0x00, 0x70, 0x01", "0x00, 0x60, 0x01").replace(".L_x_2,.L_x_11", ".L_x_2,.L_x_8");
+    assert_eq!(validate("table", &repaired).verdicts(), "ok");
+}
+
+#[test]
+fn a_uniform_register_is_blamed_even_where_it_is_set_from_a_lanes_own() {
+    let result = &validate("copied-counter", &listing("copied-counter", 75)).exits(1).json()["results"][0];
+    assert_eq!(result["cause"], "divergent value in a uniform register");
+}

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::first_wrong::{Watched, Watcher};
 use super::judge::{Judge, Judgement};
 use super::{Origin, Outcome, Side, Subject};
-use crate::kernel::{Dest, Line, Op, Operand, Reg, WarpReg};
+use crate::kernel::{Collective, Dest, Line, Op, OpKind, Opcode, Operand, Reg, WarpReg};
 use crate::machine::barriers::Barriers;
 use crate::machine::hanoi::{Hanoi, Instr};
 use crate::machine::{Body, JumpTable, Loaded, Machine, Program, Step};
@@ -30,6 +30,10 @@ fn with_own_copies(program: &Program<Instr>) -> Program<Instr> {
         }
     };
     for op in &mut copy.code.ops {
+        // `R2UR` takes one lane's value for all.
+        if let OpKind::Collective { dest: dest @ Dest::Warp(_), collective: Collective::Readfirst, args } = op.kind {
+            *op = Op::compute(dest, Opcode::Mov, 32, &args[..1]).at(op.line);
+        }
         op.operands_mut().for_each(rename);
         if let Some(dest) = op.dest_mut()
             && let Dest::Warp(reg) = *dest

@@ -22,6 +22,12 @@ const BINARIES: [(&[u8], &str); 6] = [
     (b"\xfe\xff", "this is UTF-16 text: save it as UTF-8"),
 ];
 
+/// The same for text, by how one of its first lines starts.
+const OTHER_TEXT: [(&str, &str); 2] = [
+    (".address_size", "this is PTX: compile it with `ptxas`, and list the cubin with `nvdisasm`"),
+    ("Disassembly of section", "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
+];
+
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<Arc<File>, Error> {
     let mut bytes = Vec::new();
@@ -51,6 +57,10 @@ pub fn text_of(bytes: &[u8]) -> Result<String, String> {
     let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_string();
     if text.trim().is_empty() {
         return Err("the file is empty: if a tool was to write it, see whether that tool failed".into());
+    }
+    let has_line = |start| text.lines().take(30).any(|line| line.trim_start().starts_with(start));
+    if let Some((_, advice)) = OTHER_TEXT.into_iter().find(|&(start, _)| has_line(start)) {
+        return Err(advice.into());
     }
     Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }

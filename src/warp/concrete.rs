@@ -21,7 +21,7 @@ pub struct Warp {
     /// Whether undefined bits may be stored in observed memory, as in a kernel from LLVM IR.
     pub may_store_undefined: bool,
     lanes: Mask,
-    /// Only ever true where the processor has AVX2.
+    /// Only ever true where the processor has AVX2 and POPCNT.
     use_avx2: bool,
 }
 
@@ -29,7 +29,7 @@ impl Warp {
     pub fn new(interface: &Interface, lane_registers: usize, warp_registers: usize, start: Start) -> Warp {
         let registers = Registers::new(interface, lane_registers, warp_registers, start);
         #[cfg(target_arch = "x86_64")]
-        let use_avx2 = is_x86_feature_detected!("avx2");
+        let use_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt");
         #[cfg(not(target_arch = "x86_64"))]
         let use_avx2 = false;
         Warp {
@@ -49,8 +49,10 @@ impl Warp {
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn run_with_avx2(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+    #[target_feature(enable = "avx2,popcnt")]
+    fn run_with_avx2<const CHUNKS: usize>(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+        self.log.count(ops.len(), active);
+        let lanes = super::simd::Active::<CHUNKS>::new(active);
         for op in ops {
             let registers = &mut self.data.registers;
             let done = match op.kind {
@@ -58,7 +60,7 @@ impl Warp {
                     registers.compute_mask(dest, opcode, args)
                 }
                 OpKind::Compute { dest, opcode, width, ref args } => {
-                    super::simd::compute(registers, dest, opcode, width, args, active)
+                    lanes.compute(registers, dest, opcode, width, args)
                 }
                 OpKind::Mark(mark) => {
                     self.mark(mark, active);
@@ -210,13 +212,18 @@ impl Domain for Warp {
     }
 
     fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
-        self.log.operations += ops.len() as u64;
-        self.log.lane_operations += ops.len() as u64 * u64::from(active.count());
         #[cfg(target_arch = "x86_64")]
         if self.use_avx2 {
             // SAFETY: `use_avx2` is true only where the processor has AVX2.
-            return unsafe { self.run_with_avx2(ops, active) };
+            return unsafe {
+                if active.0 >> 32 == 0 {
+                    self.run_with_avx2::<4>(ops, active)
+                } else {
+                    self.run_with_avx2::<8>(ops, active)
+                }
+            };
         }
+        self.log.count(ops.len(), active);
         ops.iter().try_for_each(|op| self.execute(op, active))
     }
 

@@ -49,6 +49,12 @@ pub struct Log {
 impl Log {
     pub const LONGEST: usize = 1 << 20;
 
+    #[inline]
+    pub(super) fn count(&mut self, operations: usize, active: Mask) {
+        self.operations += operations as u64;
+        self.lane_operations += operations as u64 * u64::from(active.count());
+    }
+
     pub(super) fn keep<T>(list: &mut Option<Vec<T>>, truncated: &mut bool, entry: impl FnOnce() -> T) {
         match list {
             Some(list) if list.len() < Log::LONGEST => list.push(entry()),

@@ -182,9 +182,14 @@ impl Registers {
     #[inline]
     pub(super) fn make_plain(&mut self, row: usize, lanes: Mask) {
         let flags = &mut self.flags[row];
-        if ((flags.wide | flags.tainted) & lanes).is_empty() {
-            return;
+        if ((flags.wide | flags.tainted) & lanes).any() {
+            self.clear_flags(row, lanes);
         }
+    }
+
+    #[inline(never)]
+    fn clear_flags(&mut self, row: usize, lanes: Mask) {
+        let flags = &mut self.flags[row];
         (flags.wide & lanes).iter().for_each(|lane| self.upper[row].0[lane as usize] = 0);
         (flags.partial & lanes).iter().for_each(|lane| self.shadows[row][lane as usize] = 0);
         flags.wide -= lanes;

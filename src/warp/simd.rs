@@ -16,26 +16,18 @@ static LANE_NUMBERS: Row = {
     Row(row)
 };
 
-/// Where an operand's lanes come from.
-#[derive(Clone, Copy)]
-enum Source<'a> {
-    Row(&'a Row),
-    Splat(u32),
-    Bits(Mask),
-}
-
 #[target_feature(enable = "avx2")]
 #[inline]
 fn load(row: &Row, chunk: usize) -> __m256i {
     // SAFETY: the slice has the 32 bytes that are read, and any bits make a valid vector.
-    unsafe { _mm256_loadu_si256(row.0[chunk % 8 * 8..][..8].as_ptr().cast()) }
+    unsafe { _mm256_loadu_si256(row.0[chunk * 8..][..8].as_ptr().cast()) }
 }
 
 #[target_feature(enable = "avx2")]
 #[inline]
 fn store(row: &mut Row, chunk: usize, value: __m256i) {
     // SAFETY: the slice has the 32 bytes that are written.
-    unsafe { _mm256_storeu_si256(row.0[chunk % 8 * 8..][..8].as_mut_ptr().cast(), value) }
+    unsafe { _mm256_storeu_si256(row.0[chunk * 8..][..8].as_mut_ptr().cast(), value) }
 }
 
 /// All ones in the lanes of `mask`.
@@ -52,26 +44,44 @@ fn is_zero(value: __m256i) -> __m256i {
     _mm256_cmpeq_epi32(value, _mm256_setzero_si256())
 }
 
-#[target_feature(enable = "avx2")]
-#[inline]
-fn nonzero_bits(value: __m256i, chunk: usize) -> Mask {
-    Mask(u64::from(!_mm256_movemask_ps(_mm256_castsi256_ps(is_zero(value))) as u8) << (8 * chunk))
+/// `[$value; N]`, with `$chunk` counting. `array::from_fn` lacks our target features, so it could not inline AVX2.
+macro_rules! each_chunk {
+    (|$chunk:ident| $value:expr) => {{
+        let mut all = [_mm256_setzero_si256(); N];
+        for ($chunk, slot) in all.iter_mut().enumerate() {
+            *slot = $value;
+        }
+        all
+    }};
+}
+
+/// An operand in the first `N` chunks of eight lanes. Leaves the function with `None` if it has no [`source`].
+macro_rules! fetch {
+    ($registers:expr, $operand:expr, $reads_upper:expr, $active:expr) => {
+        match source($registers, $operand, $reads_upper, $active)? {
+            Source::Row(row) => each_chunk!(|chunk| load(row, chunk)),
+            Source::Splat(value) => [_mm256_set1_epi32(value as i32); N],
+            Source::Bits(mask) => each_chunk!(|chunk| _mm256_srli_epi32(spread(mask, chunk), 31)),
+        }
+    };
 }
 
 #[target_feature(enable = "avx2")]
 #[inline]
-fn fetch(source: Source, chunk: usize) -> __m256i {
-    match source {
-        Source::Row(row) => load(row, chunk),
-        Source::Splat(value) => _mm256_set1_epi32(value as i32),
-        Source::Bits(mask) => _mm256_srli_epi32(spread(mask, chunk), 31),
+fn nonzero_lanes<const N: usize>(values: [__m256i; N]) -> Mask {
+    let mut zeros = 0;
+    for (chunk, &value) in values.iter().enumerate() {
+        zeros |= u64::from(_mm256_movemask_ps(_mm256_castsi256_ps(is_zero(value))) as u8) << (8 * chunk);
     }
+    Mask(!zeros)
 }
 
-/// The chunks of eight lanes that hold the `active` ones.
-#[inline]
-fn chunks(active: Mask) -> std::ops::Range<usize> {
-    active.0.trailing_zeros() as usize / 8..8 - active.0.leading_zeros() as usize / 8
+/// Where an operand's lanes come from.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Row(&'a Row),
+    Splat(u32),
+    Bits(Mask),
 }
 
 /// `None` if an active lane's value is not defined, or if the bits past 32 matter and are set.
@@ -100,94 +110,105 @@ fn source(registers: &Registers, operand: Operand, reads_upper: bool, active: Ma
 /// The `active` lanes in which `condition` is not zero.
 #[target_feature(enable = "avx2")]
 pub fn test(registers: &Registers, condition: Operand, active: Mask) -> Option<Mask> {
-    let source = source(registers, condition, true, active)?;
-    let mut holds = Mask::NONE;
-    for chunk in chunks(active) {
-        holds |= nonzero_bits(fetch(source, chunk), chunk);
-    }
-    Some(holds & active)
-}
-
-/// Runs one pure operation in the `active` lanes, or does nothing and gives `None`.
-#[target_feature(enable = "avx2")]
-#[inline]
-pub fn compute(
-    registers: &mut Registers,
-    dest: Dest,
-    opcode: Opcode,
-    width: u8,
-    args: &[Operand; 3],
-    active: Mask,
-) -> Option<()> {
-    use Opcode::*;
-    let wide = width > 32;
-    let keep = _mm256_set1_epi32(low_bits(width) as i32);
-    let one = _mm256_set1_epi32(1);
-    macro_rules! each_chunk {
-        (|$($name:ident @ $position:literal),*| $result:expr) => {{
-            let mut results = [_mm256_setzero_si256(); 8];
-            $(let is_condition = opcode == Select && $position == 0;
-              let $name = (source(registers, args[$position], wide || is_condition, active)?, is_condition);)*
-            for chunk in chunks(active) {
-                $(let $name = if $name.1 { fetch($name.0, chunk) } else { _mm256_and_si256(fetch($name.0, chunk), keep) };)*
-                results[chunk % 8] = _mm256_and_si256($result, keep);
-            }
-            write(registers, dest, &results, active)
-        }};
-    }
-    let amount = |b| _mm256_and_si256(b, _mm256_set1_epi32(31));
-    match opcode {
-        _ if matches!(dest, Dest::Warp(_)) => None,
-        // These give the same at any width, as long as the operands fit a row.
-        Mov | Freeze => each_chunk!(|a @ 0| a),
-        And => each_chunk!(|a @ 0, b @ 1| _mm256_and_si256(a, b)),
-        Or => each_chunk!(|a @ 0, b @ 1| _mm256_or_si256(a, b)),
-        Xor => each_chunk!(|a @ 0, b @ 1| _mm256_xor_si256(a, b)),
-        Andn => each_chunk!(|a @ 0, b @ 1| _mm256_andnot_si256(b, a)),
-        Eq => each_chunk!(|a @ 0, b @ 1| _mm256_and_si256(_mm256_cmpeq_epi32(a, b), one)),
-        Ne => each_chunk!(|a @ 0, b @ 1| _mm256_andnot_si256(_mm256_cmpeq_epi32(a, b), one)),
-        Ltu => each_chunk!(|a @ 0, b @ 1| _mm256_andnot_si256(_mm256_cmpeq_epi32(_mm256_max_epu32(a, b), a), one)),
-        Leu => each_chunk!(|a @ 0, b @ 1| _mm256_and_si256(_mm256_cmpeq_epi32(_mm256_min_epu32(a, b), a), one)),
-        Minu => each_chunk!(|a @ 0, b @ 1| _mm256_min_epu32(a, b)),
-        Maxu => each_chunk!(|a @ 0, b @ 1| _mm256_max_epu32(a, b)),
-        Select => each_chunk!(|a @ 0, b @ 1, c @ 2| _mm256_blendv_epi8(b, c, is_zero(a))),
-        _ if wide => None,
-        Not => each_chunk!(|a @ 0| _mm256_xor_si256(a, keep)),
-        Add => each_chunk!(|a @ 0, b @ 1| _mm256_add_epi32(a, b)),
-        Sub => each_chunk!(|a @ 0, b @ 1| _mm256_sub_epi32(a, b)),
-        Mul => each_chunk!(|a @ 0, b @ 1| _mm256_mullo_epi32(a, b)),
-        _ if width < 32 => None,
-        Shl => each_chunk!(|a @ 0, b @ 1| _mm256_sllv_epi32(a, amount(b))),
-        Shr => each_chunk!(|a @ 0, b @ 1| _mm256_srlv_epi32(a, amount(b))),
-        Sar => each_chunk!(|a @ 0, b @ 1| _mm256_srav_epi32(a, amount(b))),
-        Lt => each_chunk!(|a @ 0, b @ 1| _mm256_and_si256(_mm256_cmpgt_epi32(b, a), one)),
-        Le => each_chunk!(|a @ 0, b @ 1| _mm256_andnot_si256(_mm256_cmpgt_epi32(a, b), one)),
-        Min => each_chunk!(|a @ 0, b @ 1| _mm256_min_epi32(a, b)),
-        Max => each_chunk!(|a @ 0, b @ 1| _mm256_max_epi32(a, b)),
-        _ => None,
+    if active.0 >> 32 == 0 {
+        test_in::<4>(registers, condition, active)
+    } else {
+        test_in::<8>(registers, condition, active)
     }
 }
 
 #[target_feature(enable = "avx2")]
 #[inline]
-fn write(registers: &mut Registers, dest: Dest, results: &[__m256i; 8], active: Mask) -> Option<()> {
-    match dest {
-        Dest::Reg(reg) => {
-            let row = &mut registers.rows[reg.index()];
-            for chunk in chunks(active) {
-                let merged = _mm256_blendv_epi8(load(row, chunk), results[chunk % 8], spread(active, chunk));
-                store(row, chunk, merged);
-            }
-            registers.make_plain(reg.index(), active);
-        }
-        Dest::Pred(reg) => {
-            let mut holds = Mask::NONE;
-            for chunk in chunks(active) {
-                holds |= nonzero_bits(results[chunk % 8], chunk);
-            }
-            registers.set_predicate(reg, active, Some(holds));
-        }
-        Dest::Warp(_) => return None,
+fn test_in<const N: usize>(registers: &Registers, condition: Operand, active: Mask) -> Option<Mask> {
+    Some(nonzero_lanes(fetch!(registers, condition, true, active)) & active)
+}
+
+/// Active lanes that all lie in the first `N` chunks.
+pub struct Active<const N: usize> {
+    lanes: Mask,
+    spread: [__m256i; N],
+}
+
+impl<const N: usize> Active<N> {
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn new(lanes: Mask) -> Active<N> {
+        debug_assert!(Mask::first(8 * N as u32).covers(lanes));
+        Active { lanes, spread: each_chunk!(|chunk| spread(lanes, chunk)) }
     }
-    Some(())
+
+    /// Runs one pure operation in these lanes, or does nothing and gives `None`.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn compute(
+        &self,
+        registers: &mut Registers,
+        dest: Dest,
+        opcode: Opcode,
+        width: u8,
+        args: &[Operand; 3],
+    ) -> Option<()> {
+        use Opcode::*;
+        let (wide, narrow) = (width > 32, width < 32);
+        let (keep, one) = (_mm256_set1_epi32(low_bits(width) as i32), _mm256_set1_epi32(1));
+        let mut a = fetch!(registers, args[0], wide || opcode == Select, self.lanes);
+        let mut b = fetch!(registers, args[1], wide, self.lanes);
+        if narrow && opcode != Select {
+            (a, b) = (each_chunk!(|at| _mm256_and_si256(a[at], keep)), each_chunk!(|at| _mm256_and_si256(b[at], keep)));
+        }
+        macro_rules! pairs {
+            (|$x:ident, $y:ident| $result:expr) => {
+                each_chunk!(|at| {
+                    let ($x, $y) = (a[at], b[at]);
+                    $result
+                })
+            };
+        }
+        let amount = _mm256_set1_epi32(31);
+        let mut results = match opcode {
+            // These give the same at any width, as long as the operands fit a row.
+            Mov | Freeze => a,
+            And => pairs!(|a, b| _mm256_and_si256(a, b)),
+            Or => pairs!(|a, b| _mm256_or_si256(a, b)),
+            Xor => pairs!(|a, b| _mm256_xor_si256(a, b)),
+            Andn => pairs!(|a, b| _mm256_andnot_si256(b, a)),
+            Eq => pairs!(|a, b| _mm256_and_si256(_mm256_cmpeq_epi32(a, b), one)),
+            Ne => pairs!(|a, b| _mm256_andnot_si256(_mm256_cmpeq_epi32(a, b), one)),
+            Ltu => pairs!(|a, b| _mm256_andnot_si256(_mm256_cmpeq_epi32(_mm256_max_epu32(a, b), a), one)),
+            Leu => pairs!(|a, b| _mm256_and_si256(_mm256_cmpeq_epi32(_mm256_min_epu32(a, b), a), one)),
+            Minu => pairs!(|a, b| _mm256_min_epu32(a, b)),
+            Maxu => pairs!(|a, b| _mm256_max_epu32(a, b)),
+            Select => {
+                let c = fetch!(registers, args[2], wide, self.lanes);
+                each_chunk!(|at| _mm256_blendv_epi8(b[at], c[at], is_zero(a[at])))
+            }
+            Not if !wide => each_chunk!(|at| _mm256_xor_si256(a[at], keep)),
+            Add if !wide => pairs!(|a, b| _mm256_add_epi32(a, b)),
+            Sub if !wide => pairs!(|a, b| _mm256_sub_epi32(a, b)),
+            Mul if !wide => pairs!(|a, b| _mm256_mullo_epi32(a, b)),
+            Shl if width == 32 => pairs!(|a, b| _mm256_sllv_epi32(a, _mm256_and_si256(b, amount))),
+            Shr if width == 32 => pairs!(|a, b| _mm256_srlv_epi32(a, _mm256_and_si256(b, amount))),
+            Sar if width == 32 => pairs!(|a, b| _mm256_srav_epi32(a, _mm256_and_si256(b, amount))),
+            Lt if width == 32 => pairs!(|a, b| _mm256_and_si256(_mm256_cmpgt_epi32(b, a), one)),
+            Le if width == 32 => pairs!(|a, b| _mm256_andnot_si256(_mm256_cmpgt_epi32(a, b), one)),
+            Min if width == 32 => pairs!(|a, b| _mm256_min_epi32(a, b)),
+            Max if width == 32 => pairs!(|a, b| _mm256_max_epi32(a, b)),
+            _ => return None,
+        };
+        if narrow {
+            results = each_chunk!(|at| _mm256_and_si256(results[at], keep));
+        }
+        match dest {
+            Dest::Reg(reg) => {
+                let row = &mut registers.rows[reg.index()];
+                for (chunk, &result) in results.iter().enumerate() {
+                    store(row, chunk, _mm256_blendv_epi8(load(row, chunk), result, self.spread[chunk]));
+                }
+                registers.make_plain(reg.index(), self.lanes);
+            }
+            Dest::Pred(reg) => registers.set_predicate(reg, self.lanes, Some(nonzero_lanes(results))),
+            Dest::Warp(_) => return None,
+        }
+        Some(())
+    }
 }

@@ -143,10 +143,11 @@ fn ends_code(line: &str) -> bool {
         || matches!(first_word(line).0, ".section" | ".rodata" | ".size" | ".amdhsa_kernel" | ".amdgpu_metadata")
 }
 
-/// How many characters stand before `line` in its line of `text`.
-fn indentation(text: &str, line: Source) -> usize {
-    let before = &text[..line.text.as_ptr().addr() - text.as_ptr().addr()];
-    before.len() - before.rfind('\n').map_or(0, |end| end + 1)
+/// The column at which `part` of `text` starts, with a tab stop every eight.
+fn column(text: &str, part: &str) -> usize {
+    let before = &text[..part.as_ptr().addr() - text.as_ptr().addr()];
+    let margin = before.rsplit('\n').next().unwrap_or(before);
+    margin.bytes().fold(0, |column, byte| if byte == b'\t' { column / 8 * 8 + 8 } else { column + 1 })
 }
 
 /// Reads `amdhsa.kernels` from the block-style YAML that LLVM prints.
@@ -157,15 +158,15 @@ fn metadata<'a>(
 ) -> Result<(), SyntaxError> {
     let list = lines.iter().skip_while(|line| line.text != "amdhsa.kernels:").skip(1);
     let list: Vec<Source> = list.copied().take_while(|line| line.text.starts_with(['-', '.'])).collect();
-    let Some(depth) = list.first().map(|&first| indentation(text, first)) else { return Ok(()) };
-    for entry in list.chunk_by(|_, &line| indentation(text, line) > depth) {
+    let Some(depth) = list.first().map(|first| column(text, first.text)) else { return Ok(()) };
+    for entry in list.chunk_by(|_, line| column(text, line.text) > depth) {
         let (mut name, mut parameters, mut field) = (None, Vec::<Parameter>::new(), "");
         let mut field_depth = None;
         for &line in entry {
-            let item = line.text.strip_prefix("- ").map(str::trim_start);
+            let item = line.text.strip_prefix('-').filter(|rest| rest.starts_with([' ', '\t'])).map(str::trim_start);
             let pair = item.unwrap_or(line.text);
             let (key, value) = pair.split_once(':').map_or((pair, ""), |(key, value)| (key, unquoted(value)));
-            let key_depth = indentation(text, line) + line.text.len() - pair.len();
+            let key_depth = column(text, pair);
             if key_depth <= *field_depth.get_or_insert(key_depth) {
                 field = key;
                 name = if key == ".name" { Some(untagged(value)) } else { name };

@@ -192,7 +192,7 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
         } else if let Some((name, section)) = current.and_then(|index| sections.get_index_mut(index)) {
             if name.starts_with(".text.") {
                 section.read_code(line, at);
-            } else if let Some((_, name)) = comment.split_once("nvinfo :") {
+            } else if let Some((_, name)) = comment.split_once("nvinfo").and_then(|(_, rest)| rest.split_once(':')) {
                 section.records.push(Record { name: name.trim(), line: at, fields: Vec::new(), bytes: Vec::new() });
             } else if name.starts_with(".nv.") {
                 section.read_data(line, at)?;
