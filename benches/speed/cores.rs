@@ -7,7 +7,7 @@ pub fn run() {
     let campaigns = [
         ("--source random --blocks 16", 10_000),
         ("--source random --blocks 40", 5000),
-        ("--source exhaustive --blocks 5", 2000),
+        ("--source exhaustive --blocks 5", 13_931),
     ];
     for (options, count) in campaigns {
         let [one, two] = [1, 2].map(|jobs| {

@@ -3,6 +3,7 @@
 mod cores;
 mod growth;
 mod lli;
+mod pass;
 
 use std::process::Command;
 use std::time::Instant;
@@ -20,19 +21,20 @@ fn output(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-/// The best of two runs.
+/// The best of three runs.
 fn seconds(command: &mut Command) -> f64 {
     let run = |_| {
         let started = Instant::now();
         output(command);
         started.elapsed().as_secs_f64()
     };
-    (0..2).map(run).fold(f64::INFINITY, f64::min)
+    (0..3).map(run).fold(f64::INFINITY, f64::min)
 }
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 3] = [("cores", cores::run), ("lli", lli::run), ("growth", growth::run)];
+    let parts: [(&str, fn()); 4] =
+        [("cores", cores::run), ("lli", lli::run), ("pass", pass::run), ("growth", growth::run)];
     for (_, run) in parts.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)) {
         run();
         println!();
