@@ -85,7 +85,7 @@ impl Tester for Machines {
                     unknown = unknown.or(Some(format!("{}: {}", target.name(), outcome.message)));
                 }
             }
-            unknown.into_iter().for_each(|why| tally.count_unknown(&why));
+            unknown.into_iter().for_each(|why| tally.count_unknown(sample, &why));
         }
         for ((machine, mnemonic), times) in controls {
             tally.add(&format!("executed on {machine}"), mnemonic, times);

@@ -1,6 +1,6 @@
 //! What a campaign has done so far. This is the saved form: see docs/campaigns.md before changing it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,9 @@ impl Record {
 pub struct Tally {
     pub kernels: u64,
     pub unknown: u64,
+    /// The lowest numbers among the `unknown` kernels.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unknown_kernels: BTreeSet<u64>,
     /// What was exercised, by topic.
     pub counts: BTreeMap<String, BTreeMap<String, u64>>,
 }
@@ -61,6 +64,7 @@ impl Tally {
     pub const UNKNOWN: &str = "unknown because";
     /// Keeps memory flat when every key is new.
     const KEYS_PER_TOPIC: usize = 1000;
+    const UNKNOWN_KERNELS: usize = 100;
 
     pub fn add(&mut self, topic: &str, key: &str, amount: u64) {
         if let Some(count) = self.counts.get_mut(topic).and_then(|counts| counts.get_mut(key)) {
@@ -84,6 +88,7 @@ impl Tally {
     pub fn absorb(&mut self, other: &Tally) {
         self.kernels = self.kernels.saturating_add(other.kernels);
         self.unknown = self.unknown.saturating_add(other.unknown);
+        other.unknown_kernels.iter().for_each(|&number| self.list_unknown(number));
         for (topic, counts) in &other.counts {
             counts.iter().for_each(|(key, &amount)| self.add(topic, key, amount));
         }
@@ -115,10 +120,18 @@ impl Tally {
         }
     }
 
-    /// Counts one kernel as `unknown`.
-    pub fn count_unknown(&mut self, why: &str) {
+    pub fn count_unknown(&mut self, sample: &Sample, why: &str) {
         self.unknown += 1;
-        self.add(Tally::UNKNOWN, why, 1);
+        self.list_unknown(sample.index);
+        // A campaign sets its own step bound, and has no such option.
+        self.add(Tally::UNKNOWN, &why.replace(" (--max-steps)", ""), 1);
+    }
+
+    fn list_unknown(&mut self, number: u64) {
+        self.unknown_kernels.insert(number);
+        if self.unknown_kernels.len() > Tally::UNKNOWN_KERNELS {
+            self.unknown_kernels.pop_last();
+        }
     }
 }
 

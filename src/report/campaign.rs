@@ -76,6 +76,11 @@ pub fn coverage(tally: &Tally) -> Vec<(String, String)> {
         lines.push((topic.clone(), line));
     }
     lines.sort_by_key(|(topic, _)| (topic == Tally::UNKNOWN, topic.starts_with("executed")));
+    let numbers: Vec<String> = tally.unknown_kernels.iter().take(10).map(u64::to_string).collect();
+    if !numbers.is_empty() {
+        let more = if tally.unknown > numbers.len() as u64 { ", …" } else { "" };
+        lines.push(("unknown kernels".into(), numbers.join(", ") + more));
+    }
     lines
 }
 

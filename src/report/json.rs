@@ -51,6 +51,7 @@ pub fn campaign(merged: &Merged) -> Value {
     json!({
         "kernels": record.tally.kernels,
         "unknown": record.tally.unknown,
+        "unknown_kernels": record.tally.unknown_kernels,
         "findings": findings.collect::<Vec<_>>(),
         "seed": record.plan.seed,
         "finished": record.finished,

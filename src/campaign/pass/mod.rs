@@ -130,7 +130,7 @@ impl Tester for Pass {
     fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error> {
         let probe = self.probe()?;
         if let (Some(Breakdown { signature, message, .. }), Some(sample)) = (&probe.breakdown, samples.first()) {
-            samples[1..].iter().for_each(|_| tally.count_unknown("the compiler fails on the simplest kernel"));
+            samples[1..].iter().for_each(|other| tally.count_unknown(other, "the compiler fails on the simplest kernel"));
             let (sample, signature) = (Sample { kernel: Pass::probe_kernel(1)?, ..sample.clone() }, signature.clone());
             let message = format!("{message}, even on the simplest kernel: see whether the command is right");
             return Ok(vec![Hit { sample, verdict: Verdict::Fault, machine: COMPILER.into(), signature, message }]);
@@ -152,7 +152,7 @@ impl Tester for Pass {
             tally.count_divergence(kernel, checker.baselines[0].run.warp.log.diverged);
             match judge(&checker, product) {
                 Tested::Passed => {}
-                Tested::Unknown(why) => tally.count_unknown(&without_lines(&why)),
+                Tested::Unknown(why) => tally.count_unknown(&samples[number], &without_lines(&why)),
                 Tested::Failed(failed) => {
                     let hit = self.hit(&samples[number], *failed, is_ir(product))?;
                     let title = format!("{} on {} ({})", hit.verdict, hit.machine, hit.signature);
