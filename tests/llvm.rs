@@ -37,6 +37,8 @@ fn known_faults_of_opt_are_caught_on_the_versions_that_have_them() {
         let stale = verdicts("fix-irreducible-stale-phi", "fix-irreducible");
         assert_eq!(stale != "ok", version == 22, "{version}: {stale}");
         assert_ne!(stale, "unknown");
+        let double_edge = verdicts("fix-irreducible-double-edge", "fix-irreducible,unify-loop-exits,structurizecfg");
+        assert_eq!(double_edge, if version == 22 { "mismatch" } else { "ok" });
         assert_eq!(
             verdicts("ballot-sink", "simplifycfg<sink-common-insts>"),
             if version <= 16 { "convergence" } else { "ok" }
