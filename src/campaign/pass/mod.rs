@@ -130,7 +130,9 @@ impl Tester for Pass {
     fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error> {
         let probe = self.probe()?;
         if let (Some(Breakdown { signature, message, .. }), Some(sample)) = (&probe.breakdown, samples.first()) {
-            samples[1..].iter().for_each(|other| tally.count_unknown(other, "the compiler fails on the simplest kernel"));
+            samples[1..]
+                .iter()
+                .for_each(|other| tally.count_unknown(other, "the compiler fails on the simplest kernel"));
             let (sample, signature) = (Sample { kernel: Pass::probe_kernel(1)?, ..sample.clone() }, signature.clone());
             let message = format!("{message}, even on the simplest kernel: see whether the command is right");
             return Ok(vec![Hit { sample, verdict: Verdict::Fault, machine: COMPILER.into(), signature, message }]);

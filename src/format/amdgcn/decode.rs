@@ -7,8 +7,8 @@ use super::launch::{Launch, start_wave};
 use super::listing::{Function, Source, first_word};
 use super::syntax::{Decoded, File, Instruction, Range, inside, unknown_operand};
 use super::{alu, constants, memory};
-use crate::kernel::{Collective, Interface, Line, Op, Opcode, Operand, limits};
-use crate::machine::execmask::Instr;
+use crate::kernel::{Collective, Dest, Interface, Line, Op, Opcode, Operand, limits};
+use crate::machine::execmask::{Condition, Instr, SCC};
 use crate::machine::{Label, Program};
 use crate::transform::Unsupported;
 
@@ -77,6 +77,10 @@ impl Function<'_> {
         if let Some(line) = self.use_of_branch_stack() {
             return Err(unsupported(line, "a use of s0 to s23, where FORK keeps its stack,".into()));
         }
+        // The label within a long branch is no place to jump to.
+        for pair in self.body.windows(2).filter(|pair| first_word(pair[0].text).0 == "s_getpc_b64") {
+            pair[1].text.strip_suffix(':').and_then(|name| labels.remove(name));
+        }
         let mut decoder = Decoder { builder, function: self, labels, rest: &self.body };
         while let Some(line) = decoder.rest.split_off_first() {
             decoder.line(*line).map_err(|what| unsupported(line, what))?;
@@ -97,7 +101,7 @@ impl Function<'_> {
 impl Decoder<'_> {
     fn line(&mut self, line: Source) -> Decoded<()> {
         if let Some(name) = line.text.strip_suffix(':') {
-            self.builder.program.bind(self.labels[name]);
+            self.builder.program.bind(self.label(name)?);
             return Ok(());
         }
         let (word, rest) = first_word(line.text);
@@ -145,6 +149,7 @@ impl Decoder<'_> {
         let has_forks = self.builder.launch.generation == 9;
         Ok(Some(match instruction.mnemonic {
             "s_endpgm" => Instr::Endpgm,
+            "s_getpc_b64" => return self.long_branch(instruction.exactly::<1>()?[0]),
             "s_cbranch_i_fork" if has_forks => {
                 let [mask, target] = instruction.exactly()?;
                 Instr::Fork(self.builder.read_mask(mask)?, self.label(target)?)
@@ -155,6 +160,16 @@ impl Decoder<'_> {
                 Err(_) => return Ok(None),
             },
         }))
+    }
+
+    /// A branch past the reach of `s_branch` adds its distance to the pc in `pair`, and jumps there.
+    fn long_branch(&mut self, pair: &str) -> Decoded<Option<Instr>> {
+        let pair = self.builder.range(pair, 2)?;
+        let Some((target, rest)) = long_branch_target(pair, self.rest) else { return Ok(None) };
+        self.rest = rest;
+        self.builder.set(pair, Operand::Undef);
+        self.builder.push(Op::mov(Dest::Warp(SCC), Operand::Undef));
+        Ok(Some(Instr::Branch(Condition::Always, self.label(target)?)))
     }
 
     /// Decodes an instruction that reaches across lanes or into the hardware's state, or gives `false`.
@@ -212,6 +227,25 @@ impl Decoder<'_> {
             *descriptor = Range::parse(dest).map_or(0, |upper| upper.first.saturating_sub(2));
         }
     }
+}
+
+/// The label that the lines after `s_getpc_b64 pair` jump to, and the lines that follow the jump.
+fn long_branch_target<'a>(pair: Range, lines: &'a [Source<'a>]) -> Option<(&'a str, &'a [Source<'a>])> {
+    let (pc, lines) = (lines.first()?.text.strip_suffix(':')?, &lines[1..]);
+    let mut lines = lines.iter();
+    let mut next = |mnemonic: &str| {
+        let line = lines.find(|line| !matches!(first_word(line.text).0, "s_waitcnt_depctr" | "s_delay_alu"))?;
+        let (word, operands) = first_word(line.text);
+        (word == mnemonic).then(|| operands.split(',').map(str::trim).collect::<Vec<_>>())
+    };
+    let mut addition = |mnemonic: &str, half: u16, part: &str| {
+        let [dest, source, distance] = next(mnemonic)?[..] else { return None };
+        let target = distance.strip_prefix('(')?.strip_suffix(part)?.strip_suffix(pc)?.strip_suffix('-')?;
+        (dest == source && Range::parse(dest) == Some(pair.part(half, 1))).then_some(target)
+    };
+    let (low, high) = (addition("s_add_u32", 0, ")&4294967295")?, addition("s_addc_u32", 1, ")>>32")?);
+    let jumps = matches!(next("s_setpc_b64")?[..], [address] if Range::parse(address) == Some(pair));
+    (jumps && low == high && !pair.is_null()).then_some((low, lines.as_slice()))
 }
 
 /// The lane that a scalar operand selects. The rest of the instruction is scalar too.

@@ -26,6 +26,20 @@ fn what_the_tables_lack_is_named_even_where_it_never_runs() {
 }
 
 #[test]
+fn a_long_branch_jumps_and_spoils_its_registers() {
+    let code = "s_mov_b32 s4, 7\n s_mov_b32 s6, 7\n s_getpc_b64 s[4:5]\n.Lpc:
+        s_add_u32 s4, s4, (.Lfar-.Lpc)&4294967295\n s_addc_u32 s5, s5, (.Lfar-.Lpc)>>32\n s_setpc_b64 s[4:5]
+        s_mov_b32 s6, 8\n.Lfar:\n v_mov_b32 v1, s6";
+    assert_eq!(results("gfx900", 1, code), Ok(vec![7]));
+    assert!(results("gfx900", 1, &code.replace("v1, s6", "v1, s4")).unwrap_err().starts_with("uninitialized"));
+    for (right, wrong) in [("setpc_b64 s[4:5]", "setpc_b64 s[6:7]"), ("far-.Lpc)>>", "far-k)>>"), ("addc", "add")] {
+        assert!(results("gfx900", 1, &code.replace(right, wrong)).unwrap_err().contains("not supported"), "{wrong}");
+    }
+    let inside = code.replace("v_mov_b32 v1, s6", "s_branch .Lpc");
+    assert!(results("gfx900", 1, &inside).unwrap_err().contains("not supported"));
+}
+
+#[test]
 fn a_launch_that_is_not_modelled_is_refused() {
     assert_eq!(results("gfx1030", 33, ""), Err("33 lanes do not fit one wave of 32".into()));
     assert_eq!(results("gfx1200", 1, ""), Err("the processor `gfx1200` is not of gfx9 to gfx11".into()));
