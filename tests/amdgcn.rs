@@ -99,6 +99,11 @@ fn known_faults_of_llc_are_caught_on_the_versions_that_have_them() {
         assert_eq!(verdict("gisel-divergent-phi-in-sgpr", "-global-isel"), "mismatch", "{version}");
         assert_eq!(verdict("gisel-divergent-phi-in-sgpr", ""), "ok", "{version}");
         assert_eq!(verdict("flag-after-two-latches", ""), "mismatch", "{version}");
+        assert_eq!(verdict("or-with-all-ones", "-mcpu=gfx1030"), "mismatch", "{version}");
+        assert_eq!(verdict("or-with-all-ones", "-mcpu=gfx1030 -mattr=+wavefrontsize64"), "ok", "{version}");
+        if version == 16 {
+            assert_eq!(verdict("spill-register-in-loop", "-O0"), "deadlock");
+        }
         if version == 22 {
             assert_eq!(verdict("flag-after-two-latches", "-disable-cgp"), "ok");
             assert_eq!(verdict("hoisted-phi-value", ""), "uninitialized");
