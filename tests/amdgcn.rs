@@ -91,8 +91,9 @@ fn known_faults_of_llc_are_caught_on_the_versions_that_have_them() {
     for version in [14, 16, 19, 22].into_iter().filter(|version| has_tool(&format!("llc-{version}"))) {
         let pointers = if version == 14 { "-opaque-pointers" } else { "" };
         let verdict = |file: &str, options: &str| {
+            let processor = if options.contains("-mcpu") { "" } else { "-mcpu=gfx900" };
             let listing =
-                compiled(&format!("llc-{version} {pointers} -mcpu=gfx900 {options} corpora/llvm/{file}.ll -o -"));
+                compiled(&format!("llc-{version} {pointers} {processor} {options} corpora/llvm/{file}.ll -o -"));
             warpcheck_reading(&format!("validate corpora/llvm/{file}.ll - --lanes 4 {QUICKLY}"), listing).verdicts()
         };
         assert_eq!(verdict("if-break-in-inner-loop", ""), if version == 19 { "mismatch" } else { "ok" }, "{version}");

@@ -13,6 +13,8 @@ const SAVE_EVERY: Duration = Duration::from_millis(500);
 
 pub struct Limits<'a> {
     pub time: Option<Duration>,
+    /// How long shrinking may go on after `time`.
+    pub overtime: Duration,
     pub jobs: usize,
     /// Set when the user asks to stop.
     pub interrupted: &'a AtomicBool,
@@ -102,6 +104,8 @@ pub fn drive(
     let should_stop = || {
         interrupted() || is_over.load(Ordering::Relaxed) || limits.time.is_some_and(|time| started.elapsed() >= time)
     };
+    let stops_shrinking =
+        || interrupted() || limits.time.is_some_and(|time| started.elapsed() >= time.saturating_add(limits.overtime));
     record.finished = false;
     store.save(record)?;
     let outcome = pool.in_place_scope_fifo(|scope| {
@@ -135,7 +139,7 @@ pub fn drive(
             // Ctrl-C also reaches an outside compiler, and its death must not be taken for a finding.
             let Some(batch) = batch.filter(|_| !interrupted()).transpose()? else { return Ok(()) };
             let is_last = batch.is_last;
-            let has_new_files = commit(batch, tester, record, store, &interrupted)?;
+            let has_new_files = commit(batch, tester, record, store, &stops_shrinking)?;
             record.seconds = seconds_before + started.elapsed().as_secs_f64();
             progress(record);
             if is_last {
@@ -152,4 +156,46 @@ pub fn drive(
     });
     record.finished = outcome.is_ok() && !interrupted();
     outcome.and(store.save(record))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::campaign::{Plan, Sample, Writeup};
+    use crate::kernel::Verdict;
+
+    /// Fails every kernel, and shrinks until it is stopped.
+    struct Tireless;
+
+    impl Tester for Tireless {
+        fn batch_size(&self) -> usize {
+            1
+        }
+
+        fn test(&self, samples: &[Sample], _: &mut Tally) -> Result<Vec<Hit>, Error> {
+            let (sample, [machine, signature, message]) = (samples[0].clone(), Default::default());
+            Ok(vec![Hit { sample, verdict: Verdict::Mismatch, machine, signature, message }])
+        }
+
+        fn shrink(&self, hit: &Hit, stop: &dyn Fn() -> bool) -> Result<Hit, Error> {
+            assert!((0..100_000).any(|_| {
+                std::thread::sleep(Duration::from_millis(1));
+                stop()
+            }));
+            Ok(hit.clone())
+        }
+
+        fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
+            Ok(Writeup { files: vec![(".simt".into(), hit.sample.kernel.to_string())], replay: Vec::new() })
+        }
+    }
+
+    #[test]
+    fn shrinking_ends_with_the_time_and_keeps_the_finding() {
+        let (folder, mut record) = (tempfile::tempdir().unwrap(), Record::new(Plan::default()));
+        let (time, overtime) = (Some(Duration::ZERO), Duration::from_millis(5));
+        let limits = Limits { time, overtime, jobs: 1, interrupted: &AtomicBool::new(false) };
+        drive(&Tireless, &mut record, &mut Store::open(folder.path().into()).unwrap(), &limits, |_| {}).unwrap();
+        assert!(record.finished && folder.path().join(record.groups[0].examples[0].path()).is_file());
+    }
 }

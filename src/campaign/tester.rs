@@ -34,7 +34,7 @@ pub trait Tester: Sync {
     /// Tests a batch. It counts what was `unknown` and what was exercised, but not the kernels themselves.
     fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error>;
 
-    /// The same failure on a smaller kernel. `stop` says when the user has asked to end.
+    /// The same failure on a smaller kernel. `stop` says when the campaign has to end.
     fn shrink(&self, hit: &Hit, stop: &dyn Fn() -> bool) -> Result<Hit, Error>;
 
     fn write_up(&self, hit: &Hit) -> Result<Writeup, Error>;

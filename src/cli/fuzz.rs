@@ -20,13 +20,14 @@ use crate::smt::duration;
 
 const DEFAULT_COUNT: u64 = 10_000;
 const DEFAULT_GEN_COUNT: u64 = 100;
+const OVERTIME: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
 pub struct FuzzArgs {
     /// Kernels to test, over all shards [default: 10000, or no limit with --time]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
-    /// Stop after this long, such as 60s or 8h
+    /// Stop after this long, such as 60s or 8h; shrinking may take 30s more
     #[arg(long, value_name = "T", value_parser = duration)]
     time: Option<Duration>,
     #[command(flatten)]
@@ -173,8 +174,10 @@ pub fn fuzz(args: FuzzArgs) -> Result<u8, Error> {
         ));
     }
     let jobs = args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
-    let (limits, progress) =
-        (Limits { time: args.time, jobs, interrupted: &INTERRUPTED }, progress_bar(&record, args.time));
+    let (limits, progress) = (
+        Limits { time: args.time, overtime: OVERTIME, jobs, interrupted: &INTERRUPTED },
+        progress_bar(&record, args.time),
+    );
     let driven = drive(&*tester(&record.plan)?, &mut record, &mut store, &limits, progress);
     match driven {
         Err(error) if record.tally.kernels == 0 => return Err(error),

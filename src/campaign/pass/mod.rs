@@ -178,6 +178,10 @@ impl Tester for Pass {
         let small = self
             .compiler
             .reduce(Failed { verdict, machine, message, breakdown, cause, kernel: hit.sample.kernel.clone() }, stop)?;
+        if stop() {
+            let message = format!("{}; shrinking was cut short", small.message);
+            return Ok(Hit { sample: Sample { kernel: small.kernel, ..hit.sample.clone() }, message, ..hit.clone() });
+        }
         // What is saved has to fail in a file of its own too.
         let alone = self.compiler.compile(std::slice::from_ref(&small.kernel))?;
         let again = alone.first().and_then(|product| small.recurs(&small.kernel, product));
