@@ -136,3 +136,10 @@ fn a_uniform_register_is_blamed_even_where_it_is_set_from_a_lanes_own() {
     let result = &validate("copied-counter", &listing("copied-counter", 75)).exits(1).json()["results"][0];
     assert_eq!(result["cause"], "divergent value in a uniform register");
 }
+
+#[test]
+fn a_region_that_is_left_with_no_break_is_a_deadlock() {
+    let (text, exit) = (listing("no-break", 86), "@P1 BRA `(.L_x_2)");
+    assert_eq!(validate("no-break", &text).verdicts(), "deadlock");
+    assert_eq!(validate("no-break", &text.replace(exit, &format!("@P1 BREAK B0 ;\n/*00d0*/ {exit}"))).verdicts(), "ok");
+}
