@@ -113,3 +113,17 @@ fn a_campaign_names_the_kernels_that_were_unknown() {
     let summary = fuzz(folder.path(), pass, "--count 10 --blocks 4", 3);
     assert_eq!(summary["unknown_kernels"], serde_json::json!([3, 7]));
 }
+
+#[test]
+fn a_pass_that_does_nothing_is_said_to_on_every_target() {
+    if has_tool("opt-22") {
+        let folder = tempfile::tempdir().unwrap();
+        for target in ["amdgcn", "nvptx", "none"] {
+            for family in ["mixed", "convergent"] {
+                let options = format!("--count 30 --target {target} --family {family} --timeout 60s");
+                let summary = fuzz(folder.path(), "opt-22 -S -passes=verify {in} -o {out}", &options, 0);
+                assert_eq!(summary["exercised"]["the pass"], serde_json::json!({ "left alone": 30 }), "{options}");
+            }
+        }
+    }
+}

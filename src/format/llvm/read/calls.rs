@@ -92,7 +92,11 @@ impl<'m> Reader<'m> {
         }
         let mut attributes = module.trailer(cursor)?.and(&prefix);
         if let Some(signature) = &signature {
-            attributes = attributes.and(&signature.attributes).and(&signature.prefix);
+            attributes = attributes.and(&signature.attributes);
+            // Newer tools declare each id with its range. That always holds, and would pass for a change to the code.
+            if !(callee.text.starts_with("llvm.") && args.is_empty()) {
+                attributes = attributes.and(&signature.prefix);
+            }
         }
         if attributes.has("[") && callee.text != "llvm.assume" {
             return Err(unsupported(callee, "an operand bundle"));
