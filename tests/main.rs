@@ -2,6 +2,7 @@
 
 mod amdgcn;
 mod campaigns;
+mod claims;
 mod corpora;
 mod docs;
 mod fuzz;
@@ -12,5 +13,7 @@ mod model_checking;
 mod nvidia;
 mod page;
 mod passes;
+mod paths;
+mod rules;
 mod solver;
 mod support;

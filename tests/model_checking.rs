@@ -1,14 +1,8 @@
 //! `--all-schedules`, `--all-paths`, the exhaustive source, and the machines that are not checked by default.
 
-use serde_json::Value;
-
-use crate::support::{Ran, read, warpcheck, warpcheck_reading};
+use crate::support::{Ran, read, validate, warpcheck, warpcheck_reading};
 
 const SEVEN: &str = "stack,hanoi,predicated,execmask,forkjoin,frontier,barriers";
-
-fn first(ran: &Ran) -> Value {
-    ran.json()["results"][0].clone()
-}
 
 fn exhaustive(options: &str) -> (Ran, tempfile::TempDir) {
     let out = tempfile::tempdir().unwrap();
@@ -64,12 +58,6 @@ const RARE: &str = "kernel k\nlanes 4\nglobal in[lanes]\nglobal out[lanes]
     rare: x = add x, 5\n jump end
     end: store out[lane], x\n exit";
 
-fn validate(kernel: &str, program: &str, options: &str) -> Value {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, kernel).unwrap();
-    first(&warpcheck_reading(&format!("validate {:?} - {options} --json", file.path()), program))
-}
-
 #[test]
 fn a_proof_sees_what_no_run_does_and_says_what_it_cannot_see() {
     let program = warpcheck_reading("lower - --to stack", RARE).exits(0).stdout;
@@ -118,7 +106,7 @@ fn barriers_recursion_and_bounds_are_unknown() {
     ] {
         let ran =
             warpcheck_reading(&format!("check - --machine stack {options} --json"), kernel.replace("expect", "#"));
-        assert!(first(&ran.exits(3))["message"].as_str().unwrap().contains(words), "{kernel}");
+        assert!(ran.exits(3).first_result()["message"].as_str().unwrap().contains(words), "{kernel}");
     }
 }
 
@@ -131,11 +119,11 @@ const FLAG: &str = "lanes 2\nglobal flag[1]
 
 #[test]
 fn only_all_schedules_varies_the_sides_and_it_tells_can_hang_from_always() {
-    let plain = first(&warpcheck_reading("check - --machine stack --json", FLAG).exits(0));
+    let plain = warpcheck_reading("check - --machine stack --json", FLAG).exits(0).first_result();
     assert!(plain["message"].as_str().unwrap().contains("one order of sides"), "{plain}");
-    let all = first(&warpcheck_reading("check - --machine stack --all-schedules --json", FLAG).exits(1));
+    let all = warpcheck_reading("check - --machine stack --all-schedules --json", FLAG).exits(1).first_result();
     assert_eq!([&all["verdict"], &all["search"]["hangs"]], ["deadlock", "sometimes"]);
-    let lock = first(&warpcheck("check corpora/locks/spinlock.simt --machine stack --all-schedules --json"));
+    let lock = warpcheck("check corpora/locks/spinlock.simt --machine stack --all-schedules --json").first_result();
     assert_eq!([&lock["verdict"], &lock["search"]["hangs"]], ["deadlock", "always"]);
 }
 
@@ -143,7 +131,7 @@ fn only_all_schedules_varies_the_sides_and_it_tells_can_hang_from_always() {
 fn a_hang_that_needs_a_choice_on_every_lap_is_replayed() {
     // Lanes leave only when lane 1 stores last, as it usually does.
     let kernel = "lanes 2\nglobal g[1]\n a: store g[0], lane\n c = load g[0]\n branch c, b, a\n b: exit";
-    let result = first(&warpcheck_reading("check - --machine execmask --json", kernel).exits(1));
+    let result = warpcheck_reading("check - --machine execmask --json", kernel).exits(1).first_result();
     assert_eq!([&result["verdict"], &result["search"]["hangs"]], ["deadlock", "sometimes"]);
     assert_eq!(result["kernel_to_blame"], true);
 }
@@ -160,7 +148,7 @@ fn progress_models_decide_who_may_be_starved() {
         };
         assert_eq!([verdict(FLAG), verdict(&reversed)].join(" "), verdicts, "{model}");
     }
-    let starved = first(&warpcheck_reading("check - --machine reference --progress hsa --json", reversed));
+    let starved = warpcheck_reading("check - --machine reference --progress hsa --json", reversed).first_result();
     assert_eq!(starved["search"]["loop"], serde_json::json!(["lane 0 in `wait` (line 7) reads 0 in flag[0]"]));
 }
 

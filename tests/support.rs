@@ -18,6 +18,13 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}{}", self.stdout, self.stderr))
     }
 
+    #[track_caller]
+    pub fn first_result(&self) -> Value {
+        let result = self.json()["results"][0].take();
+        assert!(result.is_object(), "{}{}", self.stdout, self.stderr);
+        result
+    }
+
     /// Asserts the exit status.
     #[track_caller]
     pub fn exits(self, status: i32) -> Ran {
@@ -53,6 +60,27 @@ pub fn warpcheck_reading(line: &str, input: impl AsRef<[u8]>) -> Ran {
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// The first result of `check` on a text.
+#[track_caller]
+pub fn check(text: &str, options: &str) -> Value {
+    warpcheck_reading(&format!("check - {options} --json"), text).first_result()
+}
+
+/// The first result of `validate` on two texts.
+#[track_caller]
+pub fn validate(before: &str, after: &str, options: &str) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, before).unwrap();
+    warpcheck_reading(&format!("validate {:?} - {options} --json", file.path()), after).first_result()
+}
+
+/// Asserts a result's verdict, and that its message or its notes have each of `phrases`.
+#[track_caller]
+pub fn says(result: &Value, verdict: &str, phrases: &[&str]) {
+    let words = format!("{} {}", result["message"], result["notes"]);
+    assert!(result["verdict"] == verdict && phrases.iter().all(|phrase| words.contains(phrase)), "{result}");
 }
 
 /// A file of the project.

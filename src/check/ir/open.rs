@@ -8,7 +8,7 @@ use super::trial::{Failed, Pair, Tried};
 use crate::check::Run;
 use crate::check::baseline::Baseline;
 use crate::check::judge::Judgement;
-use crate::kernel::{BufferId, Op, Operand};
+use crate::kernel::{BufferId, Op, OpKind, Opcode, Operand};
 use crate::warp::{Ending, Frozen, Memory, Schedule, Value};
 
 /// How far apart rounding in another order can leave two results, relative to the larger or to 1.
@@ -33,15 +33,35 @@ fn as_floats(memory: &Memory, buffer: BufferId, index: usize) -> [Option<f64>; 2
 }
 
 impl Pair<'_> {
+    /// Whether a result may be a float, and whether a double. Half of a double, read as a float, hides an error.
+    fn float_types(&self) -> [bool; 2] {
+        let computes = |wanted: u8| {
+            self.source.kernel.ops().any(|op| match op.kind {
+                OpKind::Compute { opcode, width, .. } => {
+                    opcode == Opcode::Fconvert || (opcode.is_float() && width == wanted)
+                }
+                _ => false,
+            })
+        };
+        let (single, double) = (computes(32), computes(64));
+        [single || !double, double || !single]
+    }
+
     fn differs_only_as_floats_may(&self, target: &Memory, source: &Memory) -> bool {
-        let rounds_freely = self.source.traits.rewrites_floats;
+        let (rounds_freely, types) = (self.source.traits.rewrites_floats, self.float_types());
+        // Small integers read as such floats.
+        let is_tiny = |value: f64| value != 0.0 && value.abs() < f32::MIN_POSITIVE.into();
         let is_near = |a: f64, b: f64| {
-            rounds_freely && (a - b).abs() <= TOLERANCE * a.abs().max(b.abs()).max(1.0) && (a - b).is_finite()
+            rounds_freely
+                && !is_tiny(a)
+                && !is_tiny(b)
+                && (a - b).abs() <= TOLERANCE * a.abs().max(b.abs()).max(1.0)
+                && (a - b).is_finite()
         };
         let is_alike = |(a, b): (f64, f64)| a == b || (a.is_nan() && b.is_nan()) || is_near(a, b);
         differences(target, source).all(|(buffer, index)| {
             let readings = as_floats(target, buffer, index).into_iter().zip(as_floats(source, buffer, index));
-            readings.filter_map(|(made, right)| made.zip(right)).any(is_alike)
+            readings.zip(types).filter_map(|((made, right), fits)| made.zip(right).filter(|_| fits)).any(is_alike)
         })
     }
 

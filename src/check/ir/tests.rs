@@ -160,3 +160,41 @@ fn coverage_leads_through_nested_conditions() {
     let body = |deep| format!("{}b3:; ret i32 {deep}; out:; ret i32 0", (0..3).map(test).collect::<String>());
     verdict_is(Verdict::Mismatch, "i32 @f(i32 %x0, i32 %x1, i32 %x2)", &body(1), &body(2));
 }
+
+#[test]
+fn a_volatile_access_keeps_its_place_width_and_value() {
+    let f = "void @f(ptr noalias %p, i32 noundef %x)";
+    let body = |first: &str| {
+        format!("%q = getelementptr i32, ptr %p, i32 1; {first}; store i32 0, ptr %p; store i32 0, ptr %q; ret void")
+    };
+    let source = body("store volatile i32 %x, ptr %p");
+    verdict_is(Verdict::Ok, f, &source, &source);
+    for other in ["store volatile i32 %x, ptr %q", "store volatile i32 1, ptr %p", "%y = load volatile i32, ptr %p"] {
+        verdict_is(Verdict::Mismatch, f, &source, &body(other));
+    }
+    let load = body("%y = load volatile i32, ptr %p");
+    verdict_is(Verdict::Ok, f, &load, &load);
+    verdict_is(Verdict::Mismatch, f, &load, &body("%y = load volatile i16, ptr %p"));
+}
+
+#[test]
+fn free_rounding_allows_a_small_difference_and_leaves_a_large_one_open() {
+    for (of, near) in [("float", "0x408F400020000000"), ("double", "0x408F400000000001")] {
+        let (f, source) = (format!("{of} @f()"), format!("%r = fadd reassoc {of} 999.0, 1.0; ret {of} %r"));
+        for (result, verdict) in [(near, Verdict::Ok), ("1002.0", Verdict::Unknown), ("-1000.0", Verdict::Unknown)] {
+            verdict_is(verdict, &f, &source, &format!("ret {of} {result}"));
+        }
+        verdict_is(Verdict::Mismatch, &f, &source.replace("reassoc", ""), &format!("ret {of} {near}"));
+    }
+    let whole = "%s = fadd reassoc float 2.0, 3.0; %r = fptosi float %s to i32; ret i32 %r";
+    verdict_is(Verdict::Unknown, "i32 @f()", whole, "ret i32 500");
+}
+
+#[test]
+fn a_frozen_value_has_to_be_one_choice_in_the_source_and_may_be_any_in_the_target() {
+    let (f, frozen) = ("i32 @f()", "%a = freeze i32 poison");
+    verdict_is(Verdict::Mismatch, f, "ret i32 0", &format!("{frozen}; ret i32 %a"));
+    let square = format!("{frozen}; %r = mul i32 %a, %a; ret i32 %r");
+    verdict_is(Verdict::Ok, f, &square, "ret i32 1");
+    verdict_is(Verdict::Unknown, f, &square, "ret i32 2");
+}
