@@ -8,7 +8,7 @@ use super::trial::{Failed, Pair, Tried};
 use crate::check::Run;
 use crate::check::baseline::Baseline;
 use crate::check::judge::Judgement;
-use crate::kernel::{BufferId, Op, OpKind, Opcode, Operand};
+use crate::kernel::{BufferId, Op, Operand};
 use crate::warp::{Ending, Frozen, Memory, Schedule, Value};
 
 /// How far apart rounding in another order can leave two results, relative to the larger or to 1.
@@ -33,22 +33,8 @@ fn as_floats(memory: &Memory, buffer: BufferId, index: usize) -> [Option<f64>; 2
 }
 
 impl Pair<'_> {
-    /// Whether a result may be a float, and whether a double. Half of a double, read as a float, hides an error.
-    fn float_types(&self) -> [bool; 2] {
-        let computes = |wanted: u8| {
-            self.source.kernel.ops().any(|op| match op.kind {
-                OpKind::Compute { opcode, width, .. } => {
-                    opcode == Opcode::Fconvert || (opcode.is_float() && width == wanted)
-                }
-                _ => false,
-            })
-        };
-        let (single, double) = (computes(32), computes(64));
-        [single || !double, double || !single]
-    }
-
     fn differs_only_as_floats_may(&self, target: &Memory, source: &Memory) -> bool {
-        let (rounds_freely, types) = (self.source.traits.rewrites_floats, self.float_types());
+        let (rounds_freely, types) = (self.source.traits.rewrites_floats, self.source.traits.float_types);
         // Small integers read as such floats.
         let is_tiny = |value: f64| value != 0.0 && value.abs() < f32::MIN_POSITIVE.into();
         let is_near = |a: f64, b: f64| {

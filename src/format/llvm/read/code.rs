@@ -18,6 +18,7 @@ pub struct Code {
     pub stem: RefCell<Name>,
     /// Whether addresses count as literals, as they do in a global's first value.
     pub folds_addresses: Cell<bool>,
+    pub float_types: Cell<[bool; 2]>,
     pub operations: Cell<usize>,
     /// As in [`super::Traits`].
     pub rewrites_floats: Cell<bool>,
@@ -35,6 +36,7 @@ impl Code {
             folds_addresses: Cell::new(false),
             operations: Cell::new(0),
             rewrites_floats: Cell::new(false),
+            float_types: Cell::default(),
             is_source,
         }
     }

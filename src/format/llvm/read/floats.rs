@@ -70,10 +70,15 @@ impl Code {
         values.iter().fold(Imm(0), |broken, &value| self.either(broken, self.is_in_classes(value, width, classes)))
     }
 
+    fn leave_float_open(&self, value: Operand, width: u8, open: impl FnOnce() -> Operand) -> Operand {
+        self.float_types.update(|[single, double]| [single || width == 32, double || width == 64]);
+        self.leave_open(value, width, open)
+    }
+
     /// `result` under the fast-math `flags` of the operation that made it of `args`.
     pub fn under_flags(&self, flags: &Attributes, width: u8, result: Operand, args: &[Operand]) -> Operand {
         let broken = self.either(self.breaks_flags(flags, width, args), self.breaks_flags(flags, width, &[result]));
-        let result = self.leave_open(result, width, || {
+        let result = self.leave_float_open(result, width, || {
             if flags.has_any(&["fast", "reassoc", "contract", "arcp", "afn", "!fpmath"]) {
                 self.rewrites_floats.set(true);
                 return Imm(u64::MAX);
@@ -88,7 +93,7 @@ impl Code {
     /// `result`, which may be any NaN if it is one.
     pub fn any_nan(&self, result: Operand, width: u8) -> Operand {
         let open = || self.select(width, self.is_nan(result, width), Imm(sign(width) | mantissa(width)), Imm(0));
-        self.leave_open(result, width, open)
+        self.leave_float_open(result, width, open)
     }
 
     pub fn negate(&self, value: Operand, width: u8) -> Operand {
@@ -152,12 +157,12 @@ impl Code {
             ("fmuladd", &[a, b, c]) => {
                 let (fused, apart) = (self.op(Fma, width, [a, b, c]), op(Fadd, op(Fmul, a, b), c));
                 self.rewrites_floats.set(true);
-                self.leave_open(fused, width, || op(Xor, fused, apart))
+                self.leave_float_open(fused, width, || op(Xor, fused, apart))
             }
             ("minimumnum" | "maximumnum", &[a, b]) => op(pick, a, b),
             ("minimum" | "maximum", &[a, b]) => self.select(width, op(Funord, a, b), op(Fadd, a, b), op(pick, a, b)),
             // Versions differ on which zero is smaller, and on whether a signalling NaN is ignored.
-            ("minnum" | "maxnum", &[a, b]) => self.leave_open(op(pick, a, b), width, || {
+            ("minnum" | "maxnum", &[a, b]) => self.leave_float_open(op(pick, a, b), width, || {
                 let signals = self.either(self.is_in_classes(a, width, 1), self.is_in_classes(b, width, 1));
                 self.select(width, signals, Imm(u64::MAX), self.select(width, op(Feq, a, b), op(Xor, a, b), Imm(0)))
             }),

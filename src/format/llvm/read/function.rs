@@ -141,6 +141,7 @@ impl Module<'_> {
             reader.doubt(|| "the function's attributes relax floating-point arithmetic".into());
         }
         reader.traits.rewrites_floats = code.rewrites_floats.get();
+        reader.traits.float_types = code.float_types.get();
         let Reader { launch, doubt, traits, .. } = reader;
         let mut kernel = code.kernel.replace(Kernel::new(Interface::new("", 1)));
         kernel.interface = launch.interface.clone();

@@ -87,6 +87,8 @@ pub struct Traits {
     pub freezes: bool,
     /// Whether a pass may round its floats differently.
     pub rewrites_floats: bool,
+    /// Whether it makes floats, and whether doubles. Half of a double, read as a float, would hide an error.
+    pub float_types: [bool; 2],
     pub has_atomics: bool,
     /// Whether it asks for its lane's number, or for anything else of the launch or the warp.
     pub knows_lanes: bool,
