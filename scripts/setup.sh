@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: finds or installs Rust, a C linker and Z3.
 
+# shellcheck disable=SC2034 # The scripts that source this one use it.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${WARPCHECK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/warpcheck}
 
