@@ -162,6 +162,16 @@ fn reductions_keep_a_failure_that_needs_one_lane_or_one_order() {
     for kernel in [by_pointer, &overlapping.replace("!= 0x101", "== 0")] {
         says(&check(kernel, "--machine reference --all-schedules"), "assertion", &[]);
     }
+    let by_argument =
+        "lanes 2\nglobal n[1]\narg v[lanes] = 0, 1\nensure n[0] == 1\n a: x = load n[0]\n store n[0], v\n exit";
+    let reordered = by_argument.replace("0, 1", "1, 0");
+    // Lane 1's byte lies in lane 0's word.
+    let by_byte = "lanes 2\nglobal n[2]\nensure n[0] != 1\n a: store.8 n[lane], 1\n store n[lane], 1\n exit";
+    let through_pointer = "lanes 2\nglobal n[1]\nglobal out[lanes]\nensure out[0] == 0
+        a: branch lane, set, get\n get: x = load n[0]\n store out[lane], x\n exit\n set: store [&n], 1\n exit";
+    for kernel in [by_argument, &reordered, by_byte, &by_byte.replace("!= 1", "== 1"), through_pointer] {
+        says(&check(kernel, "--machine reference --all-schedules --samples 0"), "assertion", &[]);
+    }
     let states = |options| {
         check(COUNTER, &format!("--machine reference --all-schedules {options}"))["search"]["states"].as_u64()
     };

@@ -139,3 +139,12 @@ fn flags_pin_arguments_and_buffers() {
     assert!(ran.stdout.contains("2 lanes, a = 10"), "{}", ran.stdout);
     assert!(warpcheck_reading(&format!("validate {file} - --arg c=1"), &wrong).exits(2).stderr.contains("out, a, b"));
 }
+
+#[test]
+fn a_hang_that_was_there_before_the_pass_is_no_hazard() {
+    let lock = warpcheck("lower corpora/locks/spinlock.simt --to llvm --lanes 2").exits(0).stdout;
+    let (folder, options) = (tempfile::tempdir().unwrap(), "--samples 1 --solve 0 --lanes 2 --json");
+    let path = saved(folder.path(), "lock.ll", &lock);
+    assert_eq!(warpcheck(&format!("check {path:?} --machine stack {options}")).verdicts(), "deadlock");
+    assert_eq!(warpcheck(&format!("validate {path:?} {path:?} {options}")).exits(0).verdicts(), "ok");
+}

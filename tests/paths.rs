@@ -127,3 +127,38 @@ fn buffers_pair_only_if_space_and_size_agree() {
         assert_ne!(validate(&kernel, &with_edit(&program, from, to), PROVE)["verdict"], "ok", "{to}");
     }
 }
+
+#[test]
+fn symmetry_is_off_wherever_a_program_can_tell_lanes_apart() {
+    let kernel = kernel("", "a: c = load g[lane]\n branch c, b, e\n b: branch c, t, e");
+    for (machine, added, is_symmetric) in [
+        ("execmask", "s90 = and.64 exec, exec", true),
+        ("execmask", "s90 = and.64 exec, 2", false),
+        ("execmask", "s90 = add.64 exec, exec", false),
+        ("execmask", "s90 = and.2 exec, exec", false),
+        ("execmask", "s_mov_b64 s90, 2", false),
+        ("execmask", "s_and_b64 s90, exec, 2", false),
+        ("execmask", "added = mov exec", false),
+        ("hanoi", "added = mov 1", true),
+        ("hanoi", "BSSY B7, here\n BMOV added, B7\n BMOV B7, added\n BSYNC B7\n here:", false),
+    ] {
+        let program = with_edit(&lowered(&kernel, machine), "x = mov 1\n", &format!("x = mov 1\n {added}\n"));
+        let [on, off] = ["", "--without symmetry"].map(|options| {
+            let result = validate(&kernel, &program, &format!("{PROVE} {options}"));
+            says(&result, "ok", &["proved"]);
+            result["search"]["states"].as_u64().unwrap()
+        });
+        assert_eq!(on < off, is_symmetric, "{added}: {on} and {off}");
+    }
+}
+
+#[test]
+fn added_code_that_picks_a_value_or_may_trap_is_unknown() {
+    let kernel = kernel("", "a: c = load g[lane]\n branch c, t, e");
+    for (added, verdict) in
+        [("added = freeze 1", "ok"), ("added = freeze ?undef", "unknown"), ("added = divu 1, 0", "unknown")]
+    {
+        let program = with_edit(&lowered(&kernel, "stack"), "x = mov 1\n", &format!("x = mov 1\n {added}\n"));
+        says(&validate(&kernel, &program, PROVE), verdict, &[]);
+    }
+}

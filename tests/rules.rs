@@ -23,6 +23,12 @@ fn a_group_with_no_member_passes_a_barrier() {
         "@!P0 BRA even\n BSSY B0, end\n @P1 BRA wait\n BRA wait\n even: BSYNC B0\n {END}\n wait: BSYNC B0\n end: {END}"
     );
     meets("barriers", &body, [5, 10, 5, 10]);
+    // Lane 1 waits at B0 for lane 3, which waits for the even lanes to get past B0.
+    let body = format!(
+        "@P0 BRA odd\n BSYNC B0\n WARPSYNC 0b1101\n EXIT
+         odd: BSSY B0, end\n @!P1 BRA wait\n WARPSYNC 0b1101\n wait: BSYNC B0\n end: {END}"
+    );
+    meets("barriers", &body, [0, 10, 0, 10]);
     meets("barriers", &format!("BSYNC B0\n {END}"), [15; 4]);
 }
 
