@@ -125,6 +125,64 @@ fn reductions_keep_the_outcomes_and_the_hangs_of_racy_kernels_under_every_model(
     assert!(verdicts.iter().all(|&count| count > 100), "{verdicts:?}");
 }
 
+/// Straight code with one rare way of reaching memory or of telling lanes apart, which a reduction could overlook.
+fn subtle_kernel(rng: &mut Rng, ensure: &str) -> Kernel {
+    let rare =
+        pick(rng, &[".8 own[lane]", ".8 g[lane]", " [&own]", " [&g]", " own[0]", " g[lane]", " p[lane]", " g[1]"]);
+    let rare_value = pick(rng, &["lane", "mine", "2"]);
+    let mut text = format!(
+        "lanes 3\nglobal g[3]\nglobal own[lanes]\nglobal log[1]\nprivate p[4]\narg mine[lanes] = 1, 2, 0\nensure {ensure}
+         start: store.64 p[0], 0\n store.64 p[1], 0\n"
+    );
+    for _ in 0..rng.random_range(2..5) {
+        let (word, value) = (pick(rng, &[rare, " g[0]", " own[lane]"]), pick(rng, &["x", "x", "1", rare_value]));
+        text += &pick(rng, &["x = loadW\n", "storeW, V\n", "x = exchW, V\n"]).replace('W', word).replace('V', value);
+    }
+    (text + "exit").parse().unwrap()
+}
+
+#[test]
+fn reductions_keep_the_outcomes_and_the_ensure_lines_of_subtle_kernels() {
+    type Holds = fn(&[u64], &[u64]) -> bool;
+    let ensures: [(&str, Holds); 5] = [
+        ("own[0] == 0", |_, own| own[0] == 0),
+        ("own[2] != 0", |_, own| own[2] != 0),
+        ("own[lane] != lane", |_, own| (0..).zip(own).all(|(lane, &word)| word != lane)),
+        ("own[lane] <= g[0]", |g, own| own.iter().all(|&word| word <= g[0])),
+        ("g[0] != 1", |g, _| g[0] != 1),
+    ];
+    for index in 0..1500 {
+        let rng = &mut rng(4, index);
+        let ((ensure, holds), judged) = (pick(rng, &ensures), pick(rng, &[Judged::Ensures, Judged::Memory]));
+        let kernel = subtle_kernel(rng, ensure);
+        let [reduced, exact] = [&[][..], &Reduction::ALL].map(|without| {
+            let mut outcomes = BTreeSet::new();
+            let found =
+                interleavings(&Reference::new(&kernel), &kernel.interface, &fair(without), judged, &mut |memory| {
+                    let [g, own] =
+                        [0, 1].map(|at| memory.words(BufferId::new(at)).map(|word| word.bits).collect::<Vec<_>>());
+                    outcomes.insert(if judged == Judged::Memory {
+                        [g, own].concat()
+                    } else {
+                        vec![holds(&g, &own).into()]
+                    });
+                    false
+                });
+            assert!(found.bound.is_none() && found.witness.is_none(), "{kernel}");
+            outcomes
+        });
+        assert_eq!(reduced, exact, "{kernel}");
+    }
+}
+
+#[test]
+fn a_loop_of_many_lanes_serves_each_of_them() {
+    let kernel: Kernel = "lanes 24\nglobal m[1] = 1\n a: c = exch m[0], 1\n branch c, a, b\n b: exit".parse().unwrap();
+    let witness = search(&kernel, &fair(&[Reduction::Symmetry])).witness.unwrap();
+    let spinners: BTreeSet<_> = witness.moves.iter().map(|made| made.lanes).collect();
+    assert_eq!((witness.ending, spinners.len()), (Ending::Repeats { period: 24 }, 24));
+}
+
 /// The kernels that SPIN is asked about too.
 pub fn sync_kernel(index: u64) -> Kernel {
     random_kernel(Family::Sync, 0, Some(2 + index as u32 % 2), &mut rng(5, index))
