@@ -38,7 +38,7 @@ fn warpcheck(verb: &str, kernel: &str, lanes: u32) -> Command {
 
 fn ours(kernel: &str, lanes: u32, options: &[&str], folder: &Path) -> Cost {
     let mut command = warpcheck("check", kernel, lanes);
-    command.args(["--machine", "reference", "--all-schedules", "--json"]).args(options);
+    command.args(["--machine", "reference", "--all-schedules", "--max-states", "100000000", "--json"]).args(options);
     measure(&mut command, folder, |output| {
         let result = &serde_json::from_str::<serde_json::Value>(output).ok()?["results"][0];
         result["search"]["states"].as_f64().filter(|_| result["verdict"] == "ok")
@@ -84,7 +84,7 @@ fn main() {
         );
     }
     println!("Time to a verdict with reductions on, against Promela that is written for SPIN");
-    for (kernel, lanes) in [("lock", 17), ("ticket", 10), ("flag", 14)] {
+    for (kernel, lanes) in [("lock", 17), ("ticket", 9), ("flag", 13)] {
         let model = std::fs::read(format!("{KERNELS}/{kernel}.pml")).unwrap();
         let theirs = spin(&model, &format!("-DLANES={lanes}"), "-DNOBOUNDCHECK -DSFH", 24, folder);
         println!("  {kernel:6} {lanes:2} lanes, SPIN: {:9} states in {:.3} s", theirs.states, theirs.seconds);
