@@ -76,16 +76,17 @@ fn race(ending: &str) {
     println!("{:<8}{:<38}{:>9}{:>11}{:>10}", "blocks", "graphs a second", "solver", "filter", "ratio");
     for (blocks, require) in RACES.into_iter().filter(|(_, require)| require.ends_with(ending)) {
         let options = |source| format!("--source {source} --blocks {blocks} --require {require}");
-        let (made, seconds) = generate(&options("smt"), 4);
-        let (mut found, mut spent) = generate(&options("random"), 1);
-        if found < 10 {
-            (found, spent) = generate(&options("random"), 10);
-        }
+        let [(made, seconds), (found, spent)] = [("smt", 4), ("random", 1)].map(|(source, seconds)| {
+            // Too few graphs give no rate, so a slow side gets a longer turn.
+            Some(generate(&options(source), seconds))
+                .filter(|(graphs, _)| *graphs >= 50)
+                .unwrap_or_else(|| generate(&options(source), 40))
+        });
         // A filter that found nothing is taken to be about to find one.
         let (solver, filter) = (made as f64 / seconds, found.max(1) as f64 / spent);
         let (below, above) = if found == 0 { ("<", ">") } else { ("", "") };
-        let (ratio, filter) = (format!("{above}{:.2}", solver / filter), format!("{below}{filter:.2}"));
-        println!("{blocks:<8}{require:<38}{solver:>9.0}{filter:>11}{ratio:>10}");
+        let (ratio, filter) = (format!("{above}{:.2}", solver / filter), format!("{below}{filter:.3}"));
+        println!("{blocks:<8}{require:<38}{solver:>9.1}{filter:>11}{ratio:>10}");
     }
 }
 
