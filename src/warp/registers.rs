@@ -111,7 +111,7 @@ impl Registers {
 
     /// The short way for what machines do to their masks: 64-bit logic on defined scalars. `None` if it is not that.
     #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-    #[inline]
+    #[inline(always)]
     pub(super) fn compute_mask(&mut self, dest: WarpReg, opcode: Opcode, args: &[Operand; 3]) -> Option<()> {
         let bits = |operand| match operand {
             Operand::Warp(reg) => self.warp[reg].defined(),
