@@ -6,15 +6,14 @@ use crate::support::{read, warpcheck, warpcheck_reading};
 
 #[test]
 fn every_expectation_in_the_corpora_comes_true() {
-    // Only the solver settles the two alarms of corpora/solver/.
-    let results =
-        warpcheck("check corpora --json").exits(if cfg!(feature = "smt") { 0 } else { 1 }).json()["results"].take();
+    let only_the_solver_settles: &[&str] =
+        if cfg!(feature = "smt") { &[] } else { &["false_alarm", "true_alarm", "magic", "magic", "magic"] };
+    let status = i32::from(!only_the_solver_settles.is_empty());
+    let results = warpcheck("check corpora --json").exits(status).json()["results"].take();
     let is_unsettled =
         |result: &&serde_json::Value| result["verdict"] != *result.get("expected").unwrap_or(&json!("ok"));
-    assert_eq!(
-        results.as_array().unwrap().iter().filter(is_unsettled).count(),
-        if cfg!(feature = "smt") { 0 } else { 2 }
-    );
+    let unsettled = results.as_array().unwrap().iter().filter(is_unsettled).map(|result| &result["kernel"]);
+    assert_eq!(unsettled.collect::<Vec<_>>(), only_the_solver_settles);
     assert!(results.as_array().unwrap().iter().filter(|result| result.get("expected").is_some()).count() >= 64);
 }
 
