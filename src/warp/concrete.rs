@@ -48,20 +48,6 @@ impl Warp {
         Warp { use_avx2: false, ..self }
     }
 
-    /// Runs the mask logic at the start of `ops`, which needs no lanes spread out, and gives the rest.
-    #[cfg(target_arch = "x86_64")]
-    #[inline]
-    fn run_mask_logic<'a>(&mut self, mut ops: &'a [Op]) -> &'a [Op] {
-        while let [Op { kind: OpKind::Compute { dest: Dest::Warp(dest), opcode, width: 64, args }, .. }, rest @ ..] =
-            ops
-            && self.data.registers.compute_mask(*dest, *opcode, args).is_some()
-        {
-            self.log.count(1, Mask::NONE);
-            ops = rest;
-        }
-        ops
-    }
-
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,popcnt")]
     fn run_with_avx2<const CHUNKS: usize>(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
@@ -232,10 +218,6 @@ impl Domain for Warp {
     fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
         #[cfg(target_arch = "x86_64")]
         if self.use_avx2 {
-            let ops = if active.is_empty() { self.run_mask_logic(ops) } else { ops };
-            if ops.is_empty() {
-                return Ok(());
-            }
             // SAFETY: `use_avx2` is true only where the processor has AVX2.
             return unsafe {
                 if active.0 >> 32 == 0 {
