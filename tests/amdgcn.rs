@@ -21,7 +21,7 @@ fn validate_walk(listing: &str, options: &str) -> Ran {
 
 /// The text of the listing's lines that the first result points at.
 fn lines_at_fault(ran: &Ran, listing: &str) -> Vec<String> {
-    let spots = ran.json()["results"][0]["lines"].take();
+    let spots = ran.first_result()["lines"].take();
     let numbers = spots.as_array().unwrap().iter().filter(|spot| spot["side"] == "after");
     numbers
         .map(|spot| listing.lines().nth(spot["line"].as_u64().unwrap() as usize - 1).unwrap().trim().into())
@@ -82,7 +82,7 @@ fn an_unknown_instruction_is_named_once_for_the_listings_own_machine() {
 #[test]
 fn a_listing_runs_on_the_machines_that_have_its_instructions() {
     let listing = read("tests/amdgcn/walk.gfx900.s");
-    assert_eq!(validate_walk(&listing, "--machine forkjoin").exits(0).json()["results"][0]["machine"], "forkjoin");
+    assert_eq!(validate_walk(&listing, "--machine forkjoin").exits(0).first_result()["machine"], "forkjoin");
     validate_walk(&listing, "--machine hanoi").exits(2);
 }
 

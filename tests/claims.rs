@@ -63,10 +63,11 @@ fn a_result_is_wrong_only_once_every_order_of_the_source_is_known() {
     says(&validate(COUNTER, &wrong, "--max-states 2"), "unknown", &["2 states"]);
     // Lane 1 stores last in the source's own run, and the output keeps lane 0's value with no race.
     let last_wins = "kernel k\nlanes 3\nglobal g[1]\n a: store g[0], lane\n exit";
-    let only =
-        |lane| format!("kernel k\nlanes 3\nglobal g[1]\n a: branch lane, e, b\n b: store g[0], {lane}\n e: exit");
+    let only = |lane| {
+        format!("kernel k\nlanes 3\nglobal g[1]\n a: branch lane, e, b\n b: store g[0], {lane}\n jump e\n e: exit")
+    };
     for (value, verdict) in [(0, "ok"), (1, "ok"), (2, "ok"), (3, "mismatch")] {
-        says(&validate(last_wins, &only(value).replace("\n e:", "\n jump e\n e:"), ""), verdict, &[]);
+        says(&validate(last_wins, &only(value), ""), verdict, &[]);
     }
 }
 

@@ -93,7 +93,7 @@ fn a_barrier_in_divergent_code_hangs_in_lockstep() {
     let kernel =
         "define ptx_kernel void @k() {\n%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%c = icmp ult i32 %t, 2
         br i1 %c, label %a, label %b\na:\ncall void @llvm.nvvm.barrier0()\nbr label %b\nb:\nret void\n}";
-    let result = warpcheck_reading("check - --machine stack --json", kernel).exits(1).json()["results"][0].take();
+    let result = warpcheck_reading("check - --machine stack --json", kernel).exits(1).first_result();
     assert_eq!((&result["verdict"], &result["lines"][0]["line"]), (&"deadlock".into(), &6.into()), "{result}");
 }
 

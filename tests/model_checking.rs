@@ -1,6 +1,6 @@
 //! `--all-schedules`, `--all-paths`, the exhaustive source, and the machines that are not checked by default.
 
-use crate::support::{Ran, read, validate, warpcheck, warpcheck_reading};
+use crate::support::{Ran, lowered, read, validate, warpcheck, warpcheck_reading};
 
 const SEVEN: &str = "stack,hanoi,predicated,execmask,forkjoin,frontier,barriers";
 
@@ -60,7 +60,7 @@ const RARE: &str = "kernel k\nlanes 4\nglobal in[lanes]\nglobal out[lanes]
 
 #[test]
 fn a_proof_sees_what_no_run_does_and_says_what_it_cannot_see() {
-    let program = warpcheck_reading("lower - --to stack", RARE).exits(0).stdout;
+    let program = lowered(RARE, "stack");
     let proved = validate(RARE, &program, "--all-paths");
     assert!(proved["verdict"] == "ok" && proved["message"].as_str().unwrap().contains("waiting through memory"));
     for (from, to, verdict, words) in [

@@ -21,7 +21,7 @@ fn without(listing: &str, opcode: &str) -> String {
 fn listings_match_their_kernels_on_the_machine_of_their_hardware() {
     for generation in GENERATIONS {
         for kernel in ["dispatch", "leave", "handover"] {
-            let result = &validate(kernel, &listing(kernel, generation)).exits(0).json()["results"][0];
+            let result = validate(kernel, &listing(kernel, generation)).exits(0).first_result();
             assert_eq!(result["machine"], if generation < 70 { "tokens" } else { "barriers" });
         }
     }
@@ -49,7 +49,7 @@ fn a_deleted_break_or_yield_is_a_deadlock() {
 #[test]
 fn a_divergent_counter_in_a_uniform_register_is_named_with_its_line() {
     let text = listing("counter", 75);
-    let result = &validate("counter", &text).exits(1).json()["results"][0];
+    let result = validate("counter", &text).exits(1).first_result();
     assert_eq!(result["cause"], "divergent value in a uniform register");
     let line = text.lines().position(|line| line.contains("UIADD3 UR4")).unwrap() + 1;
     assert!(result["lines"].as_array().unwrap().iter().any(|spot| spot["line"] == line), "{result}");
@@ -58,7 +58,7 @@ fn a_divergent_counter_in_a_uniform_register_is_named_with_its_line() {
 #[test]
 fn another_mistake_is_not_blamed_on_uniform_registers() {
     let wrong = listing("leave", 75).replace("SHF.R.U32.HI", "SHF.L.U32.HI");
-    let result = &validate("leave", &wrong).exits(1).json()["results"][0];
+    let result = validate("leave", &wrong).exits(1).first_result();
     assert!(result["verdict"] == "mismatch" && result.get("cause").is_none(), "{result}");
 }
 
@@ -133,7 +133,7 @@ fn a_jump_table_that_skips_a_break_is_a_deadlock() {
 
 #[test]
 fn a_uniform_register_is_blamed_even_where_it_is_set_from_a_lanes_own() {
-    let result = &validate("copied-counter", &listing("copied-counter", 75)).exits(1).json()["results"][0];
+    let result = validate("copied-counter", &listing("copied-counter", 75)).exits(1).first_result();
     assert_eq!(result["cause"], "divergent value in a uniform register");
 }
 

@@ -1,14 +1,10 @@
 //! `--all-paths` and its reductions, on programs that no lowering of ours would write.
 
-use crate::support::{check, read, says, validate, warpcheck_reading};
+use crate::support::{check, lowered, read, says, validate};
 
 /// Its own input never leaves `a` for `t`, so only a proof sees what is there.
 fn kernel(head: &str, end_of_a: &str) -> String {
     format!("kernel k\nlanes 3\nglobal g[lanes]\n{head}\n{end_of_a}\n t: x = mov 1\n y = mov 2\n jump e\n e: exit")
-}
-
-fn lowered(kernel: &str, machine: &str) -> String {
-    warpcheck_reading(&format!("lower - --to {machine}"), kernel).exits(0).stdout
 }
 
 #[track_caller]

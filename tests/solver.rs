@@ -1,6 +1,6 @@
 //! Graphs made to order, solved inputs and proofs over all inputs.
 
-use crate::support::{warpcheck, warpcheck_reading};
+use crate::support::{lowered, warpcheck, warpcheck_reading};
 
 #[cfg(not(feature = "smt"))]
 #[test]
@@ -28,7 +28,7 @@ fn a_race_that_only_the_output_has_is_searched() {
     let racy = kernel("store t[0], 0\nbarrier\nx = atomic_add t[0], 1");
     let validate = format!("validate '{}' - --json", source.display());
     assert_eq!(warpcheck_reading(&validate, &racy).exits(1).verdicts(), "mismatch");
-    let program = warpcheck_reading("lower - --to stack", &racy).exits(0).stdout;
+    let program = lowered(&racy, "stack");
     assert_eq!(warpcheck_reading(&validate, program).exits(1).verdicts(), "mismatch");
 }
 
@@ -43,7 +43,7 @@ mod with_z3 {
     const MAGIC: &str = "1440528649";
 
     fn first_result(line: &str, input: &str, status: i32) -> Value {
-        warpcheck_reading(&format!("{line} --json"), input).exits(status).json()["results"][0].take()
+        warpcheck_reading(&format!("{line} --json"), input).exits(status).first_result()
     }
 
     #[test]

@@ -62,6 +62,12 @@ pub fn warpcheck_reading(line: &str, input: impl AsRef<[u8]>) -> Ran {
     Ran { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
+/// The program that `lower` makes of a text.
+#[track_caller]
+pub fn lowered(kernel: &str, machine: &str) -> String {
+    warpcheck_reading(&format!("lower - --to {machine}"), kernel).exits(0).stdout
+}
+
 /// The first result of `check` on a text.
 #[track_caller]
 pub fn check(text: &str, options: &str) -> Value {

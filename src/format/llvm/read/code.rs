@@ -18,10 +18,11 @@ pub struct Code {
     pub stem: RefCell<Name>,
     /// Whether addresses count as literals, as they do in a global's first value.
     pub folds_addresses: Cell<bool>,
-    pub float_types: Cell<[bool; 2]>,
     pub operations: Cell<usize>,
     /// As in [`super::Traits`].
     pub rewrites_floats: Cell<bool>,
+    /// As in [`super::Traits`].
+    pub float_types: Cell<[bool; 2]>,
     /// Whether the code is a compiler's input, so that what LLVM leaves open has to be marked.
     is_source: bool,
 }
