@@ -21,7 +21,7 @@ pub struct Baseline {
 impl Baseline {
     pub fn new(reference: &Reference, input: Interface, is_declared: bool, settings: &Settings) -> Baseline {
         let mut warp = reference.warp(&input);
-        warp.sharing = Some(Sharing::new(&warp.data.memory));
+        warp.sharing = Some(Sharing::new(&warp.data.memory, Default::default()));
         (warp.schedule.lanes, warp.schedule.frozen) = (settings.schedule.lanes, settings.schedule.frozen);
         let run = Run::of_reference(reference, warp, settings.source_steps(is_declared));
         Baseline { input, is_declared, run, reachable: OnceLock::new(), can_hang: OnceLock::new() }

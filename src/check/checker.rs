@@ -146,7 +146,7 @@ impl<'a> Checker<'a> {
             let judge = Judge { reference: &self.reference, baseline, subject, settings: self.settings };
             let mut warp = judge.warp(&self.settings.schedule);
             // Our lowerings keep the kernel's accesses. Other code can bring in a race that the source lacks.
-            warp.sharing = (!subject.is_lowered()).then(|| Sharing::new(&warp.data.memory));
+            warp.sharing = (!subject.is_lowered()).then(|| Sharing::new(&warp.data.memory, Default::default()));
             let run = judge.run(warp, issued);
             let shares = run.warp.sharing.as_ref().is_some_and(|sharing| sharing.found);
             subject_shares.set(subject_shares.get() || shares);

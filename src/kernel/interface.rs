@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 use strum::{EnumString, IntoStaticStr};
 
-use super::{ArgId, BufferId, Line, Name, Operand, Verdict};
+use super::{ArgId, BufferId, Launch, LaunchValue, Line, Name, Operand, Placement, Verdict};
 
 /// Everything about a kernel but its code. One input to a kernel is one value of this type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,9 +17,7 @@ pub struct Interface {
     pub buffers: IndexVec<BufferId, Buffer>,
     /// The arguments.
     pub arguments: IndexVec<ArgId, Argument>,
-    /// The lanes of the hardware's wave past the warp's own. They start switched off, but real code switches them
-    /// on to copy whole registers, so they have registers and private memory.
-    pub(crate) idle_lanes: u32,
+    pub(crate) launch: Launch,
     pub(crate) ensures: Vec<Ensure>,
     pub(crate) expects: Vec<Expect>,
 }
@@ -32,7 +30,7 @@ impl Interface {
             lanes,
             buffers: IndexVec::new(),
             arguments: IndexVec::new(),
-            idle_lanes: 0,
+            launch: Launch::default(),
             ensures: Vec::new(),
             expects: Vec::new(),
         }
@@ -44,6 +42,15 @@ impl Interface {
 
     pub(crate) fn argument_named(&self, name: &str) -> Option<ArgId> {
         self.arguments.position(|argument| &*argument.name == name)
+    }
+
+    /// `name`, or something like it if an argument has that name. Arguments pair by name.
+    pub(crate) fn unused_argument_name(&self, name: &str) -> Name {
+        if self.argument_named(name).is_some() {
+            format!("{name}#{}", self.arguments.len()).into()
+        } else {
+            name.into()
+        }
     }
 
     /// Whether `operand` is the same in every lane by its very kind.
@@ -110,12 +117,13 @@ pub struct Buffer {
     pub size: Size,
     /// Its first 32-bit words. Words past its size are ignored.
     pub initial: Vec<u32>,
+    pub(crate) placement: Placement,
 }
 
 impl Buffer {
     /// A buffer with no listed values.
     pub fn new(name: impl Into<Name>, space: Space, size: Size) -> Buffer {
-        Buffer { name: name.into(), space, size, initial: Vec::new() }
+        Buffer { name: name.into(), space, size, initial: Vec::new(), placement: Placement::default() }
     }
 
     /// The bytes that one lane can address.
@@ -128,7 +136,7 @@ impl Buffer {
 
     /// The bytes that it takes in all.
     pub(crate) fn footprint(&self, interface: &Interface) -> u64 {
-        let copies = if self.space == Space::Private { interface.lanes + interface.idle_lanes } else { 1 };
+        let copies = if self.space == Space::Private { interface.hardware_lanes() } else { 1 };
         self.bytes(interface.lanes).saturating_mul(copies.into())
     }
 }
@@ -143,12 +151,44 @@ pub struct Argument {
     pub width: u8,
     /// One example of its value.
     pub value: ArgValue,
+    pub(crate) kind: ArgKind,
+    /// The parameter of the function that it is, or is a part of, counted from 0.
+    pub(crate) parameter: Option<u32>,
+}
+
+/// Which values an argument can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ArgKind {
+    Integer,
+    Float,
+    /// It has a buffer of its own. An input may give it a plain address instead: null, or a place in another buffer.
+    Pointer {
+        may_alias: bool,
+        may_be_null: bool,
+    },
+    /// Makes the argument before it poison if it is [`ArgKind::POISON`], and `undef` if it is [`ArgKind::UNDEF`].
+    Definedness,
+    /// The number of the thread block that runs.
+    Group,
+    /// No input: the launch gives it, whatever its `value` says.
+    Launch(LaunchValue),
+}
+
+impl ArgKind {
+    pub const POISON: u64 = 1;
+    pub const UNDEF: u64 = 2;
 }
 
 impl Argument {
     /// An argument of `width` bits.
     pub fn new(name: impl Into<Name>, width: u8, value: ArgValue) -> Argument {
-        Argument { name: name.into(), width, value }
+        Argument { name: name.into(), width, value, kind: ArgKind::Integer, parameter: None }
+    }
+
+    /// Whether it is a number that inputs vary.
+    pub(crate) fn is_number(&self) -> bool {
+        !matches!(self.value, ArgValue::Pointer(_))
+            && !matches!(self.kind, ArgKind::Launch(_) | ArgKind::Pointer { .. })
     }
 }
 

@@ -5,21 +5,29 @@
 
 mod ids;
 mod interface;
+mod launch;
 pub(crate) mod limits;
 mod op;
 mod opcode;
+mod placement;
+mod source;
 mod terminator;
 pub(crate) mod text;
 mod verdict;
 mod wellformed;
 
+use std::collections::BTreeMap;
+
 use index_vec::IndexVec;
 
 pub use ids::{ArgId, BlockId, BufferId, Line, Name, Reg, WarpReg};
+pub(crate) use interface::{ArgKind, Ensure, Expect, Number, Relation, Term};
 pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};
-pub(crate) use interface::{Ensure, Expect, Number, Relation, Term};
+pub(crate) use launch::{Axis, Launch, LaunchValue, Processor};
 pub use op::{Dest, Location, Mark, Op, OpKind, Operand};
 pub use opcode::{Atomic, Collective, Opcode};
+pub(crate) use placement::{Placement, Purpose, Sparse};
+pub(crate) use source::{Callee, Calls, Freedom, Observed, Open, Premise, Returned, Rounding, Source};
 pub use terminator::Terminator;
 pub use text::SyntaxError;
 pub use verdict::Verdict;
@@ -35,6 +43,8 @@ pub struct Kernel {
     pub registers: IndexVec<Reg, Name>,
     /// Its blocks.
     pub blocks: IndexVec<BlockId, Block>,
+    /// What each `assume` of one of these registers stands for.
+    pub(crate) premises: BTreeMap<Reg, Premise>,
 }
 
 /// A basic block.
@@ -57,7 +67,7 @@ impl Kernel {
 
     /// A kernel with no blocks yet.
     pub fn new(interface: Interface) -> Kernel {
-        Kernel { interface, registers: IndexVec::new(), blocks: IndexVec::new() }
+        Kernel { interface, registers: IndexVec::new(), blocks: IndexVec::new(), premises: BTreeMap::new() }
     }
 
     /// Adds a register. Names need not be unique: printing makes them so.
@@ -71,8 +81,13 @@ impl Kernel {
     }
 
     /// Every operation of every block.
-    pub fn ops(&self) -> impl Iterator<Item = &Op> {
+    pub fn ops(&self) -> impl Iterator<Item = &Op> + Clone {
         self.blocks.iter().flat_map(|block| &block.ops)
+    }
+
+    /// The operand of each branch and switch.
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = Operand> {
+        self.blocks.iter().filter_map(|block| block.terminator.condition())
     }
 
     pub(crate) fn has_calls(&self) -> bool {

@@ -130,46 +130,102 @@ pub enum Opcode {
     Ftou,
     /// A float of the width as a float of the other width.
     Fconvert,
+    /// Whether the addresses from `a` to `b`, in either order, lie in one buffer or at its very end.
+    #[doc(hidden)]
+    Spans,
+}
+
+/// What sort of values an operation works on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Integer,
+    Division,
+    Float,
+    /// It asks about memory or changes it, so it is not pure. Only readers write these, to state what their
+    /// language promises.
+    Object,
+}
+
+/// The width of a result.
+#[derive(Clone, Copy)]
+enum Gives {
+    Same,
+    Bit,
+    Wide,
+    OtherFloat,
+}
+
+/// All that is known of an opcode but its meaning.
+struct Row {
+    arity: usize,
+    class: Class,
+    gives: Gives,
+    /// The operand of which all 64 bits are read, whatever the width.
+    wide_operand: Option<usize>,
 }
 
 impl Opcode {
+    #[inline]
+    const fn row(self) -> Row {
+        use Class::*;
+        use Gives::*;
+        use Opcode::*;
+        let (arity, class, gives, wide_operand) = match self {
+            Mov | Not | Popcount | Clz | Ctz | Brev | Freeze => (1, Integer, Same, None),
+            Sext => (1, Integer, Wide, None),
+            Add | Sub | Mul | And | Or | Xor | Andn | Shl | Shr | Sar => (2, Integer, Same, None),
+            Mulhi | Mulhiu | Min | Max | Minu | Maxu => (2, Integer, Same, None),
+            Eq | Ne | Lt | Le | Ltu | Leu => (2, Integer, Bit, None),
+            Select => (3, Integer, Same, Some(0)),
+            Addc => (3, Integer, Same, Some(2)),
+            Carry => (3, Integer, Bit, Some(2)),
+            PoisonIf => (2, Integer, Same, Some(1)),
+            Div | Divu | Rem | Remu => (2, Division, Same, None),
+            Fadd | Fsub | Fmul | Fdiv | Frem | Fmin | Fmax => (2, Float, Same, None),
+            Fma => (3, Float, Same, None),
+            Fsqrt | Ffloor | Fceil | Ftrunc | Frint => (1, Float, Same, None),
+            Feq | Flt | Fle | Funord => (2, Float, Bit, None),
+            Itof | Utof => (1, Float, Same, Some(0)),
+            Ftoi | Ftou => (1, Float, Wide, None),
+            Fconvert => (1, Float, OtherFloat, None),
+            Spans => (2, Object, Bit, None),
+        };
+        Row { arity, class, gives, wide_operand }
+    }
+
     /// How many operands it takes.
     pub fn arity(self) -> usize {
-        use Opcode::*;
-        match self {
-            Mov | Not | Popcount | Clz | Ctz | Brev | Sext | Freeze | Fsqrt | Ffloor | Fceil | Ftrunc | Frint
-            | Itof | Utof | Ftoi | Ftou | Fconvert => 1,
-            Select | Addc | Carry | Fma => 3,
-            _ => 2,
-        }
+        self.row().arity
     }
 
     /// How many bits of operand `position` it reads at `width`.
+    #[inline]
     pub(crate) fn operand_width(self, position: usize, width: u8) -> u8 {
-        use Opcode::*;
-        match (self, position) {
-            (Select | Itof | Utof, 0) | (PoisonIf, 1) | (Addc | Carry, 2) => 64,
-            _ => width,
-        }
+        if self.row().wide_operand == Some(position) { 64 } else { width }
     }
 
     /// How many bits of the result can be set at `width`.
+    #[inline]
     pub(crate) fn result_width(self, width: u8) -> u8 {
-        use Opcode::*;
-        match self {
-            Eq | Ne | Lt | Le | Ltu | Leu | Carry | Feq | Flt | Fle | Funord => 1,
-            Sext | Ftoi | Ftou => 64,
-            Fconvert => 96 - width,
-            _ => width,
+        match self.row().gives {
+            Gives::Same => width,
+            Gives::Bit => 1,
+            Gives::Wide => 64,
+            Gives::OtherFloat => 96 - width,
         }
     }
 
     pub(crate) fn is_float(self) -> bool {
-        self as u8 >= Opcode::Fadd as u8
+        self.row().class == Class::Float
     }
 
     pub(crate) fn is_division(self) -> bool {
-        matches!(self, Opcode::Div | Opcode::Divu | Opcode::Rem | Opcode::Remu)
+        self.row().class == Class::Division
+    }
+
+    /// Whether its result depends on its operands alone.
+    pub(crate) fn is_pure(self) -> bool {
+        self.row().class != Class::Object
     }
 }
 

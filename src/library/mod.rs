@@ -93,7 +93,7 @@ impl Manners {
     fn of(kernel: &Kernel) -> Manners {
         let reference = Reference::new(kernel);
         let mut warp = reference.warp(&kernel.interface);
-        warp.sharing = Some(Sharing::new(&warp.data.memory));
+        warp.sharing = Some(Sharing::new(&warp.data.memory, Default::default()));
         let ends = reference.run(&mut warp, 100 * (kernel.blocks.len() as u64 + 50)).0 == Ending::Finished;
         Manners { ends, is_race_free: warp.sharing.is_some_and(|sharing| !sharing.found) }
     }

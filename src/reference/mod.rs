@@ -19,8 +19,8 @@ use smallvec::{SmallVec, smallvec};
 use convergence::Convergence;
 pub use replay::Guide;
 
-use crate::kernel::{BlockId, Interface, Kernel, Mark, Op, OpKind, Terminator, Verdict, limits};
-use crate::warp::{Domain, Mask, Start, Trap, Trapped, Warp, sync_groups};
+use crate::kernel::{BlockId, Interface, Kernel, Mark, Op, OpKind, Operand, Premise, Terminator, Verdict, limits};
+use crate::warp::{Domain, Mask, ReadRegisters, Sharing, Start, Trap, Trapped, Warp, sync_groups};
 
 /// Where a lane is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -74,18 +74,31 @@ impl Threads {
 
 pub struct Reference<'a> {
     pub kernel: &'a Kernel,
+    read_registers: ReadRegisters,
     /// There only if the kernel has mask-reading operations.
     convergence: Option<Convergence>,
 }
 
 impl<'a> Reference<'a> {
     pub fn new(kernel: &'a Kernel) -> Reference<'a> {
-        Reference { kernel, convergence: kernel.ops().any(Op::reads_mask).then(|| Convergence::of(kernel)) }
+        let read_registers = ReadRegisters::of(kernel.ops(), kernel.conditions());
+        Reference {
+            kernel,
+            read_registers,
+            convergence: kernel.ops().any(Op::reads_mask).then(|| Convergence::of(kernel)),
+        }
     }
 
     /// Zeroed registers for this kernel, over the memory and arguments of `input`.
     pub fn warp(&self, input: &Interface) -> Warp {
         Warp::new(input, self.kernel.registers.len(), 0, Start::Zero)
+    }
+
+    /// The same, with a watch on the memory that lanes share.
+    pub fn watched_warp(&self, input: &Interface) -> Warp {
+        let mut warp = self.warp(input);
+        warp.sharing = Some(Sharing::new(&warp.data.memory, self.read_registers.clone()));
+        warp
     }
 
     pub fn start(&self, domain: &mut dyn Domain) -> Trapped<Threads> {
@@ -142,7 +155,7 @@ impl<'a> Reference<'a> {
         let more = ops.iter().skip(1).take_while(|op| !(op.is_sync() || op.reads_mask() || stop(Some(op)))).count();
         let count = ops.len().min(1 + more);
         if count > 0 {
-            domain.run(&ops[..count], lanes)?;
+            domain.run(&ops[..count], lanes).map_err(|trap| self.with_premise(trap))?;
             if count < ops.len() || stop(None) {
                 place.index += count as u32;
                 threads.put(place, lanes);
@@ -155,6 +168,19 @@ impl<'a> Reference<'a> {
             convergence.normalize(threads);
         }
         Ok(())
+    }
+
+    /// Says what a failed `assume` stood for.
+    #[cold]
+    fn with_premise(&self, mut trap: Box<Trap>) -> Box<Trap> {
+        let Some(Operand::Reg(condition)) = trap.assumed else { return trap };
+        let (verdict, text) = match self.kernel.premises.get(&condition) {
+            Some(Premise::Promise(text)) => (trap.verdict, text),
+            Some(Premise::Limit(text)) => (Verdict::Unknown, text),
+            None => return trap,
+        };
+        (trap.verdict, trap.message, trap.undefined) = (verdict, text.to_string(), None);
+        trap
     }
 
     /// Lets lanes past each sync at which all the live lanes of its mask have arrived.
@@ -187,7 +213,11 @@ impl<'a> Reference<'a> {
                 (Some(here), not_taken)
             }
             Terminator::Switch { value, width, ref cases, default } => {
-                for &(case, target) in cases {
+                let held: Option<SmallVec<[u64; 8]>> =
+                    lanes.iter().map(|lane| domain.peek(value, width, lane)).collect();
+                for &(case, target) in
+                    cases.iter().filter(|(case, _)| held.as_ref().is_none_or(|held| held.contains(case)))
+                {
                     let equal = domain.equals(value, width, case, lanes)?;
                     self.enter(threads, place.clone(), Some(here), target, equal, domain)?;
                     lanes -= equal;

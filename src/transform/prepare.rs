@@ -66,11 +66,7 @@ pub fn prepare(kernel: &Kernel, calls: Calls) -> Result<Kernel, Unsupported> {
     }
     let mut copy = Copier {
         source: kernel,
-        target: Kernel {
-            interface: kernel.interface.clone(),
-            registers: kernel.registers.clone(),
-            blocks: IndexVec::new(),
-        },
+        target: Kernel { registers: kernel.registers.clone(), ..Kernel::new(kernel.interface.clone()) },
         members,
         offsets,
         pending: Vec::new(),

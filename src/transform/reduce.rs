@@ -267,6 +267,7 @@ fn drop_unused(kernel: &mut Kernel) {
         Operand::Address(id) => buffers[id] = true,
         _ => {}
     });
+    kernel.premises.clear();
     let registers = compact(&mut kernel.registers, &registers);
     let arguments = compact(&mut kernel.interface.arguments, &arguments);
     let buffers = compact(&mut kernel.interface.buffers, &buffers);

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::scalar::atomic_result;
-use super::{Access, Domain, LaneOrder, Log, Mask, Trap, Trapped, Value, Warp, pointer_to};
-use crate::kernel::{Location, Op, OpKind, Operand, Space};
+use super::{Access, Domain, LaneOrder, Log, Mask, Sizes, Trap, Trapped, Value, Warp};
+use crate::kernel::{BufferId, Location, Op, OpKind, Operand, Space, Verdict};
 
 impl Warp {
     pub(super) fn access(&mut self, op: &Op, active: Mask) -> Trapped<()> {
@@ -33,7 +33,9 @@ impl Warp {
         let index = self.data.registers.get(at.index, lane).defined();
         let index = index.ok_or_else(|| Trap::undefined(at.index, Mask::lane(lane), "an address"))?;
         // The cap keeps a huge index out of bounds, and away from the next buffer.
-        Ok(at.buffer.map_or(index, |buffer| pointer_to(buffer) + index.min(1 << 32) * u64::from(at.width / 8)))
+        Ok(at
+            .buffer
+            .map_or(index, |buffer| self.data.memory.address(buffer) + index.min(1 << 32) * u64::from(at.width / 8)))
     }
 
     /// Picks the next lane among `first` and the waiting lanes whose order against it can matter. Also
@@ -90,13 +92,37 @@ impl Warp {
         }
     }
 
+    /// An access to a part of a sparse buffer that is not stored. A run that looks for those goes on as if it held
+    /// zeros, to find many at once.
+    #[cold]
+    fn miss(&mut self, op: &Op, place: (BufferId, i64), lane: u32) -> Trapped<()> {
+        const MOST_MISSES: usize = 1 << 12;
+        let Some(misses) = self.log.misses.as_mut().filter(|misses| misses.len() < MOST_MISSES) else {
+            let why = format!("it reaches a part of `{}` that was left out", self.data.memory.extents[place.0].name);
+            return Err(Trap::new(Verdict::Unknown, Mask::lane(lane), why));
+        };
+        misses.push(place);
+        if let Some(dest) = op.dest() {
+            self.data.registers.set(dest, lane, Value::of(0));
+        }
+        Ok(())
+    }
+
     #[inline]
     fn access_in_lane(&mut self, op: &Op, at: &Location, lane: u32) -> Trapped<()> {
         let (pointer, size) = (self.pointer(at, lane)?, usize::from(at.width / 8));
         let is_idle = !self.lanes().has(lane);
+        if !matches!(self.sizes, Sizes::Unchecked) {
+            self.admit_access(pointer, size, op.writes_memory(), lane)?;
+        }
         let memory = &self.data.memory;
         let refusal = |why: &str| Trap::fault(Mask::lane(lane), format!("{} is {why}", memory.describe(pointer)));
-        let (byte, space) = memory.locate(pointer, size, lane).ok_or_else(|| refusal("out of bounds"))?;
+        let Some((byte, space)) = memory.locate(pointer, size, lane) else {
+            return match memory.unstored(pointer, size) {
+                Some(place) => self.miss(op, place, lane),
+                None => Err(refusal("out of bounds")),
+            };
+        };
         if is_idle && space != Space::Private {
             return Err(refusal("accessed by a lane that was not launched"));
         }
@@ -122,13 +148,14 @@ impl Warp {
         if !matches!(space, Space::Private | Space::Constant) {
             let written = written.map(|(value, _)| value);
             if let Some(sharing) = &mut self.sharing {
-                sharing.touch(byte, size, lane, written.is_some());
+                sharing.touch(byte, size, lane, op);
             }
             let entry = || Access {
                 lane,
                 pointer,
                 width: at.width,
                 ordered: op.is_ordered_access(),
+                is_volatile: at.volatile,
                 read,
                 written,
                 line: op.line,

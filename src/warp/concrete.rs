@@ -1,7 +1,10 @@
 //! The domain of concrete values.
 
-use super::scalar::evaluate;
-use super::{Domain, Entered, Log, Mask, Memory, Registers, Schedule, Sharing, Start, Trap, Trapped, Value};
+use super::scalar::{evaluate, is_exact};
+use super::{
+    Budget, Domain, Entered, Frozen, Log, Mask, Memory, Registers, Schedule, Sharing, Sizes, Start, Trap, Trapped,
+    Value,
+};
 use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand};
 
 /// All that data operations read and write.
@@ -18,8 +21,12 @@ pub struct Warp {
     pub log: Log,
     /// Kept up to date where it is there.
     pub sharing: Option<Sharing>,
+    pub sizes: Sizes,
+    pub budget: Budget,
     /// Whether undefined bits may be stored in observed memory, as in a kernel from LLVM IR.
     pub may_store_undefined: bool,
+    /// Whether to keep [`Log::wrote_warp_register_apart`] up to date.
+    pub watches_warp_registers: bool,
     lanes: Mask,
     /// Only ever true where the processor has AVX2 and POPCNT.
     use_avx2: bool,
@@ -37,7 +44,10 @@ impl Warp {
             schedule: Schedule::default(),
             log: Log::default(),
             sharing: None,
+            sizes: Sizes::Unchecked,
+            budget: Budget::default(),
             may_store_undefined: start == Start::Zero,
+            watches_warp_registers: false,
             lanes: Mask::first(interface.lanes),
             use_avx2,
         }
@@ -77,6 +87,7 @@ impl Warp {
 
     #[inline(never)]
     fn execute(&mut self, op: &Op, active: Mask) -> Trapped<()> {
+        self.budget.spend(active.count().into())?;
         let done = match op.kind {
             OpKind::Mark(mark) => {
                 self.mark(mark, active);
@@ -85,13 +96,20 @@ impl Warp {
             OpKind::Compute { dest, opcode, width, ref args } => self.compute(dest, opcode, width, args, active),
             OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active),
             OpKind::Collective { dest, collective, args } => self.collective(dest, collective, args, active),
-            OpKind::Assume(condition) => self.truth(condition, active).and_then(|holds| match active - holds {
-                Mask::NONE => Ok(()),
-                failing => Err(Trap::fault(failing, "code that is marked unreachable is reached")),
-            }),
+            OpKind::Assume(condition) => self.assume(condition, active),
             OpKind::Sync(_) => Err(Trap::fault(active, "a sync is run as a data operation")),
         };
         done.map_err(|trap| trap.at(op.line))
+    }
+
+    fn assume(&self, condition: Operand, active: Mask) -> Trapped<()> {
+        let mut trap = match self.truth(condition, active) {
+            Ok(holds) if holds == active => return Ok(()),
+            Ok(holds) => Trap::fault(active - holds, "code that is marked unreachable is reached"),
+            Err(trap) => trap,
+        };
+        trap.assumed = Some(condition);
+        Err(trap)
     }
 
     #[inline]
@@ -114,28 +132,46 @@ impl Warp {
     }
 
     fn compute(&mut self, dest: Dest, opcode: Opcode, width: u8, args: &[Operand; 3], active: Mask) -> Trapped<()> {
-        let registers = &mut self.data.registers;
         // Read once, since lanes may be writing their bits of the same warp register.
-        let scalar = |arg| matches!(arg, Operand::Warp(_) | Operand::Imm(_)).then(|| registers.get(arg, 0));
+        let scalar = |arg| matches!(arg, Operand::Warp(_) | Operand::Imm(_)).then(|| self.data.registers.get(arg, 0));
         let scalars = [scalar(args[0]), scalar(args[1]), scalar(args[2])];
+        let is_pure = opcode.is_pure();
         for lane in Warp::computing(dest, active).iter() {
+            let registers = &self.data.registers;
             let value = |position: usize| scalars[position].unwrap_or_else(|| registers.get(args[position], lane));
             let values = [value(0), value(1), value(2)];
-            if opcode == Opcode::Freeze && values[0].cut(width).undefined != 0 {
+            let result = if !is_pure {
+                self.ask_of_memory(opcode, values, lane)?
+            } else if opcode == Opcode::Freeze && values[0].cut(width).undefined != 0 {
                 self.log.picked_a_value = true;
-                registers.set(dest, lane, self.schedule.frozen.apply(values[0]).cut(width));
-                continue;
-            }
-            let Ok(result) = evaluate(opcode, width, values) else {
-                let undefined = values[..2].iter().rposition(|value| value.cut(width).undefined != 0);
-                return Err(match undefined.filter(|_| values[1].cut(width).defined() != Some(0)) {
-                    Some(position) => Trap::undefined(args[position], Mask::lane(lane), "whether a division is legal"),
-                    None => Trap::fault(Mask::lane(lane), "a division is by zero, or overflows"),
-                });
+                self.schedule.frozen.apply(values[0]).cut(width)
+            } else {
+                match evaluate(opcode, width, values) {
+                    Ok(result) if result.undefined == 0 => result,
+                    Ok(result) => self.with_undefined_bits(opcode, width, values, result),
+                    Err(_) => return Err(bad_division(args, values, width, lane)),
+                }
             };
-            registers.set(dest, lane, result);
+            self.data.registers.set(dest, lane, result);
         }
         Ok(())
+    }
+
+    /// `result`, or where that stands for too many values and the schedule asks for it, one that is possible.
+    #[cold]
+    fn with_undefined_bits(&mut self, opcode: Opcode, width: u8, mut values: [Value; 3], result: Value) -> Value {
+        if is_exact(opcode, width, values, result) {
+            return result;
+        }
+        self.log.widened = true;
+        let frozen @ Frozen::Narrowly(_) = self.schedule.frozen else { return result };
+        match opcode {
+            // Its condition was worked out from the same bits as its value, and may never hold with them.
+            Opcode::PoisonIf => values[1] = Value::of(0),
+            Opcode::Select => values[0] = frozen.apply(values[0]),
+            _ => values = values.map(|value| frozen.apply(value)),
+        }
+        evaluate(opcode, width, values).unwrap_or(result)
     }
 
     fn collective(&mut self, dest: Dest, collective: Collective, [a, b]: [Operand; 2], active: Mask) -> Trapped<()> {
@@ -210,12 +246,27 @@ impl Warp {
     }
 }
 
+#[cold]
+fn bad_division(args: &[Operand; 3], values: [Value; 3], width: u8, lane: u32) -> Box<Trap> {
+    let is_by_zero = values[1].cut(width).defined() == Some(0);
+    match values[..2].iter().rposition(|value| value.cut(width).undefined != 0) {
+        Some(position) if !is_by_zero => {
+            Trap::undefined(args[position], Mask::lane(lane), "whether a division is legal")
+        }
+        _ => Trap::fault(Mask::lane(lane), "a division is by zero, or overflows"),
+    }
+}
+
 impl Domain for Warp {
     fn lanes(&self) -> Mask {
         self.lanes
     }
 
     fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+        self.budget.spend(ops.len() as u64)?;
+        if self.watches_warp_registers && active != self.lanes {
+            self.log.wrote_warp_register_apart |= ops.iter().any(|op| matches!(op.dest(), Some(Dest::Warp(_))));
+        }
         #[cfg(target_arch = "x86_64")]
         if self.use_avx2 {
             // SAFETY: `use_avx2` is true only where the processor has AVX2.
@@ -250,6 +301,10 @@ impl Domain for Warp {
     fn read(&mut self, value: Operand, lane: u32) -> Trapped<u64> {
         let bits = self.data.registers.get(value, lane).defined();
         bits.ok_or_else(|| Trap::undefined(value, Mask::lane(lane), "a mask, a lane or a return address"))
+    }
+
+    fn peek(&self, value: Operand, width: u8, lane: u32) -> Option<u64> {
+        self.data.registers.get(value, lane).cut(width).defined()
     }
 
     fn assign(&mut self, dest: Dest, value: Option<u64>, active: Mask) {

@@ -20,13 +20,22 @@ pub struct Trap {
     pub line: Line,
     /// The value that was undefined, if one was.
     pub undefined: Option<Operand>,
+    /// The condition of the `assume` that failed, if one did.
+    pub(crate) assumed: Option<Operand>,
 }
 
 impl Trap {
     /// A trap that gives `verdict`.
     #[cold]
     pub fn new(verdict: Verdict, lanes: Mask, message: impl Into<String>) -> Box<Trap> {
-        Box::new(Trap { verdict, lanes, message: message.into(), line: Line::default(), undefined: None })
+        Box::new(Trap {
+            verdict,
+            lanes,
+            message: message.into(),
+            line: Line::default(),
+            undefined: None,
+            assumed: None,
+        })
     }
 
     /// A rule of the machine or the kernel is broken.
@@ -70,6 +79,12 @@ pub trait Domain {
 
     /// A mask or a return address, as `lane` holds it.
     fn read(&mut self, value: Operand, lane: u32) -> Trapped<u64>;
+
+    /// The low `width` bits of `value` in `lane`, if they are a plain number that costs nothing to look at. This is
+    /// only a short cut past calls to [`Domain::equals`].
+    fn peek(&self, _value: Operand, _width: u8, _lane: u32) -> Option<u64> {
+        None
+    }
 
     /// Sets `dest` in the `active` lanes. `None` makes it undefined.
     fn assign(&mut self, dest: Dest, value: Option<u64>, active: Mask);

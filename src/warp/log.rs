@@ -1,7 +1,7 @@
 //! What an execution did, for whoever judges or draws it. Execution never reads this.
 
 use super::{Mask, Value};
-use crate::kernel::{BlockId, Line};
+use crate::kernel::{BlockId, BufferId, Line};
 
 /// A group of lanes entered a block of the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub struct Access {
     pub width: u8,
     /// Atomic or volatile.
     pub ordered: bool,
+    pub is_volatile: bool,
     pub read: Option<Value>,
     pub written: Option<Value>,
     pub line: Line,
@@ -30,6 +31,8 @@ pub struct Log {
     pub accesses: Option<Vec<Access>>,
     /// The active lanes at each mask-reading operation whose result goes to lane registers.
     pub meetings: Option<Vec<Mask>>,
+    /// The accesses to parts of sparse buffers that are not stored. A run that has one shows nothing else.
+    pub misses: Option<Vec<(BufferId, i64)>>,
     /// Whether a list above was cut short at [`Log::LONGEST`].
     pub truncated: bool,
     /// The lanes that passed an exit mark.
@@ -38,6 +41,10 @@ pub struct Log {
     pub diverged: bool,
     /// Whether a `freeze` picked a value, so that other results are possible too.
     pub picked_a_value: bool,
+    /// Whether an operation's undefined bits stand for more values than it can really give.
+    pub widened: bool,
+    /// Whether some lanes wrote a warp register while others were elsewhere.
+    pub wrote_warp_register_apart: bool,
     /// Whether undefined bits were stored in observed memory.
     pub stored_undefined: bool,
     /// Operations issued, marks aside.

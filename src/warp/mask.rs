@@ -16,7 +16,7 @@ impl Mask {
 
     /// Lanes 0 to `lanes - 1`, for 1 to 64 lanes.
     pub fn first(lanes: u32) -> Mask {
-        Mask(u64::MAX >> (64 - lanes))
+        Mask(!u64::MAX.unbounded_shl(lanes))
     }
 
     /// One lane.

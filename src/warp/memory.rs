@@ -1,15 +1,16 @@
 //! Byte-addressed buffers.
 //!
-//! Buffer k starts at address (k + 1) × 2^40, so no stray offset reaches from one into another.
+//! Buffer k starts at address (k + 1) × 2^40, plus its skew, so no stray offset reaches from one into another.
 
 use index_vec::IndexVec;
 
 use super::Value;
-use crate::kernel::{BufferId, Interface, Name, Space};
+use crate::kernel::{BufferId, Interface, Name, Placement, Space};
 
 const OFFSET_BITS: u32 = 40;
 const POISON: u16 = 0x100;
 
+/// The address of a buffer that has no skew.
 pub fn pointer_to(buffer: BufferId) -> u64 {
     (buffer.index() as u64 + 1) << OFFSET_BITS
 }
@@ -20,8 +21,26 @@ pub struct Extent {
     pub space: Space,
     /// Where it begins among all bytes. A private buffer's copies follow one another.
     pub start: usize,
-    /// What one lane can address.
+    /// What is stored of it, for one lane.
     pub bytes: usize,
+    pub placement: Placement,
+}
+
+impl Extent {
+    /// Its size, unless that is a guess.
+    pub fn known_size(&self) -> Option<u64> {
+        self.placement.sparse.as_ref().map_or(Some(self.bytes as u64), |sparse| sparse.bytes)
+    }
+
+    pub fn is_guessed(&self) -> bool {
+        self.known_size().is_none()
+    }
+
+    /// The offset of the stored word `index`.
+    pub fn offset_of_word(&self, index: usize) -> i64 {
+        let sparse = self.placement.sparse.as_ref();
+        sparse.and_then(|sparse| sparse.word_offsets().nth(index)).unwrap_or(4 * index as i64)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,26 +67,49 @@ impl Memory {
                     bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
                 }
             }
-            memory.extents.push(Extent { name: buffer.name.clone(), space: buffer.space, start, bytes });
+            let (name, placement) = (buffer.name.clone(), buffer.placement.clone());
+            memory.extents.push(Extent { name, space: buffer.space, start, bytes, placement });
             start += footprint;
         }
         memory
     }
 
-    /// The buffer that `pointer` is in or nearest to, and the offset from its start.
-    pub fn split(&self, pointer: u64) -> Option<(BufferId, i64)> {
-        let nearest = (pointer.checked_add(1 << (OFFSET_BITS - 1))? >> OFFSET_BITS).checked_sub(1)?;
-        let buffer = (nearest < self.extents.len() as u64).then(|| BufferId::new(nearest as usize))?;
-        Some((buffer, pointer.wrapping_sub(pointer_to(buffer)) as i64))
+    /// A pointer to the start of `buffer`.
+    #[inline]
+    pub fn address(&self, buffer: BufferId) -> u64 {
+        pointer_to(buffer) + u64::from(self.extents[buffer].placement.skew)
     }
 
-    /// Where among all bytes `lane` finds the `size` bytes at `pointer`, if they are inside a buffer.
+    /// A pointer to the stored word `index` of `buffer`.
+    pub fn address_of_word(&self, buffer: BufferId, index: usize) -> u64 {
+        self.address(buffer).wrapping_add_signed(self.extents[buffer].offset_of_word(index))
+    }
+
+    /// The buffer that `pointer` is in or nearest to, and the offset from its start.
+    #[inline]
+    pub fn split(&self, pointer: u64) -> Option<(BufferId, i64)> {
+        let nearest = (pointer.wrapping_add(1 << (OFFSET_BITS - 1)) >> OFFSET_BITS).wrapping_sub(1);
+        let buffer = (nearest < self.extents.len() as u64).then(|| BufferId::new(nearest as usize))?;
+        Some((buffer, pointer.wrapping_sub(self.address(buffer)) as i64))
+    }
+
+    /// Where among all bytes `lane` finds the `size` bytes at `pointer`, if they are stored.
     #[inline]
     pub fn locate(&self, pointer: u64, size: usize, lane: u32) -> Option<(usize, Space)> {
-        let extent = self.extents.raw.get(((pointer >> OFFSET_BITS) as usize).wrapping_sub(1))?;
-        let offset = (pointer & ((1 << OFFSET_BITS) - 1)) as usize;
+        let (buffer, offset) = self.split(pointer)?;
+        let extent = &self.extents[buffer];
+        let stored_at = match &extent.placement.sparse {
+            None => usize::try_from(offset).ok().filter(|offset| offset + size <= extent.bytes)?,
+            Some(sparse) => sparse.stored_at(offset, size)?,
+        };
         let copy = if extent.space == Space::Private { lane as usize * extent.bytes } else { 0 };
-        (offset + size <= extent.bytes).then_some((extent.start + copy + offset, extent.space))
+        Some((extent.start + copy + stored_at, extent.space))
+    }
+
+    /// The sparse buffer and the offset of `size` bytes that exist, but are not stored.
+    pub fn unstored(&self, pointer: u64, size: usize) -> Option<(BufferId, i64)> {
+        let (buffer, offset) = self.split(pointer)?;
+        self.extents[buffer].placement.sparse.as_ref()?.admits(offset, size).then_some((buffer, offset))
     }
 
     /// `g[3]`, or `byte 13 of g`.
@@ -136,33 +178,5 @@ impl Memory {
             let index = (0..size).find(differs)? / 4;
             Some((id, index, self.word(ours, index)))
         })
-    }
-}
-
-/// Notices when two lanes touch one byte and one of them writes it.
-#[derive(Clone, Debug, Default)]
-pub struct Sharing {
-    /// For each byte: 0, or one more than the lane that touched it, or `MANY`; and a `WRITTEN` flag.
-    touched: Vec<u8>,
-    pub found: bool,
-}
-
-impl Sharing {
-    const MANY: u8 = 0x7f;
-    const WRITTEN: u8 = 0x80;
-
-    pub fn new(memory: &Memory) -> Sharing {
-        Sharing { touched: vec![0; memory.bytes.len()], found: false }
-    }
-
-    #[inline]
-    pub(super) fn touch(&mut self, at: usize, size: usize, lane: u32, writes: bool) {
-        let me = lane as u8 + 1;
-        for byte in &mut self.touched[at..at + size] {
-            let owner = *byte & Sharing::MANY;
-            let owner = if owner == 0 || owner == me { me } else { Sharing::MANY };
-            *byte = owner | (*byte & Sharing::WRITTEN) | if writes { Sharing::WRITTEN } else { 0 };
-            self.found |= *byte == Sharing::MANY | Sharing::WRITTEN;
-        }
     }
 }

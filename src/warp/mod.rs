@@ -3,6 +3,7 @@
 //! Control flow reaches data only through a [`Domain`]. [`Warp`] is the domain of concrete values.
 
 mod access;
+mod budget;
 mod concrete;
 mod domain;
 mod ending;
@@ -10,9 +11,11 @@ mod float;
 mod log;
 mod mask;
 mod memory;
+mod objects;
 mod registers;
 pub(crate) mod scalar;
 mod schedule;
+mod sharing;
 #[cfg(target_arch = "x86_64")]
 mod simd;
 mod sync;
@@ -20,13 +23,16 @@ mod sync;
 mod tests;
 mod value;
 
+pub(crate) use budget::Budget;
 pub(crate) use concrete::{Data, Warp};
 pub use domain::{Domain, Trap, Trapped};
 pub(crate) use ending::{Ending, Repeats};
 pub(crate) use log::{Access, Entered, Log};
 pub use mask::Mask;
-pub(crate) use memory::{Memory, Sharing, pointer_to};
+pub(crate) use memory::{Memory, pointer_to};
+pub(crate) use objects::{Reach, Reaches, Sizes};
 pub(crate) use registers::{Registers, Start};
 pub(crate) use schedule::{Choices, Frozen, LaneOrder, Schedule, SideOrder};
+pub(crate) use sharing::{ReadRegisters, Sharing};
 pub(crate) use sync::{group_by_value, missing_at_sync, sync_groups};
 pub(crate) use value::Value;

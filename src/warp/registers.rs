@@ -6,7 +6,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::{Mask, Value, pointer_to};
-use crate::kernel::{ArgValue, Dest, Interface, Opcode, Operand, WarpReg, low_bits};
+use crate::kernel::{ArgKind, ArgValue, BufferId, Dest, Interface, Opcode, Operand, WarpReg, low_bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(32))]
@@ -41,6 +41,8 @@ pub struct Registers {
     upper: Vec<Row>,
     shadows: Vec<[u64; 64]>,
     pub(super) first_argument: usize,
+    /// Of each buffer, up to the last that has one.
+    skews: Vec<u32>,
 }
 
 impl Registers {
@@ -55,8 +57,17 @@ impl Registers {
             upper: Vec::new(),
             shadows: Vec::new(),
             first_argument: lane_registers,
+            skews: Vec::new(),
         };
+        if let Some(last) = interface.buffers.raw.iter().rposition(|buffer| buffer.placement.skew != 0) {
+            registers.skews.extend(interface.buffers.raw[..=last].iter().map(|buffer| buffer.placement.skew));
+        }
         for (row, argument) in (lane_registers..).zip(&interface.arguments) {
+            if let ArgKind::Launch(value) = argument.kind {
+                registers.rows[row].0 = std::array::from_fn(|lane| interface.launch_value(value, lane as u32) as u32);
+                registers.flags[row] = Flags::default();
+                continue;
+            }
             if let ArgValue::Uniform(value) = argument.value
                 && argument.width <= 32
             {
@@ -70,12 +81,16 @@ impl Registers {
                     ArgValue::PerLane(all) => {
                         Value::of(all.get(lane as usize).copied().unwrap_or(0)).cut(argument.width)
                     }
-                    ArgValue::Pointer(buffer) => Value::of(pointer_to(*buffer)),
+                    ArgValue::Pointer(buffer) => registers.address(*buffer),
                 };
                 registers.set_row(row, lane, value);
             }
         }
         registers
+    }
+
+    fn address(&self, buffer: BufferId) -> Value {
+        Value::of(pointer_to(buffer) + u64::from(self.skews.get(buffer.index()).copied().unwrap_or(0)))
     }
 
     /// How many lane registers and warp registers there are.
@@ -92,7 +107,7 @@ impl Registers {
             Operand::Pred(reg) => Value::partial(self.warp[reg].bits >> lane & 1, self.warp[reg].undefined >> lane & 1),
             Operand::Lane => Value::of(lane.into()),
             Operand::Imm(bits) => Value::of(bits),
-            Operand::Address(buffer) => Value::of(pointer_to(buffer)),
+            Operand::Address(buffer) => self.address(buffer),
             Operand::Undef => Value::UNDEFINED,
             Operand::Poison => Value::POISON,
         }

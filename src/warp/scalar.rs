@@ -30,6 +30,27 @@ pub fn evaluate(opcode: Opcode, width: u8, args: [Value; 3]) -> Result<Value, Ba
     with_undefined_bits(opcode, width, args)
 }
 
+/// Whether every value that the undefined bits of `result` stand for can come of the operands.
+pub fn is_exact(opcode: Opcode, width: u8, args: [Value; 3], result: Value) -> bool {
+    use Opcode::*;
+    let [a, b, c] = std::array::from_fn(|position| args[position].cut(opcode.operand_width(position, width)));
+    let is_any = |value: Value| value.undefined == low_bits(width);
+    let has_known_sign = a.undefined >> (width - 1) == 0;
+    match opcode {
+        Select if a.poison || a.truth().is_some() => true,
+        // One side has to take in the other, or they differ in one bit.
+        Select => result == b || result == c || result.undefined.count_ones() == 1,
+        _ if a.poison || b.poison || c.poison => true,
+        Mov | Not | And | Or | Xor | Andn | Brev | Eq | Ne | Freeze => true,
+        Shl | Shr => b.undefined == 0,
+        Sar | Sext => b.undefined == 0 && has_known_sign,
+        Add | Sub => is_any(a) || is_any(b),
+        Mul => (is_any(a) && (is_any(b) || b.undefined == 0)) || (is_any(b) && a.undefined == 0),
+        PoisonIf => b.truth().is_some(),
+        _ => false,
+    }
+}
+
 /// What an atomic leaves in memory.
 pub fn atomic_result(atomic: Atomic, width: u8, old: Value, [first, second]: [Value; 2]) -> Value {
     let apply = |opcode, args| evaluate(opcode, width, args).unwrap_or(Value::POISON);

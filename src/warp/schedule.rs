@@ -43,6 +43,9 @@ pub struct Schedule {
 pub enum Frozen {
     /// The same bits of this value.
     To(u64),
+    /// The same, and an operation whose undefined bits could not be followed exactly picks them for its operands.
+    /// All that such a run gives is really possible.
+    Narrowly(u64),
     /// They stay undefined, so that one run covers every choice.
     Open,
 }
@@ -56,7 +59,7 @@ impl Default for Frozen {
 impl Frozen {
     pub fn apply(self, value: Value) -> Value {
         match self {
-            Frozen::To(bits) => Value::of(value.bits | (bits & value.undefined)),
+            Frozen::To(bits) | Frozen::Narrowly(bits) => Value::of(value.bits | (bits & value.undefined)),
             Frozen::Open => Value { poison: false, ..value },
         }
     }

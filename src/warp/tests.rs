@@ -13,7 +13,7 @@ fn bits() -> impl Strategy<Value = u64> {
 
 fn operation() -> impl Strategy<Value = (Opcode, u8)> {
     let width = prop_oneof![3 => Just(32), 1 => Just(64), 1 => 1..=64u8];
-    (prop::sample::select(Opcode::iter().collect::<Vec<_>>()), width)
+    (prop::sample::select(Opcode::iter().filter(|opcode| opcode.is_pure()).collect::<Vec<_>>()), width)
         .prop_map(|(opcode, width)| (opcode, if opcode.is_float() { width.next_multiple_of(32) } else { width }))
 }
 

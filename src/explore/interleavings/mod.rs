@@ -61,7 +61,7 @@ pub fn interleavings(
     let warp = reference.warp(input);
     if settings.uses(Reduction::PartialOrder) {
         let mut alone = warp.clone();
-        alone.sharing = Some(Sharing::new(&warp.data.memory));
+        alone.sharing = Some(Sharing::new(&warp.data.memory, Default::default()));
         if runs_unshared(reference, &mut alone, settings.max_steps()) {
             let witness = is_wanted(&alone.data.memory).then(|| Witness::of_any_schedule(alone));
             return Interleavings {

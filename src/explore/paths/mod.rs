@@ -243,7 +243,7 @@ impl<'a> Search<'a> {
     }
 
     fn explain(&mut self, trap: Trap) -> Failure {
-        let Trap { mut verdict, lanes, mut message, line, undefined } = trap;
+        let Trap { mut verdict, lanes, mut message, line, undefined, .. } = trap;
         let name = |operand| self.program.code().spelling().operand(operand);
         match (undefined, self.free.peek) {
             (Some(_), Some(peek)) => {

@@ -159,7 +159,8 @@ impl Free<'_> {
             }
             let values = [a, b, ask(2, Question::Bits)];
             let picks_a_value = opcode == Opcode::Freeze && values[0].undefined != 0;
-            let Some(result) = evaluate(opcode, width, values).ok().filter(|_| !picks_a_value) else {
+            let result = if picks_a_value || !opcode.is_pure() { None } else { evaluate(opcode, width, values).ok() };
+            let Some(result) = result else {
                 let message = "an added operation freezes an unknown value, or may divide by zero";
                 return Err(Trap::new(Verdict::Unknown, Mask::lane(lane), message).at(op.line));
             };

@@ -60,7 +60,7 @@ fn each_operation_means_the_same_in_promela() {
     let list =
         |values: &mut dyn Iterator<Item = u64>| values.map(|value| value.to_string()).collect::<Vec<_>>().join(", ");
     let (mut memory, mut code, mut opcodes) = (String::new(), String::new(), 0);
-    for opcode in Opcode::iter() {
+    for opcode in Opcode::iter().filter(|opcode| opcode.is_pure()) {
         let name: &str = opcode.into();
         let op = format!("r = {name} {}", ["a", "b", "c"][..opcode.arity()].join(", "));
         if !format!("e: {op}\n exit").parse().is_ok_and(|kernel| promela::write(&kernel).is_ok()) {

@@ -139,7 +139,7 @@ impl Launch {
         if function.number("uses_dynamic_stack", 0).unwrap_or(0) != 0 {
             return Err(Unsupported("a stack of dynamic size is not supported".into()));
         }
-        interface.idle_lanes = wave - lanes;
+        interface.launch.wave = wave;
         let explicit = function.explicit_parameters().zip(function.bind(interface)?);
         let mut fields: Vec<_> = explicit.map(|(parameter, value)| (parameter.offset, parameter.size, value)).collect();
         for parameter in function.parameters.iter().filter(|parameter| (1..=8).contains(&parameter.size)) {

@@ -1,10 +1,12 @@
 //! Textual LLVM IR, as versions 14 to 22 print and read it. Nothing here links LLVM.
 
+mod entries;
 mod read;
 #[cfg(test)]
 mod tests;
 mod write;
 
+pub use entries::{Pairs, Refused, Use};
 pub use read::{Function, Launch, Module, Refusal, Role, Traits};
 pub use write::{Parameter, Target, parameters, write_module};
 

@@ -152,7 +152,7 @@ impl<'a> Parser<'a> {
             block.terminator.rename(|label| labels[label.index()].1);
         }
         let registers = self.scope.registers.into_iter().collect();
-        let mut kernel = Kernel { interface: self.scope.interface, registers, blocks: self.blocks };
+        let mut kernel = Kernel { registers, blocks: self.blocks, ..Kernel::new(self.scope.interface) };
         kernel.return_from_unreachable();
         kernel.verify()?;
         Ok(kernel)

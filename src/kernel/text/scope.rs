@@ -159,7 +159,7 @@ impl Scope {
         tokens: &mut Tokens,
     ) -> Result<Op, SyntaxError> {
         let base = mnemonic.base;
-        if let Ok(opcode) = base.parse::<Opcode>() {
+        if let Some(opcode) = base.parse::<Opcode>().ok().filter(|opcode| opcode.is_pure()) {
             Ok(Op::compute(dest, opcode, mnemonic.width(), &self.operands(tokens, opcode.arity())?))
         } else if let Ok(collective) = base.parse::<Collective>() {
             Ok(Op::collective(dest, collective, &self.operands(tokens, collective.arity())?))
@@ -170,7 +170,7 @@ impl Scope {
         } else if base == "load" {
             Ok(Op::load(dest, self.location(tokens, mnemonic)?))
         } else {
-            let known = (Opcode::iter().map(<&str>::from))
+            let known = (Opcode::iter().filter(|opcode| opcode.is_pure()).map(<&str>::from))
                 .chain(Collective::iter().map(<&str>::from))
                 .chain(Atomic::iter().map(<&str>::from))
                 .chain(["load"]);

@@ -16,7 +16,7 @@ pub(super) use lower::add_scalar;
 
 use super::text::Readable;
 use super::{Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
-use crate::kernel::{Dest, Interface, Kernel, Op, Opcode, Operand, WarpReg};
+use crate::kernel::{Dest, Kernel, Op, Opcode, Operand, WarpReg};
 use crate::warp::{Domain, Mask, Trap, Trapped, missing_at_sync};
 
 pub struct Execmask;
@@ -132,8 +132,7 @@ impl Machine for Execmask {
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         let Some(pc) = state.pc else { return Ok(Step::Finished) };
         let here = |trap: Box<Trap>| trap.at(program.instructions.get(pc).map(|at| at.line).unwrap_or_default());
-        let Interface { lanes, idle_lanes, .. } = program.code.interface;
-        let wave = domain.lanes() | (Mask::first(lanes + idle_lanes) - Mask::first(lanes));
+        let wave = domain.lanes() | Mask::first(program.code.interface.launch.wave);
         let active = domain.test(Operand::Pred(EXEC), wave).map_err(here)?;
         let (fetched, lanes) = program.fetch(pc, active, domain)?;
         state.pc = match fetched {

@@ -244,6 +244,9 @@ impl Domain for Symbolic<'_, '_> {
         self.path.spend(ops.len() as u64 * u64::from(active.count()))?;
         for op in ops {
             match op.kind {
+                OpKind::Compute { dest, opcode: Opcode::Spans, args: [a, b, _], .. } => {
+                    self.spans(op, dest, [a, b], active)?
+                }
                 OpKind::Compute { dest, opcode, width, args } => self.compute(op, dest, opcode, width, args, active)?,
                 OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active)?,
                 OpKind::Collective { dest, collective, args } => self.collective(op, dest, collective, args, active)?,

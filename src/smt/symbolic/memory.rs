@@ -82,6 +82,18 @@ impl Symbolic<'_, '_> {
         View { memory, cells: &self.cells, inputs, unknowns: &self.path.session.unknowns }
     }
 
+    pub(super) fn spans(
+        &mut self,
+        op: &Op,
+        dest: crate::kernel::Dest,
+        _: [crate::kernel::Operand; 2],
+        active: Mask,
+    ) -> Trapped<()> {
+        self.warp.run(std::slice::from_ref(op), active)?;
+        self.record(dest, active.iter().map(|lane| (lane, None)).collect());
+        Ok(())
+    }
+
     /// Lanes are served one at a time, in the concrete warp's order.
     pub(super) fn access(&mut self, op: &Op, active: Mask) -> Trapped<()> {
         let Some(at) = op.location() else { return Ok(()) };

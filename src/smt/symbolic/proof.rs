@@ -167,7 +167,7 @@ impl Claim<'_> {
     fn examine(&self, input: &Interface, [of_source, of_subject]: &[Binding; 2], path: &mut Path) -> Trapped<Finding> {
         let mut source = self.source.map(|runner| {
             let mut warp = (runner.warp)(input);
-            warp.sharing = Some(Sharing::new(&warp.data.memory));
+            warp.sharing = Some(Sharing::new(&warp.data.memory, Default::default()));
             run_on(warp, of_source, path, |domain| runner.run(domain))
         });
         match source.as_ref().map(|source| &source.ending) {
@@ -189,7 +189,8 @@ impl Claim<'_> {
             let mut warp = (runner.warp)(input);
             warp.may_store_undefined |= source.as_ref().is_some_and(|source| source.warp.log.stored_undefined);
             warp.schedule = Schedule { choices: None, ..self.schedule.clone() };
-            (warp.log.accesses, warp.sharing) = (is_shared.then(Vec::new), Some(Sharing::new(&warp.data.memory)));
+            (warp.log.accesses, warp.sharing) =
+                (is_shared.then(Vec::new), Some(Sharing::new(&warp.data.memory, Default::default())));
             let end = run_on(warp, of_subject, path, |domain| {
                 if matches!(runner.code, Code::Program(_)) {
                     domain.counting = Counting::Forks;

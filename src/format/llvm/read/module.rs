@@ -1,7 +1,7 @@
 //! An index of a module's definitions. A function's body is read only when it is asked for, so that an
 //! unsupported construct costs that one function and no more.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -27,7 +27,7 @@ pub struct Module<'a> {
     pub(super) layout: Layout,
     has_layout: bool,
     pub(super) functions: IndexMap<String, Entry, FxBuildHasher>,
-    pub(super) types: FxHashMap<&'a str, (usize, OnceCell<Type>)>,
+    pub(super) types: FxHashMap<&'a str, (usize, OnceLock<Type>)>,
     /// For each global, the place after its `=`.
     pub(super) globals: FxHashMap<&'a str, usize>,
     /// For each `#0` and `!0`, the place after its `=`.
@@ -69,7 +69,7 @@ impl<'a> Module<'a> {
             (Kind::Local, name) => {
                 cursor.expect("=")?;
                 cursor.expect("type")?;
-                self.types.insert(name, (cursor.position, OnceCell::new()));
+                self.types.insert(name, (cursor.position, OnceLock::new()));
             }
             (Kind::Global, name) => {
                 cursor.expect("=")?;

@@ -1,6 +1,6 @@
 //! Types, with their sizes under the module's data layout. A typed pointer is just a pointer.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -48,7 +48,7 @@ pub enum Shape {
     Other(SmolStr),
 }
 
-pub type Type = Rc<Laid>;
+pub type Type = Arc<Laid>;
 
 /// A type as it lies in memory.
 #[derive(Debug)]
@@ -146,7 +146,7 @@ impl Layout {
         let listed = self.get(letter, bits).or_else(|| self.get('i', natural.min(64)).filter(|_| letter == 'i'));
         let align = (listed.unwrap_or(natural) / 8).max(1);
         let leaves = if let Shape::Vector(count, _) = shape { count.max(1) } else { 1 };
-        Rc::new(Laid { shape, size: Some(bits.div_ceil(8).next_multiple_of(align)), align, leaves, depth: 0 })
+        Arc::new(Laid { shape, size: Some(bits.div_ceil(8).next_multiple_of(align)), align, leaves, depth: 0 })
     }
 
     pub fn scalar(&self, scalar: Scalar) -> Type {
@@ -167,7 +167,7 @@ impl Layout {
 }
 
 fn sizeless(shape: Shape) -> Type {
-    Rc::new(Laid { shape, size: None, align: 1, leaves: 1, depth: 0 })
+    Arc::new(Laid { shape, size: None, align: 1, leaves: 1, depth: 0 })
 }
 
 fn integer_width(word: &str) -> Option<u32> {
@@ -261,7 +261,7 @@ impl Module<'_> {
                 let element = self.nested_type(cursor, depth)?;
                 cursor.expect(if token.text == "<" { ">" } else { "]" })?;
                 match &element.shape {
-                    _ if token.text == "[" => Rc::new(Laid {
+                    _ if token.text == "[" => Arc::new(Laid {
                         size: element.size.and_then(|size| size.checked_mul(count)).filter(|size| size >> 48 == 0),
                         align: element.align,
                         leaves: element.leaves.saturating_mul(count).max(1),
@@ -312,7 +312,7 @@ impl Module<'_> {
             fields.push((offset.unwrap_or(0), field));
         }
         let size = whole.size.map(|size| size.next_multiple_of(whole.align));
-        Ok(Rc::new(Laid { shape: Shape::Struct(fields), size, leaves: whole.leaves.max(1), ..whole }))
+        Ok(Arc::new(Laid { shape: Shape::Struct(fields), size, leaves: whole.leaves.max(1), ..whole }))
     }
 }
 
