@@ -58,6 +58,7 @@ mod format;
 mod generate;
 pub mod kernel;
 mod library;
+mod lift;
 pub mod machine;
 mod reference;
 mod report;

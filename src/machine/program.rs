@@ -1,5 +1,6 @@
 //! A machine program: stretches of data operations between one machine's control instructions.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use index_vec::IndexVec;
@@ -7,7 +8,9 @@ use smallvec::SmallVec;
 
 use super::Unsupported;
 use crate::kernel::text::Spelling;
-use crate::kernel::{BlockId, Dest, Interface, Kernel, Line, Name, Op, OpKind, Operand, Reg, WarpReg};
+use crate::kernel::{
+    BlockId, Dest, Interface, Kernel, Line, Name, Op, OpKind, Operand, Premise, Reg, Verdict, WarpReg,
+};
 use crate::transform;
 use crate::warp::{Domain, Mask, Start, Trap, Trapped, Warp};
 
@@ -100,6 +103,8 @@ pub(crate) struct Code {
     pub labels: IndexVec<Label, (Name, Pc)>,
     /// The register that holds the active mask, on a machine that has one.
     pub mask_register: Option<WarpReg>,
+    /// What each `assume` of one of these registers stands for: a rule of the processor, or a limit of the reader.
+    pub premises: BTreeMap<Reg, Premise>,
 }
 
 impl Code {
@@ -110,6 +115,19 @@ impl Code {
     /// Undefined registers for this program, over the memory and arguments of `input`.
     pub fn warp(&self, input: &Interface) -> Warp {
         Warp::new(input, self.registers.len(), self.warp_registers.len(), Start::Undefined)
+    }
+
+    /// Gives a failed `assume` the verdict and the words of its premise.
+    #[cold]
+    fn explain(&self, mut trap: Box<Trap>) -> Box<Trap> {
+        let Some(Operand::Reg(condition)) = trap.assumed else { return trap };
+        match self.premises.get(&condition) {
+            Some(Premise::Limit(text)) => (trap.verdict, trap.message) = (Verdict::Unknown, text.to_string()),
+            Some(Premise::Promise(text)) => (trap.verdict, trap.message) = (Verdict::Fault, text.to_string()),
+            None => return trap,
+        }
+        (trap.undefined, trap.assumed) = (None, None);
+        trap
     }
 
     /// `label`, or `label+2`.
@@ -173,6 +191,7 @@ impl<C> Program<C> {
             ops: Vec::new(),
             labels: IndexVec::new(),
             mask_register: None,
+            premises: BTreeMap::new(),
         };
         Program { code, instructions: IndexVec::new(), stretch_is_open: false }
     }
@@ -259,7 +278,7 @@ impl<C> Program<C> {
             Body::Data(stretch) => {
                 // With no guard and no lane, scalar operations still run.
                 if lanes.any() || instruction.guard.0.is_empty() {
-                    domain.run(&self.code.ops[stretch.clone()], lanes)?;
+                    domain.run(&self.code.ops[stretch.clone()], lanes).map_err(|trap| self.code.explain(trap))?;
                 }
                 Fetched::Data
             }

@@ -2,12 +2,14 @@
 
 use fixedbitset::FixedBitSet;
 use index_vec::{IndexVec, index_vec};
+use indexmap::IndexMap;
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashSet;
 
 use super::Unsupported;
 use crate::analysis::Liveness;
-use crate::kernel::{Block, BlockId, Kernel, Line, Mark, Op, Opcode, Operand, Reg, Terminator, limits};
+use crate::kernel::{Block, BlockId, Kernel, Mark, Op, Opcode, Operand, Reg, Terminator, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Calls {
@@ -145,7 +147,7 @@ impl Kernel {
     /// `matched` is a scratch register.
     pub(super) fn end_with_cases(
         &mut self,
-        mut block: BlockId,
+        block: BlockId,
         (value, width): (Operand, u8),
         mut cases: &[(u64, BlockId)],
         default: BlockId,
@@ -156,26 +158,56 @@ impl Kernel {
         {
             cases = earlier;
         }
-        let (name, line): (_, Line) = (self.blocks[block].name.clone(), self.blocks[block].line);
+        let mut tests = Vec::new();
+        for &(case, target) in cases {
+            tests.push((vec![Op::compute(matched, Opcode::Eq, width, &[value, case.into()])], target));
+        }
+        self.end_with_tests(block, tests, default, matched);
+    }
+
+    /// Ends `block` with a chain of branches. A lane goes to the first target whose operations set `matched`.
+    fn end_with_tests(&mut self, mut block: BlockId, tests: Vec<(Vec<Op>, BlockId)>, default: BlockId, matched: Reg) {
+        let (name, line, count) = (self.blocks[block].name.clone(), self.blocks[block].line, tests.len());
         self.blocks[block].terminator = Terminator::Jump(default);
-        for (position, &(case, target)) in cases.iter().enumerate() {
-            let is_last = position + 1 == cases.len();
+        for (position, (ops, target)) in tests.into_iter().enumerate() {
+            let is_last = position + 1 == count;
             let rest = if is_last { default } else { self.add_block(name.clone(), Vec::new(), Terminator::Exit) };
             let tester = &mut self.blocks[block];
-            tester.ops.push(Op::compute(matched, Opcode::Eq, width, &[value, case.into()]).at(line));
+            tester.ops.extend(ops.into_iter().map(|op| op.at(line)));
             (tester.terminator, tester.line) = (Terminator::branch(matched, target, rest), line);
             block = rest;
         }
     }
 }
 
-fn split_switches(kernel: &mut Kernel) {
-    let mut matched = None;
-    for id in kernel.blocks.indices() {
-        if let Terminator::Switch { value, width, ref mut cases, default } = kernel.blocks[id].terminator {
-            let cases = std::mem::take(cases);
-            let matched = *matched.get_or_insert_with(|| kernel.add_register("matched"));
-            kernel.end_with_cases(id, (value, width), &cases, default, matched);
+/// The values that lead to each target but the default. Of two cases with one value, the first counts.
+fn values_by_target(cases: &[(u64, BlockId)], default: BlockId) -> IndexMap<BlockId, Vec<u64>> {
+    let (mut seen, mut by_target) = (FxHashSet::default(), IndexMap::<BlockId, Vec<u64>>::new());
+    for &(case, target) in cases {
+        if seen.insert(case) && target != default {
+            by_target.entry(target).or_default().push(case);
         }
+    }
+    by_target
+}
+
+/// Gives each target of a switch one branch, so that the lanes of all its cases arrive there together.
+fn split_switches(kernel: &mut Kernel) {
+    let (mut matched, mut equal) = (None, None);
+    for id in kernel.blocks.indices() {
+        let Terminator::Switch { value, width, ref cases, default } = kernel.blocks[id].terminator else { continue };
+        let by_target = values_by_target(cases, default);
+        let matched = *matched.get_or_insert_with(|| kernel.add_register("matched"));
+        let mut tests = Vec::new();
+        for (target, cases) in by_target {
+            let mut ops = vec![Op::compute(matched, Opcode::Eq, width, &[value, cases[0].into()])];
+            for &case in &cases[1..] {
+                let equal = *equal.get_or_insert_with(|| kernel.add_register("equal"));
+                ops.push(Op::compute(equal, Opcode::Eq, width, &[value, case.into()]));
+                ops.push(Op::compute(matched, Opcode::Or, 1, &[matched.into(), equal.into()]));
+            }
+            tests.push((ops, target));
+        }
+        kernel.end_with_tests(id, tests, default, matched);
     }
 }

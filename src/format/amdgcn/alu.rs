@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::builder::{Builder, Unit};
+use super::builder::Builder;
 use super::formula::Formula;
 use super::syntax::{Decoded, EXEC_LO, File, Instruction, Range, inside, integer, unknown_operand};
 use super::table::{FORMS, Form, Kind};
-use crate::kernel::{Collective, Dest, Op, Opcode, Operand, low_bits};
+use crate::kernel::{Dest, Op, Opcode, Operand, low_bits};
+use crate::lift::{Build, Unit};
 use crate::machine::execmask::SCC;
 
 /// Some bits of a 32-bit register.
@@ -59,7 +60,7 @@ enum Write {
 }
 
 /// Decodes instructions that issue together: each reads what the registers held before any of them.
-pub fn decode(builder: &mut Builder, instructions: &mut [Instruction]) -> Decoded<()> {
+pub fn decode(builder: &Builder, instructions: &mut [Instruction]) -> Decoded<()> {
     let mut writes = SmallVec::<[Write; 3]>::new();
     let is_alone = instructions.len() == 1;
     for instruction in instructions {
@@ -78,14 +79,14 @@ pub fn decode(builder: &mut Builder, instructions: &mut [Instruction]) -> Decode
 }
 
 fn compute(
-    builder: &mut Builder,
+    builder: &Builder,
     instruction: &mut Instruction,
     is_alone: bool,
     writes: &mut SmallVec<[Write; 3]>,
 ) -> Decoded<()> {
     let form = form(instruction)?;
     let is_float = instruction.mnemonic.contains("_f32") || instruction.mnemonic.contains("_f64");
-    if is_float && !builder.launch.has_ieee_floats {
+    if is_float && !builder.target.has_ieee_floats {
         return Err(format!("`{}` in a rounding or denormal mode other than the default", instruction.mnemonic));
     }
     let slots = slots(builder, instruction, form);
@@ -93,18 +94,18 @@ fn compute(
     let table = has_table.then(|| instruction.value("bitop3", |text| u8::try_from(integer(text)?).ok()));
     instruction.finish()?;
 
-    let words = if builder.unit == Unit::Scalar { u16::from(form.width) } else { builder.launch.wave as u16 } / 32;
+    let words = if builder.unit == Unit::Scalar { u16::from(form.width) } else { builder.target.wave as u16 } / 32;
     let exec = Range::scalar(EXEC_LO, words);
     let slot = |name: &str| slots.iter().find(|slot| slot.name == name);
-    let mut inputs = |builder: &mut Builder, name: &str| match (name, slot(name)) {
+    let inputs = |name: &str| match (name, slot(name)) {
         (_, Some(slot)) => read(builder, slot, is_float),
         ("exec", _) => Ok(builder.get(exec)),
-        ("scc", _) => Ok(builder.compute(Opcode::Mov, 1, &[Operand::Warp(SCC)])),
+        ("scc", _) => Ok(builder.op(Opcode::Mov, 1, [Operand::Warp(SCC)])),
         ("lane", _) => Ok(Operand::Lane),
         _ => panic!("a formula reads `{name}`, which nothing sets"),
     };
     let truth_table = table.flatten().unwrap_or(0);
-    let results = Formula { builder, inputs: &mut inputs, width: form.width, truth_table }.evaluate(&form.formula)?;
+    let results = Formula { builder, inputs: &inputs, width: form.width, truth_table }.evaluate(&form.formula)?;
 
     let is_only = is_alone && results.len() == 1;
     for (name, value) in results {
@@ -116,9 +117,9 @@ fn compute(
         };
         // Each write gets a temporary of its own, which no other write can change or use up.
         let value = match builder.unit {
-            Unit::Vector if range.is_some() => builder.collective(Unit::Scalar, Collective::Ballot, &[value]),
+            Unit::Vector if range.is_some() => builder.ballot(value),
             _ if is_only => value,
-            _ => builder.compute(Opcode::Mov, 64, &[value]),
+            _ => builder.op(Opcode::Mov, 64, [value]),
         };
         writes.push(match (range, slot(name)) {
             (Some(range), _) => Write::Registers(range, value),
@@ -146,7 +147,7 @@ fn slots<'a>(builder: &Builder, instruction: &mut Instruction<'a>, form: &'a For
         let is_three_way = ["v_min3_", "v_max3_", "v_med3_", "v_bitop3_"].iter().any(|start| name.starts_with(start));
         is_three_way || matches!(name, "v_mad_u16" | "v_mad_i16" | "v_add_i16" | "v_sub_i16")
     };
-    let keeps_half = builder.launch.generation >= 10 || has_op_sel(instruction.mnemonic);
+    let keeps_half = builder.target.generation >= 10 || has_op_sel(instruction.mnemonic);
     let slot = |((name, kind), &text): (&'a (String, Kind), &&'a str)| {
         let rest = if keeps_half { Rest::Keep } else { Rest::Zero };
         let is_half = *kind == Kind::Bits(16) && name == "d";
@@ -191,7 +192,7 @@ fn half_register(text: &str) -> Option<(&str, Field)> {
     matches!(half, "l" | "h").then(|| (register, Field::half(half == "h")))
 }
 
-fn read(builder: &mut Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
+fn read(builder: &Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
     let Kind::Bits(width) = slot.kind else { return builder.read_mask(slot.text).map(Operand::Pred) };
     let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
     let negated = slot.text.strip_prefix('-').filter(|rest| !is_number(rest)).or(inside(slot.text, "neg"));
@@ -211,23 +212,23 @@ fn read(builder: &mut Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> 
         value => value,
     };
     if field != Field::WHOLE {
-        value = builder.with(Opcode::Shr, 32, value, field.offset.into());
-        value = builder.compute(if extended.is_some() { Opcode::Sext } else { Opcode::Mov }, field.width, &[value]);
+        value = builder.word(Opcode::Shr, value, u64::from(field.offset));
+        value = builder.op(if extended.is_some() { Opcode::Sext } else { Opcode::Mov }, field.width, [value]);
     }
     if width < 32 || (width == 32 && extended.is_some()) {
-        value = builder.compute(Opcode::Mov, width, &[value]);
+        value = builder.op(Opcode::Mov, width, [value]);
     }
     let sign = 1 << (width - 1);
     for (modifier, opcode) in [(absolute, Opcode::Andn), (negated, Opcode::Xor)] {
         if modifier.is_some() {
-            value = builder.with(opcode, width, value, sign);
+            value = builder.op(opcode, width, [value, Operand::Imm(sign)]);
         }
     }
     Ok(value)
 }
 
 /// The write that puts `value` into the slot's field.
-fn place(builder: &mut Builder, slot: &Slot, mut value: Operand) -> Decoded<Write> {
+fn place(builder: &Builder, slot: &Slot, mut value: Operand) -> Decoded<Write> {
     let (text, field, rest) = match half_register(slot.text) {
         Some((register, half)) => (register, half, Rest::Keep),
         None => (slot.text, slot.field, slot.rest),
@@ -236,15 +237,15 @@ fn place(builder: &mut Builder, slot: &Slot, mut value: Operand) -> Decoded<Writ
     let range =
         if builder.unit == Unit::Vector { builder.vector_range(text, words) } else { builder.range(text, words) }?;
     if slot.kind == Kind::Bits(16) {
-        value = builder.compute(Opcode::Mov, 16, &[value]);
+        value = builder.op(Opcode::Mov, 16, [value]);
     }
     if field != Field::WHOLE {
-        value = builder.compute(if rest == Rest::Sign { Opcode::Sext } else { Opcode::Mov }, field.width, &[value]);
-        value = builder.with(Opcode::Shl, 32, value, field.offset.into());
+        value = builder.op(if rest == Rest::Sign { Opcode::Sext } else { Opcode::Mov }, field.width, [value]);
+        value = builder.word(Opcode::Shl, value, u64::from(field.offset));
         if rest == Rest::Keep {
             let old = builder.get(range);
-            let kept = builder.with(Opcode::Andn, 32, old, low_bits(field.width) << field.offset);
-            value = builder.compute(Opcode::Or, 32, &[kept, value]);
+            let kept = builder.word(Opcode::Andn, old, low_bits(field.width) << field.offset);
+            value = builder.op(Opcode::Or, 32, [kept, value]);
         }
     }
     Ok(Write::Registers(range, value))

@@ -5,6 +5,7 @@ use super::launch::add_buffer;
 use super::listing::{Function, Source, first_word, unquoted};
 use super::syntax::{Decoded, Instruction, Range, integer};
 use crate::kernel::{Dest, Op, Opcode, Operand, Space, limits};
+use crate::lift::Build;
 use crate::machine::execmask::SCC;
 
 /// Decodes `s_getpc_b64`, and takes from `rest` the two additions that turn the pc into an object's address.
@@ -38,7 +39,7 @@ pub fn address(builder: &mut Builder, function: &Function, pair: &str, rest: &mu
     };
     let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
     interface.buffers[buffer].initial = bytes.chunks(4).map(word).collect();
-    let pointer = builder.with(Opcode::Add, 64, Operand::Address(buffer), offset);
+    let pointer = builder.wide(Opcode::Add, Operand::Address(buffer), offset);
     builder.set(pair, pointer);
     builder.push(Op::mov(Dest::Warp(SCC), Operand::Undef));
     Ok(())

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Builder, Unit};
-use super::launch::{Launch, start_wave};
+use super::builder::Builder;
 use super::listing::{Function, Source, first_word};
 use super::syntax::{Decoded, File, Instruction, Range, inside, unknown_operand};
 use super::{alu, constants, memory};
 use crate::kernel::{Collective, Dest, Interface, Line, Op, Opcode, Operand, limits};
+use crate::lift::{Build, Unit};
 use crate::machine::execmask::{Condition, Instr, SCC};
 use crate::machine::{Label, Program};
 use crate::transform::Unsupported;
@@ -54,16 +54,12 @@ struct Decoder<'a> {
 }
 
 impl Function<'_> {
-    /// The program for `execmask`, over the memory and the arguments of `source`.
-    pub fn program(&self, source: &Interface) -> Result<Program<Instr>, Unsupported> {
+    /// The program for `execmask`, over the memory and the arguments of `source`, or over guessed ones.
+    pub fn program(&self, source: Option<&Interface>) -> Result<Program<Instr>, Unsupported> {
         if self.body.len() > limits::OPERATIONS {
             return Err(Unsupported(format!("`{}` has more than {} lines", self.name, limits::OPERATIONS)));
         }
-        let mut interface = source.clone();
-        interface.expects.clear();
-        let launch = Launch::new(self, &mut interface)?;
-        let mut builder = Builder::new(Program::new(interface).with_fixed_registers(), launch);
-        start_wave(&mut builder, self)?;
+        let mut builder = self.start_kernel(self.target()?, source)?;
         let entry = builder.program.label(self.name);
         builder.program.bind(entry);
 
@@ -85,7 +81,7 @@ impl Function<'_> {
         while let Some(line) = decoder.rest.split_off_first() {
             decoder.line(*line).map_err(|what| unsupported(line, what))?;
         }
-        Ok(decoder.builder.program)
+        Ok(decoder.builder.finish())
     }
 
     /// A line that can run after a FORK and names a register of the branch stack. The machine keeps the two apart.
@@ -128,7 +124,7 @@ impl Decoder<'_> {
             None => Err(format!("the instruction `{}` beside another", first_word(half.trim()).0)),
         });
         let [first, second] = plain;
-        alu::decode(&mut self.builder, &mut [Instruction::parse(&first?), Instruction::parse(&second?)])
+        alu::decode(&self.builder, &mut [Instruction::parse(&first?), Instruction::parse(&second?)])
     }
 
     fn label(&self, name: &str) -> Decoded<Label> {
@@ -138,15 +134,15 @@ impl Decoder<'_> {
     fn instruction(&mut self, mut instruction: Instruction) -> Decoded<()> {
         if let Some(control) = self.control(&instruction)? {
             self.builder.push_control(control);
-        } else if !self.special(&instruction)? && !memory::decode(&mut self.builder, &mut instruction)? {
+        } else if !self.special(&instruction)? && !memory::decode(&self.builder, &mut instruction)? {
             self.follow_scratch_descriptor(&instruction);
-            return alu::decode(&mut self.builder, &mut [instruction]);
+            return alu::decode(&self.builder, &mut [instruction]);
         }
         instruction.finish()
     }
 
     fn control(&mut self, instruction: &Instruction) -> Decoded<Option<Instr>> {
-        let has_forks = self.builder.launch.generation == 9;
+        let has_forks = self.builder.target.generation == 9;
         Ok(Some(match instruction.mnemonic {
             "s_endpgm" => Instr::Endpgm,
             "s_getpc_b64" => return self.long_branch(instruction.exactly::<1>()?[0]),
@@ -179,14 +175,14 @@ impl Decoder<'_> {
             "v_readfirstlane_b32" => {
                 let [dest, source] = instruction.exactly()?;
                 let source = builder.read(source, 32)?;
-                let value = builder.collective(Unit::Scalar, Collective::Readfirst, &[source]);
+                let value = builder.scalar().across(Collective::Readfirst, [source]);
                 builder.unit = Unit::Scalar;
                 builder.set(builder.range(dest, 1)?, value);
             }
             "v_readlane_b32" => {
                 let [dest, source, lane] = instruction.exactly()?;
                 let (source, lane) = (builder.read(source, 32)?, lane_number(builder, lane)?);
-                let value = builder.collective(Unit::Scalar, Collective::Readlane, &[source, lane]);
+                let value = builder.scalar().across(Collective::Readlane, [source, lane]);
                 builder.set(builder.range(dest, 1)?, value);
             }
             "v_writelane_b32" => {
@@ -202,7 +198,7 @@ impl Decoder<'_> {
                 let [dest, source] = instruction.exactly()?;
                 let fields = inside(source, "hwreg").map(|fields| fields.split(',').map(str::trim).collect::<Vec<_>>());
                 // The top three bits of MODE are the branch stack's pointer.
-                if builder.launch.generation != 9 || fields.as_deref() != Some(&["HW_REG_MODE", "29", "3"]) {
+                if builder.target.generation != 9 || fields.as_deref() != Some(&["HW_REG_MODE", "29", "3"]) {
                     return unknown_operand(source);
                 }
                 let depth = builder.warp_temporary();
@@ -252,5 +248,5 @@ fn long_branch_target<'a>(pair: Range, lines: &'a [Source<'a>]) -> Option<(&'a s
 fn lane_number(builder: &mut Builder, text: &str) -> Decoded<Operand> {
     builder.unit = Unit::Scalar;
     let lane = builder.read(text, 32)?;
-    Ok(builder.with(Opcode::And, 32, lane, u64::from(builder.launch.wave) - 1))
+    Ok(builder.word(Opcode::And, lane, u64::from(builder.target.wave) - 1))
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::syntax::integer;
 use crate::kernel::SyntaxError;
+use crate::transform::Unsupported;
 
 /// A line without its comment and its margins.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +42,8 @@ pub struct Function<'a> {
     /// The descriptor's directives, without their `.amdhsa_`.
     settings: FxHashMap<&'a str, &'a str>,
     pub(super) parameters: Vec<Parameter<'a>>,
+    /// The largest work-group that it was compiled for.
+    pub(super) most_threads: u32,
     /// The directives that fill each read-only object of the listing.
     pub(super) constants: Arc<FxHashMap<&'a str, Vec<Source<'a>>>>,
 }
@@ -49,6 +52,10 @@ impl Function<'_> {
     /// `default` if the directive is left out, and `None` if it is an expression and not a number.
     pub(super) fn setting(&self, name: &str, default: u64) -> Option<u64> {
         self.settings.get(name).map_or(Some(default), |value| integer(value))
+    }
+
+    pub(super) fn number(&self, name: &str, default: u64) -> Result<u64, Unsupported> {
+        self.setting(name, default).ok_or_else(|| Unsupported(format!("`.amdhsa_{name}` is not a plain number")))
     }
 }
 
@@ -122,13 +129,16 @@ pub fn kernels(text: &str) -> Result<Vec<Function<'_>>, SyntaxError> {
     let function = |(name, (line, settings)): (_, (Source, _))| {
         let missing = |what: &str| line.error(format!("the kernel `{name}` has no {what}"));
         let start = *symbols.get(name).ok_or_else(|| missing("code"))?;
+        let (parameters, most_threads) =
+            parameters.remove(name).ok_or_else(|| missing("entry in `.amdgpu_metadata`"))?;
         Ok(Function {
             name,
             processor: processor.ok_or_else(|| missing("`.amdgcn_target` that names its processor"))?,
             body: all[start..].iter().copied().take_while(|line| !ends_code(line.text)).collect(),
             settings: descriptor(settings),
             constants: Arc::clone(&constants),
-            parameters: parameters.remove(name).ok_or_else(|| missing("entry in `.amdgpu_metadata`"))?,
+            parameters,
+            most_threads,
         })
     };
     descriptors.into_iter().map(function).collect()
@@ -154,14 +164,14 @@ fn column(text: &str, part: &str) -> usize {
 fn metadata<'a>(
     text: &str,
     lines: &[Source<'a>],
-    kernels: &mut FxHashMap<&'a str, Vec<Parameter<'a>>>,
+    kernels: &mut FxHashMap<&'a str, (Vec<Parameter<'a>>, u32)>,
 ) -> Result<(), SyntaxError> {
     let list = lines.iter().skip_while(|line| line.text != "amdhsa.kernels:").skip(1);
     let list: Vec<Source> = list.copied().take_while(|line| line.text.starts_with(['-', '.'])).collect();
     let Some(depth) = list.first().map(|first| column(text, first.text)) else { return Ok(()) };
     for entry in list.chunk_by(|_, line| column(text, line.text) > depth) {
         let (mut name, mut parameters, mut field) = (None, Vec::<Parameter>::new(), "");
-        let mut field_depth = None;
+        let (mut field_depth, mut most_threads) = (None, u32::MAX);
         for &line in entry {
             let item = line.text.strip_prefix('-').filter(|rest| rest.starts_with([' ', '\t'])).map(str::trim_start);
             let pair = item.unwrap_or(line.text);
@@ -169,7 +179,11 @@ fn metadata<'a>(
             let key_depth = column(text, pair);
             if key_depth <= *field_depth.get_or_insert(key_depth) {
                 field = key;
-                name = if key == ".name" { Some(untagged(value)) } else { name };
+                match key {
+                    ".name" => name = Some(untagged(value)),
+                    ".max_flat_workgroup_size" => most_threads = value.parse().unwrap_or(u32::MAX).max(1),
+                    _ => {}
+                }
             } else if field == ".args" {
                 if item.is_some() {
                     parameters.push(Parameter::default());
@@ -185,7 +199,7 @@ fn metadata<'a>(
                 }
             }
         }
-        kernels.extend(name.map(|name| (name, parameters)));
+        kernels.extend(name.map(|name| (name, (parameters, most_threads))));
     }
     Ok(())
 }

@@ -2,9 +2,10 @@
 //!
 //! Every access completes before the next instruction, so wait counts and cache controls change nothing.
 
-use super::builder::{Builder, Unit};
+use super::builder::Builder;
 use super::syntax::{Decoded, Instruction, Range, integer, unknown_operand};
-use crate::kernel::{Atomic, Collective, Location, Op, Opcode, Operand};
+use crate::kernel::{Atomic, Collective, Location, Op, Opcode, Operand, Premise};
+use crate::lift::{Build, Unit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Addressing {
@@ -105,7 +106,7 @@ fn transfer(name: &str, is_lds: bool) -> Option<Transfer> {
 }
 
 /// Decodes `instruction`, or gives `false` if it is no memory instruction that the tables know.
-pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<bool> {
+pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool> {
     let mnemonic = instruction.mnemonic;
     if mnemonic == "ds_bpermute_b32" {
         return backward_permute(builder, instruction).map(|()| true);
@@ -137,9 +138,9 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
     let dest = returns.then(|| operands.remove(0));
     let first_data = usize::from(addressing != Addressing::Buffer);
     let data: Vec<&str> = operands.drain(first_data..first_data + data_count).collect();
-    let base = Address::of(builder, instruction, addressing, &operands)?;
+    let mut base = Address::of(builder, instruction, addressing, &operands)?;
     let mut offset = |name: &str| instruction.value(name, integer).unwrap_or(0);
-    let offsets = match action {
+    let mut offsets = match action {
         Action::Load(Transfer { stride: Some(stride), .. }) | Action::Store(Transfer { stride: Some(stride), .. }) => {
             vec![offset("offset0").wrapping_mul(stride), offset("offset1").wrapping_mul(stride)]
         }
@@ -148,7 +149,20 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
     instruction.finish()?;
 
     // A compiler gives these flags to the accesses that other lanes have to see in order.
-    let base = Address { is_ordered: (glc || sc0 || sc1 || dlc) && addressing != Addressing::Scalar, ..base };
+    base.is_ordered = (glc || sc0 || sc1 || dlc) && addressing != Addressing::Scalar;
+    if addressing == Addressing::Scalar {
+        base.value = scalar_address(builder, &operands, offsets[0], 4)?;
+        offsets[0] = 0;
+    }
+    if let Action::Load(transfer) | Action::Store(transfer) = action
+        && addressing == Addressing::Lds
+        && builder.target.has_misaligned_lds_bug
+        && transfer.bits > 32
+    {
+        let limit = Premise::Limit("what gfx10.1 does with a wide LDS access that is misaligned is not known".into());
+        let address = builder.word(Opcode::Add, base.value, offsets[0]);
+        builder.stream.require(builder.is_aligned(address, u64::from(transfer.bits / 8).next_power_of_two()), limit);
+    }
     match action {
         Action::Load(transfer) => load(builder, &base, &offsets, transfer, dest.unwrap_or_default())?,
         Action::Store(transfer) => {
@@ -171,19 +185,38 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
                 _ => [data[0]; 2].map(|text| builder.vector_range(text, words)),
             };
             let [first, second] = ranges.map(|range| range.map(|range| builder.get(range)));
-            let (at, old) = (base.location(builder, offsets[0], width), builder.temporary(Unit::Vector));
-            builder.push(Op::atomic(
-                old,
-                atomic,
-                Location { volatile: false, ..at },
-                &[first?, second?][..atomic.arity()],
-            ));
+            let at = Location { volatile: false, ..base.location(builder, offsets[0], width) };
+            let old = if returns { builder.stream.temporary(Unit::Vector) } else { builder.stream.unread() };
+            builder.push(Op::atomic(old, atomic, at, &[first?, second?][..atomic.arity()]));
+            // Plain accesses may be misaligned, but an atomic one is a memory violation.
+            let breach = Premise::Promise("an atomic has a misaligned address".into());
+            builder.stream.require(builder.is_aligned(at.index, (width / 8).into()), breach);
             if let Some(dest) = dest {
                 builder.set(builder.vector_range(dest, words)?, old.into());
             }
         }
     }
     Ok(true)
+}
+
+/// A scalar load ignores the bits of its address that are below its `alignment`.
+fn scalar_address(builder: &Builder, operands: &[&str], offset: u64, alignment: u64) -> Decoded<Operand> {
+    let (base, low_bits) = (builder.read(operands[0], 64)?, alignment - 1);
+    let index = match integer(operands[1]) {
+        Some(signed) => Operand::Imm(signed),
+        None => builder.read(operands[1], 32)?,
+    };
+    let sum = builder.wide(Opcode::Add, builder.wide(Opcode::Add, base, index), offset);
+    // The manuals can be read to drop those bits from the sum or from each term. That matters only if they carry.
+    if offset & low_bits != 0 || !matches!(index, Operand::Imm(bytes) if bytes & low_bits == 0) {
+        let mut dropped = Operand::Imm(offset & low_bits);
+        for term in [base, index] {
+            dropped = builder.word(Opcode::Add, dropped, builder.word(Opcode::And, term, low_bits));
+        }
+        let limit = Premise::Limit("a scalar load adds misaligned terms, which the manuals leave unclear".into());
+        builder.stream.require(builder.word(Opcode::Leu, dropped, low_bits), limit);
+    }
+    Ok(builder.wide(Opcode::Andn, sum, low_bits))
 }
 
 /// An address before the instruction's own offset is added.
@@ -198,7 +231,7 @@ struct Address {
 
 impl Address {
     fn of(
-        builder: &mut Builder,
+        builder: &Builder,
         instruction: &mut Instruction,
         addressing: Addressing,
         operands: &[&str],
@@ -225,35 +258,34 @@ impl Address {
         let terms: Vec<(&str, u8)> = terms.into_iter().filter(|&(text, _)| text != "off").collect();
         let mut value = Operand::Imm(0);
         for (position, &(text, width)) in terms.iter().enumerate() {
-            // A scalar load's literal offset is signed.
-            let term = integer(text).map_or_else(|| builder.read(text, width), |offset| Ok(Operand::Imm(offset)))?;
-            value = if position == 0 { term } else { builder.compute(Opcode::Add, 64, &[value, term]) };
+            let term = builder.read(text, width)?;
+            value = if position == 0 { term } else { builder.op(Opcode::Add, 64, [value, term]) };
         }
         if addressing == Addressing::Buffer {
             // The scalar offset counts the bytes of the whole wave.
             let wave_offset = builder.read(operands[2], 32)?;
-            let offset = builder.with(Opcode::Shr, 32, wave_offset, builder.launch.wave.ilog2().into());
-            value = builder.compute(Opcode::Add, 32, &[value, offset]);
+            let offset = builder.word(Opcode::Shr, wave_offset, u64::from(builder.target.wave.ilog2()));
+            value = builder.op(Opcode::Add, 32, [value, offset]);
         }
         let name =
             terms.iter().map(|&(text, _)| text).filter(|text| integer(text).is_none()).collect::<Vec<_>>().join("+");
         Ok(Address { value, segment, name, is_ordered: false })
     }
 
-    fn location(&self, builder: &mut Builder, offset: u64, width: u8) -> Location {
+    fn location(&self, builder: &Builder, offset: u64, width: u8) -> Location {
         let pointer = match self.segment {
             Some(segment) => {
-                let offset = builder.with(Opcode::Add, 32, self.value, offset);
-                builder.compute(Opcode::Add, 64, &[segment, offset])
+                let offset = builder.word(Opcode::Add, self.value, offset);
+                builder.op(Opcode::Add, 64, [segment, offset])
             }
-            None => builder.with(Opcode::Add, 64, self.value, offset),
+            None => builder.wide(Opcode::Add, self.value, offset),
         };
         let index = if self.name.is_empty() { pointer } else { builder.named(format!("[{}]", self.name), pointer) };
         Location { buffer: None, index, width, volatile: self.is_ordered }
     }
 }
 
-fn load(builder: &mut Builder, base: &Address, offsets: &[u64], transfer: Transfer, dest: &str) -> Decoded<()> {
+fn load(builder: &Builder, base: &Address, offsets: &[u64], transfer: Transfer, dest: &str) -> Decoded<()> {
     let (words, width) = (transfer.bits.div_ceil(32), transfer.bits.min(32) as u8);
     let count = words * offsets.len() as u16;
     let dest =
@@ -262,51 +294,50 @@ fn load(builder: &mut Builder, base: &Address, offsets: &[u64], transfer: Transf
     let mut values = Vec::new();
     for offset in offsets.iter().flat_map(|offset| (0..words).map(move |word| offset.wrapping_add(4 * u64::from(word))))
     {
-        let (from, value) = (base.location(builder, offset, width), builder.temporary(builder.unit));
+        let (from, value) = (base.location(builder, offset, width), builder.stream.temporary(builder.unit));
         builder.push(Op::load(value, from));
         values.push(Operand::from(value));
     }
     for (word, mut value) in (0..).zip(values).filter(|_| !dest.is_null()) {
         if transfer.is_signed {
-            value = builder.compute(Opcode::Sext, width, &[value]);
+            value = builder.op(Opcode::Sext, width, [value]);
         }
         if let Some(at) = transfer.half {
             // Where registers have error correction, the other half is not kept.
-            let old = if builder.launch.has_ecc { Operand::Undef } else { builder.get(dest) };
-            let kept = builder.with(Opcode::Andn, 32, old, 0xffff << at);
-            value = builder.compute(Opcode::Mov, 16, &[value]);
-            value = builder.with(Opcode::Shl, 32, value, at);
-            value = builder.compute(Opcode::Or, 32, &[kept, value]);
+            let old = if builder.target.has_ecc { Operand::Undef } else { builder.get(dest) };
+            let kept = builder.word(Opcode::Andn, old, 0xffff << at);
+            value = builder.op(Opcode::Mov, 16, [value]);
+            value = builder.word(Opcode::Shl, value, at);
+            value = builder.op(Opcode::Or, 32, [kept, value]);
         }
         builder.set(dest.part(word, 1), value);
     }
     Ok(())
 }
 
-fn store(builder: &mut Builder, base: &Address, offset: u64, transfer: Transfer, data: &str) -> Decoded<()> {
+fn store(builder: &Builder, base: &Address, offset: u64, transfer: Transfer, data: &str) -> Decoded<()> {
     let data = builder.vector_range(data, transfer.bits.div_ceil(32))?;
     for word in 0..data.count {
         let to = base.location(builder, offset.wrapping_add(4 * u64::from(word)), transfer.bits.min(32) as u8);
         let value = builder.get(data.part(word, 1));
-        let value = transfer.half.map_or(value, |at| builder.with(Opcode::Shr, 32, value, at));
+        let value = transfer.half.map_or(value, |at| builder.word(Opcode::Shr, value, at));
         builder.push(Op::store(to, value));
     }
     Ok(())
 }
 
-/// Each lane reads the lane whose number, times four, it gives. From gfx10 on, it stays among its own 32.
-fn backward_permute(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<()> {
+/// Each lane reads the lane whose number, times four, it gives. An inactive lane gives 0.
+fn backward_permute(builder: &Builder, instruction: &mut Instruction) -> Decoded<()> {
     let [dest, address, data] = instruction.exactly()?.map(|text| builder.vector_range(text, 1));
     let offset = instruction.value("offset", integer).unwrap_or(0);
     instruction.finish()?;
     let (address, data) = (builder.get(address?), builder.get(data?));
-    let reach = if builder.launch.generation >= 10 { 31 } else { 63 };
-    let address = builder.with(Opcode::Add, 32, address, offset);
-    let lane = builder.with(Opcode::Shr, 32, address, 2);
-    let (lane, own) =
-        (builder.with(Opcode::And, 32, lane, reach), builder.with(Opcode::Andn, 32, Operand::Lane, reach));
-    let lane = builder.compute(Opcode::Or, 32, &[lane, own]);
-    let value = builder.collective(Unit::Vector, Collective::Shuffle, &[data, lane]);
+    let reach = u64::from(builder.target.permute_reach) - 1;
+    let address = builder.word(Opcode::Add, address, offset);
+    let lane = builder.word(Opcode::Shr, address, 2);
+    let (lane, own) = (builder.word(Opcode::And, lane, reach), builder.word(Opcode::Andn, Operand::Lane, reach));
+    let lane = builder.op(Opcode::Or, 32, [lane, own]);
+    let value = builder.across(Collective::Shuffle, [data, lane]);
     builder.set(dest?, value);
     Ok(())
 }

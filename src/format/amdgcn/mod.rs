@@ -17,30 +17,76 @@ mod listing;
 mod memory;
 mod syntax;
 mod table;
+mod target;
 #[cfg(test)]
 mod tests;
 
 pub use listing::is_listing;
 
 use super::load::{Content, Request, Unit};
-use crate::kernel::SyntaxError;
+use crate::kernel::{Interface, Processor, SyntaxError};
 use crate::machine::execmask::Execmask;
 use crate::machine::forkjoin::Forkjoin;
-use crate::machine::{Loaded, Machine};
+use crate::machine::{Executable, Loaded, Machine, Unsupported};
 
-/// Each kernel of a listing, launched as its source is, or with zeroed memory if it has none.
-pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
-    let functions = listing::kernels(text)?;
-    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && functions.len() == 1);
-    let is_forkjoin = request.machine.is_some_and(|machine| machine.name == Forkjoin::NAME);
-    let load = if is_forkjoin { Loaded::<Forkjoin>::boxed } else { Loaded::<Execmask>::boxed };
-    let unit = |function: &listing::Function| {
-        let program = match request.sources.iter().find(|source| *source.name == *function.name).or(only_source) {
-            Some(source) => function.program(source),
-            None => function.program(&function.own_interface(request.lanes)),
+/// The kernels of a listing. Each is decoded only when it is asked for.
+pub struct Listing<'a> {
+    functions: Vec<listing::Function<'a>>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn parse(text: &'a str) -> Result<Listing<'a>, SyntaxError> {
+        Ok(Listing { functions: listing::kernels(text)? })
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.functions.iter().map(|function| function.name).collect()
+    }
+
+    /// The kernel that was compiled from the function `source_name`, as a position in [`Listing::names`].
+    pub fn find(&self, source_name: &str) -> Option<usize> {
+        self.functions.iter().position(|function| function.name == source_name)
+    }
+
+    pub fn processor(&self, index: usize) -> Processor {
+        self.functions[index].processor()
+    }
+
+    /// The machine that models the kernel's hardware, even if the kernel cannot be decoded.
+    pub fn machine(&self, _index: usize) -> &'static str {
+        Execmask::NAME
+    }
+
+    /// The kernel's program, over the memory and the arguments of `source`, or over guessed ones. It runs on its own
+    /// machine unless another is named, with any number of lanes up to the wave's.
+    pub fn program(
+        &self,
+        index: usize,
+        source: Option<&Interface>,
+        machine: Option<&str>,
+    ) -> Result<Box<dyn Executable>, Unsupported> {
+        let load = match machine.unwrap_or(self.machine(index)) {
+            Execmask::NAME => Loaded::<Execmask>::boxed,
+            Forkjoin::NAME => Loaded::<Forkjoin>::boxed,
+            other => return Err(Unsupported(format!("AMDGCN code runs on execmask and forkjoin, not on {other}"))),
         };
-        let content = program.map(load).map(Content::Program);
-        Unit { name: function.name.into(), content }
-    };
-    Ok(functions.iter().map(unit).collect())
+        self.functions[index].program(source).map(load)
+    }
+}
+
+/// Each kernel of a listing, launched as its source is, or with guessed memory if it has none.
+pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
+    let listing = Listing::parse(text)?;
+    let (names, mut units) = (listing.names(), Vec::new());
+    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && names.len() == 1);
+    let machine = request.machine.map(|machine| machine.name).filter(|&name| name == Forkjoin::NAME);
+    for (index, &name) in names.iter().enumerate() {
+        let source = request.sources.iter().find(|source| listing.find(&source.name) == Some(index)).or(only_source);
+        let mut program = listing.program(index, source.copied(), machine);
+        if let (Ok(program), None, Some(lanes)) = (&mut program, source, request.lanes) {
+            program.interface_mut().lanes = lanes.min(listing.processor(index).wave);
+        }
+        units.push(Unit { name: name.into(), content: program.map(Content::Program) });
+    }
+    Ok(units)
 }

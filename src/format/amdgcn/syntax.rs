@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::listing::first_word;
+use crate::kernel::Name;
 
 /// What a listing has that the reader does not know, as a noun phrase such as "the instruction `v_sin_f32`".
 pub type Decoded<T> = Result<T, String>;
@@ -162,16 +163,16 @@ impl Range {
         Range { first: self.first + skip, count, ..self }
     }
 
-    pub fn name(self) -> String {
+    pub fn name(self) -> Name {
         let letter = match self.file {
-            File::Scalar => 's',
-            File::Vector => 'v',
-            File::Accumulator => 'a',
+            File::Scalar => "s",
+            File::Vector => "v",
+            File::Accumulator => "a",
         };
         match SPECIAL.iter().find(|&&(_, first, count)| self == Range::scalar(first, count)) {
-            Some((name, ..)) => name.to_string(),
-            None if self.count == 1 => format!("{letter}{}", self.first),
-            None => format!("{letter}[{}:{}]", self.first, self.first + self.count - 1),
+            Some((name, ..)) => (*name).into(),
+            None if self.count == 1 => Name::numbered(letter, self.first.into()),
+            None => format!("{letter}[{}:{}]", self.first, self.first + self.count - 1).into(),
         }
     }
 }

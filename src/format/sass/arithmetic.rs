@@ -8,6 +8,7 @@ use super::flags::{self, CARRY};
 use super::statement::{Kind, Register};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand;
+use crate::lift::Build;
 
 /// The operands and results of one sum.
 struct Sum {
@@ -57,7 +58,7 @@ impl Sum {
         }
         let width = if self.sets_flags || self.carries.iter().any(|carry| carry.number.is_some()) { 64 } else { 32 };
         let terms = self.terms.into_iter().filter(|&term| term != ZERO);
-        let sum = terms.reduce(|sum, term| d.op(Add, width, &[sum, term])).unwrap_or(ZERO);
+        let sum = terms.reduce(|sum, term| d.op(Add, width, [sum, term])).unwrap_or(ZERO);
         d.write(self.dest, sum)?;
         for (carry, count) in self.carries.into_iter().zip(1..) {
             d.write_with(carry, |d| d.wide(Leu, (count << 32).into(), sum));
@@ -100,7 +101,7 @@ pub fn add3(d: &mut Decoder) -> Decoded {
         if let (1, Some(shift)) = (position, shift) {
             let first_two = d.wide(Add, sum.terms[0], sum.terms[1]);
             let shifted = d.wide(shift, first_two, 16);
-            sum.terms = vec![d.op(Mov, 32, &[shifted])];
+            sum.terms = vec![d.op(Mov, 32, [shifted])];
         }
     }
     sum.finish(d, 2)
@@ -149,12 +150,12 @@ pub fn multiply_add(d: &mut Decoder) -> Decoded {
     if sum.carries[1].number.is_some() {
         return Err(Unknown("with two carries".into()));
     }
-    let [a, b] = [a, b].map(|factor| if signed { d.op(Sext, 32, &[factor]) } else { factor });
+    let [a, b] = [a, b].map(|factor| if signed { d.op(Sext, 32, [factor]) } else { factor });
     let (product, negated, addend) = (d.wide(Mul, a, b), sum.negates(d), d.pair()?);
-    let addend = if negated { d.op(Not, 64, &[addend]) } else { addend };
+    let addend = if negated { d.op(Not, 64, [addend]) } else { addend };
     let carry_in = if sum.extended { d.predicate()? } else { u64::from(negated).into() };
-    d.write_with(sum.carries[0], |d| d.op(Carry, 64, &[product, addend, carry_in]));
-    let total = d.op(Addc, 64, &[product, addend, carry_in]);
+    d.write_with(sum.carries[0], |d| d.op(Carry, 64, [product, addend, carry_in]));
+    let total = d.op(Addc, 64, [product, addend, carry_in]);
     if keeps_all {
         return d.write_pair(sum.dest, total);
     }
@@ -166,7 +167,7 @@ pub fn multiply_add(d: &mut Decoder) -> Decoded {
 pub fn multiply(d: &mut Decoder) -> Decoded {
     let signs = [0, 1].map(|_| d.choice(&INTEGERS[4..6]).is_none_or(|(_, signed)| signed));
     let (shift, dest, factors) = (if d.flag("HI") { 32 } else { 0 }, d.dest()?, [d.source()?, d.source()?]);
-    let [a, b] = [0, 1].map(|side| if signs[side] { d.op(Sext, 32, &[factors[side]]) } else { factors[side] });
+    let [a, b] = [0, 1].map(|side| if signs[side] { d.op(Sext, 32, [factors[side]]) } else { factors[side] });
     let product = d.wide(Mul, a, b);
     d.write_with(dest, |d| d.wide(Shr, product, shift));
     Ok(())
@@ -194,7 +195,7 @@ pub fn xmad(d: &mut Decoder) -> Decoded {
         [(a, whole_b), (b, whole_a)].into_iter().fold(c, |c, (upper, other)| {
             let (sign, lower) = (d.word(Sar, upper, 31), d.word(And, other, 0xffff));
             let correction = d.word(Shl, sign, 16);
-            let correction = d.select(lower, correction, ZERO);
+            let correction = d.select(32, lower, correction, ZERO);
             d.word(Add, c, correction)
         })
     } else {
@@ -229,7 +230,7 @@ pub fn min_or_max(d: &mut Decoder) -> Decoded {
     let [least, most] =
         opcodes.map(|opcode| values[1..].iter().fold(values[0], |best, &next| d.word(opcode, best, next)));
     let wants_least = d.predicate()?;
-    d.write_with(dest, |d| d.select(wants_least, least, most));
+    d.write_with(dest, |d| d.select(32, wants_least, least, most));
     Ok(())
 }
 
@@ -246,10 +247,10 @@ fn min_or_max_of_pair(d: &mut Decoder, below: Opcode, is_upper: bool) -> Decoded
         ORDER.into_iter().zip([tied, less]).for_each(|(slot, value)| d.write_slot(slot, value));
     } else {
         let [tied, less_above] = ORDER.map(|slot| d.slot(slot).into());
-        less = d.select(tied, less, less_above);
+        less = d.select(32, tied, less, less_above);
     }
     let wants_a = d.word(Eq, less, wants_least);
-    d.write_with(dest, |d| d.select(wants_a, a, b));
+    d.write_with(dest, |d| d.select(32, wants_a, a, b));
     Ok(())
 }
 
@@ -297,7 +298,7 @@ pub fn video_min_or_max(d: &mut Decoder) -> Decoded {
     let first = d.choice(&[("MX", Max)]).unwrap_or(Min);
     let (second, dest) = (d.required(&[("MIN", least), ("MAX", most), ("ACC", Add)])?, d.dest()?);
     let mut read = |(width, signed)| {
-        narrow_source(d, (width, signed)).map(|word| if signed { d.op(Sext, 32, &[word]) } else { word })
+        narrow_source(d, (width, signed)).map(|word| if signed { d.op(Sext, 32, [word]) } else { word })
     };
     let (a, b, c) = (read(types[0])?, read(types[1])?, d.source()?);
     let picked = d.wide(first, a, b);

@@ -4,7 +4,8 @@ use super::decoder::{Decoded, Decoder, ONES, Unknown, ZERO};
 use super::flags;
 use super::statement::{File, Register};
 use crate::kernel::Opcode::{self, *};
-use crate::kernel::{Operand, low_bits};
+use crate::kernel::Operand;
+use crate::lift::{Bits, Build};
 
 pub fn mov(d: &mut Decoder) -> Decoded {
     let (dest, value) = (d.dest()?, d.source()?);
@@ -13,41 +14,8 @@ pub fn mov(d: &mut Decoder) -> Decoded {
 
 pub fn select(d: &mut Decoder) -> Decoded {
     let (dest, a, b, condition) = (d.dest()?, d.source()?, d.source()?, d.predicate()?);
-    d.write_with(dest, |d| d.select(condition, a, b));
+    d.write_with(dest, |d| d.select(32, condition, a, b));
     Ok(())
-}
-
-/// The function of `inputs` whose truth table is `table`, with the first input as the highest index bit.
-///
-/// An input that the table ignores is never read, and one that another input masks is read through
-/// `and` or `or`, so that its undefined bits do not reach the result.
-pub fn look_up(d: &mut Decoder, table: u64, inputs: &[Operand], width: u8) -> Operand {
-    let [first, rest @ ..] = inputs else { return (table * low_bits(width)).into() };
-    let half = 1 << rest.len();
-    let (all, clear, set) = (low_bits(half), table & low_bits(half), table >> half);
-    let (opcode, first_inverted, table) = match *first {
-        _ if clear == set => return look_up(d, set, rest, width),
-        ZERO => return look_up(d, clear, rest, width),
-        Operand::Imm(bits) if bits == low_bits(width) => return look_up(d, set, rest, width),
-        _ if clear == 0 => (And, false, set),
-        _ if set == 0 => (And, true, clear),
-        _ if set == all => (Or, false, clear),
-        _ if clear == all => (Or, true, set),
-        _ if clear ^ set == all => (Xor, false, clear),
-        _ => {
-            // Where both halves agree, `first` must not matter.
-            let [set, clear, both] = [set, clear, set & clear].map(|table| look_up(d, table, rest, width));
-            let (set, clear) = (d.op(And, width, &[set, *first]), d.op(Andn, width, &[clear, *first]));
-            let either = d.op(Or, width, &[set, clear]);
-            return d.op(Or, width, &[either, both]);
-        }
-    };
-    let first = if first_inverted { d.op(Not, width, &[*first]) } else { *first };
-    match (opcode, look_up(d, table, rest, width)) {
-        (And, Operand::Imm(bits)) if bits == low_bits(width) => first,
-        (Or | Xor, ZERO) => first,
-        (_, other) => d.op(opcode, width, &[first, other]),
-    }
 }
 
 /// Maxwell's predicate result of a logic instruction: how it compares the value with zero, and where it goes.
@@ -61,12 +29,12 @@ pub fn lop3(d: &mut Decoder) -> Decoded {
     let (dest, inputs, table) = (d.dest()?, [d.source()?, d.source()?, d.source()?], d.literal(0xff)?);
     let (combine, other) =
         if d.is_maxwell() { (Or, ZERO) } else { (if d.flag("PAND") { And } else { Or }, d.predicate()?) };
-    let value = look_up(d, table, &inputs, 32);
+    let value = d.look_up(table, &inputs, 32);
     d.write(dest, value)?;
     if let Some((opcode, predicate)) = test {
         d.write_with(predicate, |d| {
             let holds = d.word(opcode, value, 0);
-            d.op(combine, 1, &[holds, other])
+            d.op(combine, 1, [holds, other])
         });
     }
     Ok(())
@@ -118,7 +86,7 @@ pub fn funnel_shift(d: &mut Decoder) -> Decoded {
 pub fn shift(d: &mut Decoder) -> Decoded {
     let opcode = if d.statement.opcode == "SHL" { Shl } else { d.choice(&[("U32", Shr)]).unwrap_or(Sar) };
     let (dest, value, amount) = (d.dest()?, d.source()?, d.source()?);
-    let value = if opcode == Sar { d.op(Sext, 32, &[value]) } else { value };
+    let value = if opcode == Sar { d.op(Sext, 32, [value]) } else { value };
     let shifted = shift_by(d, opcode, value, amount, 32);
     d.write(dest, shifted)
 }
@@ -127,19 +95,19 @@ pub fn shift(d: &mut Decoder) -> Decoded {
 fn ones(d: &mut Decoder, position: Operand, length: Operand) -> Operand {
     let [position, length] = [position, length].map(|count| d.word(Minu, count, 32));
     let above = d.wide(Shl, ONES, length);
-    let low = d.op(Not, 32, &[above]);
+    let low = d.op(Not, 32, [above]);
     let placed = d.wide(Shl, low, position);
-    d.op(Mov, 32, &[placed])
+    d.op(Mov, 32, [placed])
 }
 
 /// The `length` bits from `position` up. Past the word's end there is its sign, or 0.
 fn extract(d: &mut Decoder, value: Operand, position: Operand, length: Operand, signed: bool) -> Operand {
     let [position, length] = [position, length].map(|count| d.word(Minu, count, 32));
-    let value = if signed { d.op(Sext, 32, &[value]) } else { value };
+    let value = if signed { d.op(Sext, 32, [value]) } else { value };
     let (lowered, spare) = (d.wide(Sar, value, position), d.word(Sub, 32.into(), length));
     let raised = d.word(Shl, lowered, spare);
     let field = d.word(if signed { Sar } else { Shr }, raised, spare);
-    d.select(length, field, ZERO)
+    d.select(32, length, field, ZERO)
 }
 
 /// The position and length that Maxwell packs into two bytes.
@@ -149,7 +117,7 @@ fn packed_field(d: &mut Decoder) -> Decoded<[Operand; 2]> {
 
 pub fn bfe(d: &mut Decoder) -> Decoded {
     let (signed, dest, value, [position, length]) = (!d.flag("U32"), d.dest()?, d.source()?, packed_field(d)?);
-    let value = if d.flag("BREV") { d.op(Brev, 32, &[value]) } else { value };
+    let value = if d.flag("BREV") { d.op(Brev, 32, [value]) } else { value };
     d.write_with(dest, |d| extract(d, value, position, length, signed));
     Ok(())
 }
@@ -189,8 +157,8 @@ pub fn permute(d: &mut Decoder) -> Decoded {
         let (index, wants_sign) = (d.field_of(selector, 4 * place, 3, false), d.word(And, selector, 8 << (4 * place)));
         let shift = d.word(Shl, index, 3);
         let byte = d.wide(Shr, bytes, shift);
-        let spread = d.select(wants_sign, 7.into(), ZERO);
-        let byte = d.op(Sar, 8, &[byte, spread]);
+        let spread = d.select(32, wants_sign, 7.into(), ZERO);
+        let byte = d.op(Sar, 8, [byte, spread]);
         let placed = d.word(Shl, byte, 8 * place);
         result = d.wide(Or, result, placed);
     }
@@ -200,7 +168,7 @@ pub fn permute(d: &mut Decoder) -> Decoded {
 /// `POPC` and `BREV`.
 pub fn unary(d: &mut Decoder, opcode: Opcode) -> Decoded {
     let (dest, value) = (d.dest()?, d.invertible()?);
-    d.write_with(dest, |d| d.op(opcode, 32, &[value]));
+    d.write_with(dest, |d| d.op(opcode, 32, [value]));
     Ok(())
 }
 
@@ -209,8 +177,8 @@ pub fn find_leading_one(d: &mut Decoder) -> Decoded {
     let (signed, from_top, dest, value) = (!d.flag("U32"), d.flag("SH"), d.dest()?, d.invertible()?);
     let sign = if signed { d.word(Sar, value, 31) } else { ZERO };
     let value = d.word(Xor, value, sign);
-    let zeros = d.op(Clz, 32, &[value]);
-    d.write_with(dest, |d| if from_top { d.select(value, zeros, ONES) } else { d.word(Sub, 31.into(), zeros) });
+    let zeros = d.op(Clz, 32, [value]);
+    d.write_with(dest, |d| if from_top { d.select(32, value, zeros, ONES) } else { d.word(Sub, 31.into(), zeros) });
     Ok(())
 }
 

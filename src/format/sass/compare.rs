@@ -1,10 +1,10 @@
 //! Comparisons, and logic on predicates.
 
-use super::bits::look_up;
 use super::decoder::{Decoded, Decoder, ONES, ZERO};
 use super::flags::{CARRY, IS_ZERO};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand;
+use crate::lift::{Bits, Build};
 
 /// A relation, as the outcomes that satisfy it.
 #[derive(Clone, Copy)]
@@ -45,8 +45,8 @@ fn integers(d: &mut Decoder) -> Decoded<Operand> {
         let [less, equal, greater] =
             [relation.less, relation.equal, relation.greater].map(|holds| u64::from(holds).into());
         let (carry, is_zero) = (d.slot(CARRY).into(), d.slot(IS_ZERO).into());
-        let unequal = d.select(carry, greater, less);
-        d.select(is_zero, equal, unequal)
+        let unequal = d.select(32, carry, greater, less);
+        d.select(32, is_zero, equal, unequal)
     } else if d.remaining() == 2 && d.flag("EX") {
         d.statement.fields.swap(0, 1);
         d.predicate()?
@@ -54,22 +54,22 @@ fn integers(d: &mut Decoder) -> Decoded<Operand> {
         return Ok(upper);
     };
     let same = d.word(Eq, a, b);
-    Ok(d.select(same, lower, upper))
+    Ok(d.select(32, same, lower, upper))
 }
 
 fn predicates(d: &mut Decoder) -> Decoded<Operand> {
     let (opcode, a, b) = (d.required(&COMBINATIONS)?, d.predicate()?, d.predicate()?);
-    Ok(d.op(opcode, 1, &[a, b]))
+    Ok(d.op(opcode, 1, [a, b]))
 }
 
 /// Sets two predicates to a test and its negation, each combined with a third.
 pub fn set_predicates(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand>) -> Decoded {
     let (first, second, holds) = (d.predicate_dest()?, d.predicate_dest()?, test(d)?);
     let (opcode, other) = (d.required(&COMBINATIONS)?, d.predicate()?);
-    d.write_with(first, |d| d.op(opcode, 1, &[holds, other]));
+    d.write_with(first, |d| d.op(opcode, 1, [holds, other]));
     d.write_with(second, |d| {
         let fails = d.not(holds);
-        d.op(opcode, 1, &[fails, other])
+        d.op(opcode, 1, [fails, other])
     });
     Ok(())
 }
@@ -78,8 +78,8 @@ pub fn set_predicates(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand
 pub fn set_register(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand>) -> Decoded {
     let truth = if d.flag("BF") { u64::from(1f32.to_bits()).into() } else { ONES };
     let (dest, holds, opcode, other) = (d.dest()?, test(d)?, d.required(&COMBINATIONS)?, d.predicate()?);
-    let holds = d.op(opcode, 1, &[holds, other]);
-    d.write_with(dest, |d| d.select(holds, truth, ZERO));
+    let holds = d.op(opcode, 1, [holds, other]);
+    d.write_with(dest, |d| d.select(32, holds, truth, ZERO));
     Ok(())
 }
 
@@ -103,7 +103,7 @@ pub fn pset(d: &mut Decoder) -> Decoded {
 pub fn icmp(d: &mut Decoder) -> Decoded {
     let (relation, dest, a, b, c) = (d.required(&RELATIONS)?, d.dest()?, d.source()?, d.source()?, d.source()?);
     let holds = holds(d, relation, c, ZERO);
-    d.write_with(dest, |d| d.select(holds, a, b));
+    d.write_with(dest, |d| d.select(32, holds, a, b));
     Ok(())
 }
 
@@ -117,7 +117,7 @@ pub fn plop3(d: &mut Decoder) -> Decoded {
     let inputs = [input()?, input()?, input()?];
     for dest in dests {
         let table = d.literal(0xff)?;
-        d.write_with(dest, |d| look_up(d, table, &inputs, 1));
+        d.write_with(dest, |d| d.look_up(table, &inputs, 1));
     }
     Ok(())
 }

@@ -8,7 +8,8 @@ use super::launch::Launch;
 use super::listing::Item;
 use super::statement::{File, Kind, Statement, number};
 use super::{flags, table};
-use crate::kernel::{Line, Op, OpKind, Opcode, Operand, limits};
+use crate::kernel::{Interface, Line, Op, OpKind, Opcode, Operand, limits};
+use crate::lift::{Build, Unit};
 use crate::machine::tokens::Reason;
 use crate::machine::{Guard, JumpTable, Label, Program, Test, Unsupported, hanoi, tokens};
 
@@ -49,7 +50,7 @@ pub fn assemble<C: Flow>(launch: Launch) -> Result<Program<C>, Unsupported> {
         )
         .collect();
     let mut assembler = Assembler {
-        program: Program::new(launch.interface.clone()),
+        program: Program::new(Interface::new("", 1)),
         d: Decoder::new(launch),
         labels: FxHashMap::default(),
         returns: IndexMap::new(),
@@ -79,7 +80,7 @@ pub fn assemble<C: Flow>(launch: Launch) -> Result<Program<C>, Unsupported> {
     }
     C::epilogue(&mut assembler);
     let Assembler { mut program, d, .. } = assembler;
-    (program.code.registers, program.code.warp_registers) = (d.registers, d.warp_registers);
+    (program.code.registers, program.code.warp_registers, program.code.premises) = d.stream.finish();
     program.code.interface = d.launch.interface;
     Ok(program)
 }
@@ -115,13 +116,15 @@ impl<'a, C: Flow> Assembler<'a, C> {
     }
 
     fn instruction(&mut self, statement: Statement<'a>) -> Decoded {
+        self.d.stream.begin(self.line);
         self.guard = self.d.start(statement)?;
         if !C::decode(self)? {
             table::decode(&mut self.d)?;
         }
         self.d.finish(&self.guard)?;
         self.flush();
-        let (operations, registers) = (self.program.code.ops.len() + self.table_entries, self.d.registers.len());
+        let (operations, registers) =
+            (self.program.code.ops.len() + self.table_entries, self.d.stream.register_count());
         if operations > limits::OPERATIONS || registers > limits::REGISTERS {
             return Err(Unknown("in a kernel that is past the size limits".into()));
         }
@@ -129,9 +132,7 @@ impl<'a, C: Flow> Assembler<'a, C> {
     }
 
     fn flush(&mut self) {
-        self.d.ops.iter_mut().for_each(|op| op.line = self.line);
-        self.program.push_guarded_ops(&self.guard, &self.d.ops);
-        self.d.ops.clear();
+        self.program.push_guarded_ops(&self.guard, &self.d.stream.take_ops());
     }
 
     fn push(&mut self, control: C) {
@@ -158,7 +159,7 @@ impl<'a, C: Flow> Assembler<'a, C> {
     fn passing(&mut self) -> Operand {
         let passes = std::mem::take(&mut self.guard.0).into_iter().fold(ONE, |passes, Test { condition, negated }| {
             let holds = if negated { self.d.not(condition) } else { condition };
-            self.d.op(Opcode::And, 1, &[passes, holds])
+            self.d.both(passes, holds)
         });
         self.d.ballot(passes)
     }
@@ -219,7 +220,7 @@ impl Flow for tokens::Instr {
             "EXIT" => Self::Exit,
             "BAR" => {
                 let members = a.block_barrier()?;
-                a.d.ops.push(OpKind::Sync(members).into());
+                a.d.stream.push(OpKind::Sync(members));
                 return Ok(true);
             }
             _ => match Reason::ALL.into_iter().find(|reason| <[&str; 2]>::from(reason.mnemonics()).contains(&opcode)) {
@@ -247,7 +248,7 @@ impl Assembler<'_, hanoi::Instr> {
 
     /// The live lanes of `members` that do not execute this instruction.
     fn absent(&mut self, members: Operand) -> Operand {
-        let (present, live) = (self.d.ballot(ONE), self.d.temporary(false));
+        let (present, live) = (self.d.ballot(ONE), self.d.stream.temporary(Unit::Vector));
         self.push(hanoi::Instr::Live(live));
         let awaited = self.d.word(Opcode::And, members, live);
         self.d.word(Opcode::Andn, awaited, present)
@@ -266,7 +267,7 @@ impl Assembler<'_, hanoi::Instr> {
     fn meet(&mut self, members: Operand) -> hanoi::Instr {
         let meeting = *self.meeting.get_or_insert_with(|| self.program.label("warpsync"));
         let held = self.d.slot(MEMBERS);
-        self.d.ops.push(Op::mov(held, members));
+        self.d.stream.push(Op::mov(held, members));
         hanoi::Instr::Call(self.d.slot(LINK), meeting)
     }
 
@@ -292,7 +293,7 @@ impl Assembler<'_, hanoi::Instr> {
             self.push(restore);
             return Ok(());
         }
-        let (dest, barrier, saved) = (self.d.dest()?, self.barrier()?, self.d.temporary(false));
+        let (dest, barrier, saved) = (self.d.dest()?, self.barrier()?, self.d.stream.temporary(Unit::Vector));
         self.push(hanoi::Instr::Spill(saved, barrier));
         if !self.d.flag("CLEAR") {
             self.push(hanoi::Instr::Restore(barrier, saved.into()));

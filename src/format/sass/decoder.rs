@@ -4,15 +4,13 @@
 //! kernel unknown. Results are held in temporaries until [`Decoder::finish`], so an instruction reads
 //! all of its sources before it writes.
 
-use index_vec::IndexVec;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::launch::Launch;
 use super::statement::{Field, File, Kind, Register, Statement, number};
-use crate::kernel::{Collective, Dest, Name, Op, OpKind, Opcode, Operand, Reg, WarpReg, low_bits};
+use crate::kernel::{Collective, Dest, Name, Op, OpKind, Opcode, Operand, low_bits};
+use crate::lift::{Build, Storage, Stream, Unit};
 use crate::machine::{Guard, Test};
-use crate::warp::Value;
-use crate::warp::scalar::evaluate;
 
 pub const ZERO: Operand = Operand::Imm(0);
 pub const ONE: Operand = Operand::Imm(1);
@@ -35,10 +33,6 @@ pub enum Slot {
     Named(Register),
     /// State that no operand names, such as Maxwell's carry flag.
     Hidden(&'static str),
-    Temporary {
-        uniform: bool,
-        number: usize,
-    },
 }
 
 pub struct Decoder<'a> {
@@ -46,14 +40,28 @@ pub struct Decoder<'a> {
     pub statement: Statement<'a>,
     /// Whether the instruction runs once for the warp.
     pub uniform: bool,
-    pub ops: Vec<Op>,
-    pub registers: IndexVec<Reg, Name>,
-    pub warp_registers: IndexVec<WarpReg, Name>,
+    pub stream: Stream,
     /// The registers that hold a divisor, rounded up for an integer division.
     pub divisors: FxHashSet<Slot>,
-    slots: FxHashMap<Slot, Dest>,
-    temporaries: usize,
     writes: Vec<(Dest, Operand)>,
+}
+
+impl Build for Decoder<'_> {
+    fn result_of(&self, make: impl FnOnce(Dest) -> Op) -> Operand {
+        self.stream.on(self.unit()).result_of(make)
+    }
+
+    /// `RZ` and `PT` fill most operands. Only an operation that cuts nothing can be left out, and a predicate has one
+    /// bit to begin with.
+    fn simplified(&self, opcode: Opcode, width: u8, args: &[Operand]) -> Option<Operand> {
+        use Opcode::*;
+        match (opcode, width, args) {
+            (Add | Or | Xor, 1 | 64, &[ZERO, other] | &[other, ZERO])
+            | (Shl | Shr, 64, &[other, ZERO])
+            | (And, 1, &[ONE, other] | &[other, ONE]) => Some(other),
+            _ => None,
+        }
+    }
 }
 
 impl<'a> Decoder<'a> {
@@ -62,14 +70,14 @@ impl<'a> Decoder<'a> {
             launch,
             statement: Statement::default(),
             uniform: false,
-            ops: Vec::new(),
-            registers: IndexVec::new(),
-            warp_registers: IndexVec::new(),
+            stream: Stream::default(),
             divisors: FxHashSet::default(),
-            slots: FxHashMap::default(),
-            temporaries: 0,
             writes: Vec::new(),
         }
+    }
+
+    pub fn unit(&self) -> Unit {
+        if self.uniform { Unit::Scalar } else { Unit::Vector }
     }
 
     pub fn is_maxwell(&self) -> bool {
@@ -78,7 +86,8 @@ impl<'a> Decoder<'a> {
 
     /// Starts on an instruction, and gives its guard.
     pub fn start(&mut self, statement: Statement<'a>) -> Decoded<Guard> {
-        (self.statement, self.uniform, self.temporaries) = (statement, false, 0);
+        (self.statement, self.uniform) = (statement, false);
+        self.writes.clear();
         let mut guard = Guard::ALWAYS;
         if let Some(field) = self.statement.guard {
             guard.0.push(self.test(field)?);
@@ -96,102 +105,34 @@ impl<'a> Decoder<'a> {
         }
         let mut writes = std::mem::take(&mut self.writes);
         if let [(dest, value)] = writes[..]
-            && let Some(last) = self.ops.last_mut().and_then(Op::dest_mut)
-            && Operand::from(*last) == value
-            && matches!(last, Dest::Warp(_)) == matches!(dest, Dest::Warp(_))
+            && self.stream.redirect(value, dest)
         {
-            *last = dest;
             return Ok(());
         }
         writes.sort_by_key(|&(dest, _)| guard.0.iter().any(|test| test.condition == dest.into()));
-        self.ops.extend(writes.into_iter().map(|(dest, value)| Op::mov(dest, value)));
+        for (dest, value) in writes {
+            self.stream.push(Op::mov(dest, value));
+        }
         Ok(())
     }
 
-    pub fn slot(&mut self, slot: Slot) -> Dest {
-        *self.slots.entry(slot).or_insert_with(|| {
-            let mut lane = |name: Name| Dest::Reg(self.registers.push(name));
-            let mut warp = |prefix, number| self.warp_registers.push(Name::numbered(prefix, number));
-            match slot {
-                Slot::Named(Register { file, number }) => match (file, number.map_or(0, usize::from)) {
-                    (File::Lane | File::Barrier, number) => lane(Name::numbered("R", number)),
-                    (File::Predicate, number) => Dest::Pred(warp("P", number)),
-                    (File::Uniform, number) => Dest::Warp(warp("s", number)),
-                    (File::UniformPredicate, number) => Dest::Warp(warp("s", 100 + number)),
-                },
-                Slot::Hidden(name) => lane(name.into()),
-                Slot::Temporary { uniform: true, number } => Dest::Warp(warp("s", 200 + number)),
-                Slot::Temporary { uniform: false, number } => lane(Name::numbered("t", number)),
-            }
-        })
-    }
-
-    pub fn temporary(&mut self, uniform: bool) -> Dest {
-        self.temporaries += 1;
-        self.slot(Slot::Temporary { uniform, number: self.temporaries })
-    }
-
-    /// The result of an operation. Literals are folded, since `RZ` and `PT` fill most operands.
-    pub fn op(&mut self, opcode: Opcode, width: u8, args: &[Operand]) -> Operand {
-        use Opcode::*;
-        let literal = |position| match args.get(position).unwrap_or(&ZERO) {
-            Operand::Imm(bits) => Some(Value::of(*bits)),
-            _ => None,
+    pub fn slot(&self, slot: Slot) -> Dest {
+        let (lane, warp) = (Storage::Values(Unit::Vector), Storage::Values(Unit::Scalar));
+        let (storage, name) = match slot {
+            Slot::Named(Register { file, number }) => match (file, number.map_or(0, usize::from)) {
+                (File::Lane | File::Barrier, number) => (lane, Name::numbered("R", number)),
+                (File::Predicate, number) => (Storage::Predicate, Name::numbered("P", number)),
+                (File::Uniform, number) => (warp, Name::numbered("s", number)),
+                (File::UniformPredicate, number) => (warp, Name::numbered("s", 100 + number)),
+            },
+            Slot::Hidden(name) => (lane, name.into()),
         };
-        if let [Some(a), Some(b), Some(c)] = [0, 1, 2].map(literal)
-            && let Some(bits) = evaluate(opcode, width, [a, b, c]).ok().and_then(Value::defined)
-        {
-            return bits.into();
-        }
-        // Only an operation that cuts nothing can be left out. A predicate has one bit to begin with.
-        match (opcode, width, args) {
-            (Select, _, &[Operand::Imm(holds), a, b]) => return self.op(Mov, width, &[if holds != 0 { a } else { b }]),
-            (Add | Or | Xor, 1 | 64, &[ZERO, other] | &[other, ZERO])
-            | (Shl | Shr, 64, &[other, ZERO])
-            | (And, 1, &[ONE, other] | &[other, ONE]) => {
-                return other;
-            }
-            _ => {}
-        }
-        let dest = self.temporary(self.uniform);
-        self.ops.push(Op::compute(dest, opcode, width, args));
-        dest.into()
-    }
-
-    /// An operation on two 32-bit words.
-    pub fn word(&mut self, opcode: Opcode, a: Operand, b: impl Into<Operand>) -> Operand {
-        self.op(opcode, 32, &[a, b.into()])
-    }
-
-    pub fn wide(&mut self, opcode: Opcode, a: Operand, b: impl Into<Operand>) -> Operand {
-        self.op(opcode, 64, &[a, b.into()])
-    }
-
-    pub fn select(&mut self, condition: Operand, a: Operand, b: Operand) -> Operand {
-        self.op(Opcode::Select, 32, &[condition, a, b])
-    }
-
-    pub fn not(&mut self, predicate: Operand) -> Operand {
-        self.op(Opcode::Not, 1, &[predicate])
-    }
-
-    pub fn join(&mut self, low: Operand, high: Operand) -> Operand {
-        let high = self.wide(Opcode::Shl, high, 32);
-        self.wide(Opcode::Or, high, low)
-    }
-
-    /// The `width` bits of `value` from bit `shift` up, extended to a word.
-    pub fn field_of(&mut self, value: Operand, shift: u64, width: u8, signed: bool) -> Operand {
-        let value = if shift == 0 { value } else { self.word(Opcode::Shr, value, shift) };
-        let value = if signed { self.op(Opcode::Sext, width, &[value]) } else { value };
-        self.word(Opcode::And, value, low_bits(if signed { 32 } else { width }))
+        self.stream.register(storage, name)
     }
 
     /// The active lanes in which `condition` holds.
-    pub fn ballot(&mut self, condition: Operand) -> Operand {
-        let dest = self.temporary(true);
-        self.ops.push(Op::collective(dest, Collective::Ballot, &[condition]));
-        dest.into()
+    pub fn ballot(&self, condition: Operand) -> Operand {
+        self.stream.on(Unit::Scalar).across(Collective::Ballot, [condition])
     }
 
     /// Takes a modifier, if it is there.
@@ -275,7 +216,7 @@ impl<'a> Decoder<'a> {
         if self.at_predicate() { self.predicate_dest() } else { Ok(Register { file: File::Predicate, number: None }) }
     }
 
-    pub fn read(&mut self, register: Register) -> Operand {
+    pub fn read(&self, register: Register) -> Operand {
         match register.number {
             Some(_) => self.slot(Slot::Named(register)).into(),
             None => u64::from(register.is_predicate()).into(),
@@ -310,7 +251,7 @@ impl<'a> Decoder<'a> {
     /// The next operand as a word, which may have a `~`.
     pub fn invertible(&mut self) -> Decoded<Operand> {
         let (inverted, value) = (self.sign('~'), self.source()?);
-        Ok(if inverted { self.op(Opcode::Not, 32, &[value]) } else { value })
+        Ok(if inverted { self.op(Opcode::Not, 32, [value]) } else { value })
     }
 
     /// The next operand as 64 bits.
@@ -345,20 +286,14 @@ impl<'a> Decoder<'a> {
     /// Sets a slot to the low word of `value`, once all sources are read.
     pub fn write_slot(&mut self, slot: Slot, value: Operand) {
         let dest = self.slot(slot);
-        let is_ready = self.ops.last().is_some_and(|op| {
+        let is_ready = self.stream.last_op().is_some_and(|op| {
             let is_narrow = match op.kind {
                 OpKind::Compute { opcode, width, .. } => opcode.result_width(width) <= 32,
                 _ => op.location().is_none_or(|at| at.width <= 32),
             };
             is_narrow && op.dest().map(Operand::from) == Some(value)
         });
-        let value = if is_ready {
-            value
-        } else {
-            let copy = self.temporary(self.uniform);
-            self.ops.push(Op::mov(copy, value));
-            copy.into()
-        };
+        let value = if is_ready { value } else { self.result_of(|copy| Op::mov(copy, value)) };
         self.divisors.remove(&slot);
         self.writes.push((dest, value));
     }

@@ -3,6 +3,7 @@
 use super::decoder::{Decoded, Decoder, ONE, Slot};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand;
+use crate::lift::Build;
 use crate::machine::Test;
 
 /// A count, since a sum of three words can carry twice.
@@ -18,7 +19,7 @@ pub fn are_set(d: &mut Decoder) -> bool {
 /// Whether `word` is zero, and if it is `extended`, the words below it too.
 pub fn is_zero(d: &mut Decoder, word: Operand, extended: bool) -> Operand {
     let (is_zero, below) = (d.word(Eq, word, 0), if extended { d.slot(IS_ZERO).into() } else { ONE });
-    d.op(And, 1, &[is_zero, below])
+    d.op(And, 1, [is_zero, below])
 }
 
 /// Sets the flags for a result whose carries lie above its word.

@@ -6,6 +6,7 @@ use super::decoder::{Decoded, Decoder, Slot, Unknown, ZERO};
 use super::statement::{File, Kind, Register};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::{Operand, low_bits};
+use crate::lift::{Build, Floats};
 
 const FLOATS: [(&str, u8); 2] = [("F32", 32), ("F64", 64)];
 const ROUNDINGS: [(&str, Opcode); 4] = [("FLOOR", Ffloor), ("CEIL", Fceil), ("TRUNC", Ftrunc), ("ROUND", Frint)];
@@ -24,8 +25,8 @@ fn source(d: &mut Decoder, width: u8) -> Decoded<Operand> {
     }
     let (negated, absolute) = (d.sign('-'), d.bars());
     let value = if width == 64 { d.pair()? } else { d.source()? };
-    let value = if absolute { d.wide(And, value, low_bits(width - 1)) } else { value };
-    Ok(d.wide(Xor, value, u64::from(negated) << (width - 1)))
+    let value = if absolute { d.magnitude(value, width) } else { value };
+    Ok(if negated { d.negate(value, width) } else { value })
 }
 
 fn write(d: &mut Decoder, dest: Register, value: Operand, width: u8) -> Decoded {
@@ -39,17 +40,21 @@ pub fn arithmetic(d: &mut Decoder, opcode: Opcode) -> Decoded {
     write(d, dest, result, width)
 }
 
+/// `FMNMX` ignores a NaN, even a signalling one, unless it has `.NAN`.
 pub fn min_or_max(d: &mut Decoder) -> Decoded {
     let width = width(d);
     let (dest, args, wants_least) = (d.dest()?, [source(d, width)?, source(d, width)?], d.predicate()?);
-    let [least, most] = [Fmin, Fmax].map(|opcode| d.op(opcode, width, &args));
-    let result = d.op(Select, width, &[wants_least, least, most]);
+    let result = match wants_least {
+        Operand::Imm(holds) => d.op(if holds != 0 { Fmin } else { Fmax }, width, args),
+        _ => d.op(Select, width, [wants_least, d.op(Fmin, width, args), d.op(Fmax, width, args)]),
+    };
+    let result = if d.flag("NAN") { d.nan_if(d.op(Funord, width, args), result, width) } else { result };
     write(d, dest, result, width)
 }
 
 pub fn select(d: &mut Decoder) -> Decoded {
     let (dest, a, b, condition) = (d.dest()?, source(d, 32)?, source(d, 32)?, d.predicate()?);
-    d.write_with(dest, |d| d.select(condition, a, b));
+    d.write_with(dest, |d| d.select(32, condition, a, b));
     Ok(())
 }
 
@@ -74,7 +79,7 @@ pub fn test(d: &mut Decoder) -> Decoded<Operand> {
     ];
     Ok(cases.into_iter().filter(|case| case.0).fold(ZERO, |holds, (_, opcode, args)| {
         let case = d.op(opcode, width, &args);
-        d.op(Or, 1, &[holds, case])
+        d.op(Or, 1, [holds, case])
     }))
 }
 
@@ -83,16 +88,16 @@ pub fn from_integer(d: &mut Decoder) -> Decoded {
     let (to, (from, signed)) = (d.choice(&FLOATS).unwrap_or(32), d.choice(&INTEGERS).unwrap_or((32, true)));
     let dest = d.dest()?;
     let integer = if from == 64 { d.pair()? } else { narrow_source(d, (from, signed))? };
-    let integer = if signed { d.op(Sext, from.max(32), &[integer]) } else { integer };
-    let nearest = d.op(if signed { Itof } else { Utof }, to, &[integer]);
+    let integer = if signed { d.op(Sext, from.max(32), [integer]) } else { integer };
+    let nearest = d.op(if signed { Itof } else { Utof }, to, [integer]);
     if to == 64 || !d.flag("RP") {
         return write(d, dest, nearest, to);
     }
     // Rounding up is one step from a nearest that lies below.
-    let back = d.op(if signed { Ftoi } else { Ftou }, 32, &[nearest]);
+    let back = d.op(if signed { Ftoi } else { Ftou }, 32, [nearest]);
     let (is_below, sign) = (d.wide(if signed { Lt } else { Ltu }, back, integer), d.word(Sar, nearest, 31));
     let step = d.word(Or, sign, 1);
-    let step = d.select(is_below, step, ZERO);
+    let step = d.select(32, is_below, step, ZERO);
     d.write_with(dest, |d| d.word(Add, nearest, step));
     d.divisors.insert(Slot::Named(dest));
     Ok(())
@@ -105,13 +110,13 @@ pub fn to_integer(d: &mut Decoder) -> Decoded {
     // A denormal truncates to 0, flushed or not.
     d.ignore(if rounding == Ftrunc { &["NTZ", "FTZ"] } else { &["NTZ"] });
     let (dest, value) = (d.dest()?, source(d, from)?);
-    let rounded = d.op(rounding, from, &[value]);
-    let whole = d.op(if signed { Ftoi } else { Ftou }, from, &[rounded]);
+    let rounded = d.op(rounding, from, [value]);
+    let whole = d.op(if signed { Ftoi } else { Ftou }, from, [rounded]);
     let capped = d.wide(if signed { Min } else { Minu }, whole, low_bits(to - u8::from(signed)));
     let mut result = if signed { d.wide(Max, capped, !low_bits(to - 1)) } else { capped };
     if to == 64 || from == 64 {
-        let is_nan = d.op(Funord, from, &[value, value]);
-        result = d.op(Select, 64, &[is_nan, (1 << (to - 1)).into(), result]);
+        let is_nan = d.is_nan(value, from);
+        result = d.op(Select, 64, [is_nan, (1 << (to - 1)).into(), result]);
     }
     write(d, dest, result, to)
 }
@@ -126,7 +131,7 @@ pub fn convert(d: &mut Decoder) -> Decoded {
         _ => d.required(&ROUNDINGS)?,
     };
     let value = source(d, from)?;
-    let result = d.op(opcode, from, &[value]);
+    let result = d.op(opcode, from, [value]);
     write(d, dest, result, to)
 }
 

@@ -2,8 +2,10 @@
 
 use super::decoder::{Decoded, Decoder, ONE, ZERO};
 use super::statement::File;
+use crate::format::ptx::LANES;
 use crate::kernel::Opcode::*;
-use crate::kernel::{Collective, Op, Operand};
+use crate::kernel::{Collective, Operand};
+use crate::lift::{Bits, Build, Shuffle, Unit};
 
 /// `VOTE` and `VOTEU`: the ballot, if there is a register for it, and whether all, any or all alike voted.
 pub fn vote(d: &mut Decoder) -> Decoded {
@@ -15,9 +17,8 @@ pub fn vote(d: &mut Decoder) -> Decoded {
     let ballot = match mask {
         // This is `activemask`, with which each of a kernel's mask-reading operations starts.
         Some(_) if condition == ONE => {
-            let active = d.temporary(false);
-            d.ops.push(Op::collective(active, Collective::Activemask, &[]));
-            if uniform { d.ballot(ONE) } else { active.into() }
+            let active = d.stream.on(Unit::Vector).across(Collective::Activemask, []);
+            if uniform { d.ballot(ONE) } else { active }
         }
         _ => d.ballot(condition),
     };
@@ -27,39 +28,26 @@ pub fn vote(d: &mut Decoder) -> Decoded {
         }
         let active = d.ballot(ONE);
         let (everyone, nobody) = (d.word(Eq, ballot, active), if none { d.word(Eq, ballot, 0) } else { ZERO });
-        d.op(Or, 1, &[everyone, nobody])
+        d.op(Or, 1, [everyone, nobody])
     });
     mask.map_or(Ok(()), |mask| d.write(mask, ballot))
 }
 
 /// `SHFL`, as PTX defines `shfl.sync`. What it reads from an inactive lane is undefined.
 pub fn shuffle(d: &mut Decoder) -> Decoded {
-    let mode = d.required(&[("IDX", Or), ("UP", Sub), ("DOWN", Add), ("BFLY", Xor)])?;
-    let (in_range, dest, value, offset, bounds) =
-        (d.predicate_dest()?, d.dest()?, d.source()?, d.source()?, d.source()?);
-    let [offset, clamp, segment] =
-        [(offset, 0), (bounds, 0), (bounds, 8)].map(|(word, at)| d.field_of(word, at, 5, false));
-    let (first, within) = (d.word(And, Operand::Lane, segment), d.word(Andn, clamp, segment));
-    let bound = d.word(Or, first, within);
-    let (start, offset) = if mode == Or { (first, d.word(Andn, offset, segment)) } else { (Operand::Lane, offset) };
-    let wanted = d.word(mode, start, offset);
-    let allowed = if mode == Sub { d.word(Le, bound, wanted) } else { d.word(Le, wanted, bound) };
-    d.write(in_range, allowed)?;
-    let (source, read) = (d.select(allowed, wanted, Operand::Lane), d.temporary(false));
-    d.ops.push(Op::collective(read, Collective::Readlane, &[value, source]));
-    let active = d.ballot(ONE);
-    let shifted = d.word(Shr, active, source);
-    let is_active = d.word(And, shifted, 1);
-    d.write_with(dest, |d| d.select(is_active, read.into(), Operand::Undef));
-    Ok(())
+    let modes = [("IDX", Shuffle::Index), ("UP", Shuffle::Up), ("DOWN", Shuffle::Down), ("BFLY", Shuffle::Butterfly)];
+    let (mode, predicate, dest) = (d.required(&modes)?, d.predicate_dest()?, d.dest()?);
+    let (value, offset, bounds) = (d.source()?, d.source()?, d.source()?);
+    let (lane, in_range) = d.shuffled_lane(mode, offset, bounds);
+    d.write(predicate, in_range)?;
+    let (read, is_active) = (d.across(Collective::Readlane, [value, lane]), d.has_lane(d.ballot(ONE), lane));
+    d.write(dest, d.select(32, is_active, read, Operand::Undef))
 }
 
 /// `R2UR`: the lowest active lane's value.
 pub fn to_uniform(d: &mut Decoder) -> Decoded {
-    let (dest, source, value) = (d.dest()?, d.register(&[File::Lane])?, d.temporary(true));
-    let source = d.read(source);
-    d.ops.push(Op::collective(value, Collective::Readfirst, &[source]));
-    d.write(dest, value.into())
+    let (dest, source) = (d.dest()?, d.register(&[File::Lane])?);
+    d.write(dest, d.across(Collective::Readfirst, [d.read(source)]))
 }
 
 /// `REDUX`
@@ -71,11 +59,9 @@ pub fn reduce(d: &mut Decoder) -> Decoded {
     let (opcode, neutral): (_, u64) = d.choice(&choices).unwrap_or((And, 0xffff_ffff));
     let (dest, source, active) = (d.dest()?, d.register(&[File::Lane])?, d.ballot(ONE));
     let (source, mut result) = (d.read(source), neutral.into());
-    for lane in 0..u64::from(d.launch.interface.lanes) {
-        let (value, is_active) = (d.temporary(true), d.word(And, active, 1 << lane));
-        d.ops.push(Op::collective(value, Collective::Readlane, &[source, lane.into()]));
-        let value = d.select(is_active, value.into(), neutral.into());
-        result = d.word(opcode, result, value);
+    for lane in 0..u64::from(LANES) {
+        let value = d.across(Collective::Readlane, [source, lane.into()]);
+        result = d.word(opcode, result, d.select(32, d.word(And, active, 1 << lane), value, neutral.into()));
     }
     d.write(dest, result)
 }

@@ -1,16 +1,13 @@
 //! What a kernel finds when it starts: parameters, the driver's constants and special registers.
 //!
-//! It is launched as one block of one warp.
+//! Ids and sizes are arguments of the program, so that it runs under any launch.
 
 use super::decoder::{Decoded, Decoder, ONE, ONES, ZERO};
-use super::listing::{Entry, Parameter};
-use crate::format::llvm;
+use super::listing::Entry;
 use crate::format::ptx::LANES;
-use crate::kernel::{ArgValue, Argument, Buffer, BufferId, Interface, Name, Opcode, Operand, Size, Space};
+use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Opcode, Operand, Size, Space};
+use crate::lift::{self, Build, Piece};
 use crate::machine::Unsupported;
-
-/// The size of each buffer of a listing that is checked alone.
-const BUFFER_BYTES: u64 = 64 << 10;
 
 /// Each read of a constant looks at all of them.
 const MOST_PARAMETERS: usize = 512;
@@ -19,61 +16,27 @@ pub struct Launch<'a> {
     pub entry: &'a Entry,
     /// The source's, and after its buffers the listing's own.
     pub interface: Interface,
-    parameters: Vec<(Parameter, Operand)>,
+    parameters: Vec<Piece>,
     pub stack: Option<BufferId>,
     pub shared: Option<BufferId>,
     literals: Option<BufferId>,
 }
 
-impl Entry {
-    /// A zeroed buffer for each 64-bit parameter, and 0 for the others.
-    pub fn interface(&self, lanes: u32) -> Interface {
-        let mut interface = Interface::new(self.name.clone(), lanes);
-        for (position, parameter) in self.parameters.iter().enumerate() {
-            let name = Name::numbered("param", position);
-            let value = match parameter.bytes {
-                8 => ArgValue::Pointer(interface.buffers.push(Buffer::new(
-                    name.clone(),
-                    Space::Global,
-                    Size::Bytes(BUFFER_BYTES),
-                ))),
-                _ => ArgValue::Uniform(0),
-            };
-            interface.arguments.push(Argument::new(name, 8 * parameter.bytes.clamp(1, 8) as u8, value));
-        }
-        interface
-    }
-}
-
 impl<'a> Launch<'a> {
-    /// Gives the parameters the arguments of `source` if they fit, and else its buffers and uniform arguments.
-    pub fn new(entry: &'a Entry, source: &Interface) -> Result<Launch<'a>, Unsupported> {
-        if source.lanes > LANES {
-            return Err(Unsupported(format!("an NVIDIA warp has {LANES} lanes, not {}", source.lanes)));
-        }
+    pub fn new(entry: &'a Entry, source: Option<&Interface>) -> Result<Launch<'a>, Unsupported> {
         if entry.parameters.len() > MOST_PARAMETERS {
             return Err(Unsupported(format!("more than {MOST_PARAMETERS} parameters are not supported")));
         }
-        let own: Vec<Operand> = source.arguments.indices().map(Operand::Arg).collect();
-        let written = llvm::parameters(source).map(|parameter| match parameter {
-            llvm::Parameter::Buffer(buffer) => Operand::Address(buffer),
-            llvm::Parameter::Argument(argument) => Operand::Arg(argument),
-        });
-        let fits = |(parameter, &value): (&Parameter, &Operand)| {
-            let width = if let Operand::Arg(id) = value { source.arguments[id].width } else { 64 };
-            source.is_scalar(value) && (u64::from(width)..=64).contains(&(8 * parameter.bytes))
+        let mut interface = match source {
+            Some(source) => source.clone(),
+            None => lift::guess_interface(&entry.name, &entry.parameters, LANES),
         };
-        let count = entry.parameters.len();
-        let all_fit = |values: &Vec<Operand>| values.len() == count && entry.parameters.iter().zip(values).all(fits);
-        let values = [own, written.collect()].into_iter().find(all_fit).ok_or_else(|| {
-            Unsupported(format!(
-                "the {count} parameters of `{}` are not the buffers and arguments of `{}`",
-                entry.name, source.name
-            ))
-        })?;
-        let parameters = entry.parameters.iter().copied().zip(values).collect();
-        let mut interface = source.clone();
+        if interface.lanes > LANES {
+            return Err(Unsupported(format!("an NVIDIA warp has {LANES} lanes, not {}", interface.lanes)));
+        }
+        let parameters = lift::bind(&entry.name, &entry.parameters, &interface).map_err(Unsupported)?;
         interface.expects.clear();
+        interface.launch.most_lanes = interface.launch.most_lanes.min(LANES);
         let mut add = |name: &str, space, bytes| {
             (bytes > 0).then(|| interface.buffers.push(Buffer::new(name, space, Size::Bytes(bytes))))
         };
@@ -94,13 +57,16 @@ impl<'a> Launch<'a> {
     }
 
     /// A value that the driver puts in bank 0, and the word of it that is at `offset`.
-    fn driver_constant(&self, offset: u64) -> Option<(Operand, u64)> {
+    fn driver_constant(&mut self, offset: u64) -> Option<(Operand, u64)> {
+        // The block's three sizes come first, then the grid's.
+        let sizes = if self.entry.is_before_volta() { 0x8 } else { 0x0 };
+        if let Some(position @ 0..6) = offset.checked_sub(sizes).map(|past| past as usize / 4) {
+            let size = if position < 3 { LaunchValue::BlockSize } else { LaunchValue::GridSize };
+            return Some((self.interface.launch_operand(size(Axis::ALL[position % 3])), 0));
+        }
         let window = |buffer: Option<BufferId>, word| buffer.map(|id| (Operand::Address(id), word));
         let word = |value: u64| Some((value.into(), 0));
         match (self.entry.generation, offset) {
-            (..70, 0x8) | (70.., 0x0) => word(self.interface.lanes.into()),
-            // The block's other two sizes, and the grid's three.
-            (..70, 0xc..=0x1c) | (70.., 0x4..=0x14) => word(1),
             (..70, 0x20) | (70.., 0x28) => word(self.entry.stack_bytes),
             (..70, 0x0) | (70.., 0x18) => window(self.shared, 0),
             (..70, 0x100) | (70.., 0x1c) => window(self.shared, 1),
@@ -118,17 +84,17 @@ fn little_endian(bytes: &[u8]) -> u64 {
 }
 
 impl Decoder<'_> {
-    fn bytes_of(&mut self, value: Operand, first: u64, count: u64) -> Operand {
+    fn bytes_of(&self, value: Operand, first: u64, count: u64) -> Operand {
         let shifted = self.wide(Opcode::Shr, value, 8 * first);
-        self.op(Opcode::Mov, 8 * count as u8, &[shifted])
+        self.op(Opcode::Mov, 8 * count as u8, [shifted])
     }
 
     /// The word of bank 0 at a computed offset, as at `-O0`. It is undefined unless a parameter is there.
     pub fn indexed_parameter(&mut self, offset: Operand) -> Operand {
-        let words = self.launch.parameters.iter().flat_map(|(at, _)| (at.offset & !3..at.offset + at.bytes).step_by(4));
+        let words = self.launch.parameters.iter().flat_map(|at| (at.offset & !3..at.offset + at.bytes).step_by(4));
         words.collect::<Vec<u64>>().into_iter().fold(Operand::Undef, |other, at| {
             let (is_here, value) = (self.word(Opcode::Eq, offset, at), self.constant(0, at, 4));
-            self.select(is_here, value.unwrap_or(Operand::Undef), other)
+            self.select(32, is_here, value.unwrap_or(Operand::Undef), other)
         })
     }
 
@@ -147,19 +113,33 @@ impl Decoder<'_> {
         }
         // Narrow parameters share a word.
         let mut word = None;
-        for position in 0..self.launch.parameters.len() {
-            let (parameter, value) = self.launch.parameters[position];
-            let (from, to) = (offset.max(parameter.offset), (offset + bytes).min(parameter.offset + parameter.bytes));
+        for piece in &self.launch.parameters {
+            let (from, to) = (offset.max(piece.offset), (offset + bytes).min(piece.offset + piece.bytes));
             if from < to {
-                let part = self.bytes_of(value, from - parameter.offset, to - from);
-                let part = self.wide(Opcode::Shl, part, 8 * (from - offset));
-                word = Some(self.wide(Opcode::Or, word.unwrap_or(ZERO), part));
+                let part = self.bytes_of(piece.value, from - piece.offset, to - from);
+                word = Some(self.wide(
+                    Opcode::Or,
+                    word.unwrap_or(ZERO),
+                    self.wide(Opcode::Shl, part, 8 * (from - offset)),
+                ));
             }
         }
-        word.or_else(|| {
-            let (value, word) = self.launch.driver_constant(offset).filter(|_| bytes == 4)?;
-            Some(self.bytes_of(value, 4 * word, 4))
-        })
+        if word.is_some() || bytes != 4 {
+            return word;
+        }
+        let (value, word) = self.launch.driver_constant(offset)?;
+        Some(self.bytes_of(value, 4 * word, 4))
+    }
+}
+
+/// The part of the launch that a special register holds.
+fn launch_value(register: &str) -> Option<LaunchValue> {
+    let (stem, letter) = register.split_once('.')?;
+    let axis = Axis::ALL[["X", "Y", "Z"].iter().position(|known| *known == letter)?];
+    match stem {
+        "SR_TID" => Some(LaunchValue::ThreadId(axis)),
+        "SR_CTAID" => Some(LaunchValue::GroupId(axis)),
+        _ => None,
     }
 }
 
@@ -167,18 +147,25 @@ impl Decoder<'_> {
 pub fn special_register(d: &mut Decoder) -> Decoded {
     let is_pair = d.statement.opcode == "CS2R" && !d.is_maxwell() && !d.flag("32");
     let (dest, field) = (d.dest()?, d.field()?);
+    if let Some(value) = launch_value(field.text) {
+        if is_pair || (d.uniform && matches!(value, LaunchValue::ThreadId(_))) {
+            return Err(field.unknown());
+        }
+        let value = d.launch.interface.launch_operand(value);
+        return d.write(dest, value);
+    }
     let value = match (field.text, d.launch.shared) {
         ("SRZ", _) if is_pair => return d.write_pair(dest, ZERO),
         _ if is_pair => return Err(field.unknown()),
-        ("SRZ" | "SR_TID.Y" | "SR_TID.Z" | "SR_CTAID.X" | "SR_CTAID.Y" | "SR_CTAID.Z" | "SR_CgaCtaId", _) => ZERO,
+        ("SRZ" | "SR_CgaCtaId", _) => ZERO,
         ("SR_SWINHI", Some(shared)) => d.bytes_of(Operand::Address(shared), 4, 4),
         _ if d.uniform => return Err(field.unknown()),
-        ("SR_TID.X" | "SR_LANEID", _) => Operand::Lane,
+        ("SR_LANEID", _) => Operand::Lane,
         ("SR_EQMASK", _) => d.word(Opcode::Shl, ONE, Operand::Lane),
         (mask @ ("SR_GEMASK" | "SR_GTMASK" | "SR_LTMASK" | "SR_LEMASK"), _) => {
             let ones = if matches!(mask, "SR_GEMASK" | "SR_LTMASK") { ONES } else { Operand::Imm(0xffff_fffe) };
             let above = d.word(Opcode::Shl, ones, Operand::Lane);
-            if mask.starts_with("SR_G") { above } else { d.op(Opcode::Not, 32, &[above]) }
+            if mask.starts_with("SR_G") { above } else { d.op(Opcode::Not, 32, [above]) }
         }
         _ => return Err(field.unknown()),
     };

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::statement::number;
 use crate::kernel::{Line, Name, SyntaxError, limits};
+use crate::lift::{Declared, Passed};
 
 /// One line of code.
 #[derive(Clone, Debug)]
@@ -16,13 +17,6 @@ pub enum Item {
     },
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Parameter {
-    /// Where it is in constant bank 0.
-    pub offset: u64,
-    pub bytes: u64,
-}
-
 /// A kernel, with the functions that only it calls.
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -30,7 +24,8 @@ pub struct Entry {
     /// 75 for sm_75.
     pub generation: u32,
     pub items: Vec<(Line, Item)>,
-    pub parameters: Vec<Parameter>,
+    /// Their offsets are in constant bank 0.
+    pub parameters: Vec<Declared>,
     /// Constant bank 2: large literals and jump tables.
     pub literals: Vec<u8>,
     pub stack_bytes: u64,
@@ -139,7 +134,7 @@ impl<'a> Section<'a> {
         self.records.iter().filter(move |record| record.name == name)
     }
 
-    fn parameters(&self) -> Result<Vec<Parameter>, SyntaxError> {
+    fn parameters(&self) -> Result<Vec<Declared>, SyntaxError> {
         let field = |record: &Record, position: usize| {
             let value = record.fields.get(position).and_then(|field| number(field)).filter(|&value| value <= 0xffff);
             value.ok_or_else(|| error(record.line, format!("this {} record is incomplete", record.name)))
@@ -151,7 +146,9 @@ impl<'a> Section<'a> {
                 return Err(error(record.line, "this parameter has no size, or no EIATTR_PARAM_CBANK to lie in"));
             };
             let bytes = u64::from(u16::from_le_bytes([low, high]) >> 2);
-            parameters.push((field(record, 1)?, Parameter { offset: start + field(record, 2)?, bytes }));
+            let (ordinal, offset) = (field(record, 1)?, start + field(record, 2)?);
+            parameters
+                .push((ordinal, Declared { name: format!("param{ordinal}"), passed: Passed::Unsaid, offset, bytes }));
         }
         parameters.sort_by_key(|&(ordinal, _)| ordinal);
         Ok(parameters.into_iter().map(|(_, parameter)| parameter).collect())

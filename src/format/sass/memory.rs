@@ -4,7 +4,8 @@ use super::arithmetic::INTEGERS;
 use super::decoder::{Decoded, Decoder, Unknown, ZERO};
 use super::statement::{Field, File, Kind, Register, number};
 use crate::kernel::Opcode::*;
-use crate::kernel::{Atomic, Location, Op, Operand};
+use crate::kernel::{Atomic, Location, Op, Operand, Premise};
+use crate::lift::{Build, Unit};
 
 const HINTS: [&str; 14] = ["SYS", "GPU", "SM", "CTA", "CONSTANT", "CI", "CG", "CS", "CA", "LU", "EF", "EL", "NA", "U"];
 
@@ -37,7 +38,7 @@ fn sum(d: &mut Decoder, field: Field, terms: &str, wide: bool) -> Decoded<Operan
         };
         total = d.wide(Add, total, value);
     }
-    Ok(if wide { total } else { d.op(Mov, 32, &[total]) })
+    Ok(if wide { total } else { d.op(Mov, 32, [total]) })
 }
 
 fn pointer(d: &mut Decoder, window: Window) -> Decoded<Operand> {
@@ -69,6 +70,16 @@ fn places(d: &mut Decoder, pointer: Operand, width: u8) -> Vec<(u16, Location)> 
     (0..width.div_ceil(64)).map(place).collect()
 }
 
+/// The processor traps an access that is not aligned to its size. This comes after the access, which has better
+/// words for an address that is undefined or out of bounds.
+fn require_alignment(d: &Decoder, pointer: Operand, width: u8) {
+    let bytes = u64::from(width / 8);
+    if bytes > 1 {
+        let breach = format!("an access of {bytes} bytes has a misaligned address");
+        d.stream.require(d.is_aligned(pointer, bytes), Premise::Promise(breach.into()));
+    }
+}
+
 /// Maxwell's generic accesses end in a predicate that is true unless the address is in shared memory.
 fn skip_space_hint(d: &mut Decoder, window: Window) -> Decoded {
     if window == Window::None && d.is_maxwell() && d.at_predicate() { d.predicate().map(drop) } else { Ok(()) }
@@ -78,7 +89,7 @@ fn write_loaded(d: &mut Decoder, dest: Register, value: Operand, (width, signed)
     match width {
         64.. => d.write_pair(dest, value),
         _ if signed => {
-            let extended = d.op(Sext, width, &[value]);
+            let extended = d.op(Sext, width, [value]);
             d.write(dest, extended)
         }
         _ => d.write(dest, value),
@@ -87,10 +98,10 @@ fn write_loaded(d: &mut Decoder, dest: Register, value: Operand, (width, signed)
 
 fn load_from(d: &mut Decoder, dest: Register, pointer: Operand, size: (u8, bool)) -> Decoded {
     for (offset, place) in places(d, pointer, size.0) {
-        let value = d.temporary(d.uniform);
-        d.ops.push(Op::load(value, place));
-        write_loaded(d, dest.plus(offset), value.into(), size)?;
+        let value = d.result_of(|value| Op::load(value, place));
+        write_loaded(d, dest.plus(offset), value, size)?;
     }
+    require_alignment(d, pointer, size.0);
     Ok(())
 }
 
@@ -133,8 +144,9 @@ pub fn store(d: &mut Decoder, window: Window) -> Decoded {
     skip_space_hint(d, window)?;
     for (offset, place) in places(d, pointer, width) {
         let value = stored(d, source.plus(offset), place.width);
-        d.ops.push(Op::store(place, value));
+        d.stream.push(Op::store(place, value));
     }
+    require_alignment(d, pointer, width);
     Ok(())
 }
 
@@ -163,8 +175,10 @@ pub fn atomic(d: &mut Decoder, window: Window) -> Decoded {
         let register = d.register(&[File::Lane])?;
         args.push(stored(d, register, width));
     }
-    let old = d.temporary(false);
-    d.ops.push(Op::atomic(old, atomic, Location { buffer: None, index, width, volatile: false }, &args));
+    let dest = dest.filter(|dest| dest.number.is_some());
+    let old = if dest.is_some() { d.stream.temporary(Unit::Vector) } else { d.stream.unread() };
+    d.stream.push(Op::atomic(old, atomic, Location { buffer: None, index, width, volatile: false }, &args));
+    require_alignment(d, index, width);
     dest.map_or(Ok(()), |dest| write_loaded(d, dest, old.into(), (width, false)))
 }
 

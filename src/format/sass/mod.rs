@@ -25,6 +25,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::marker::PhantomData;
+
 pub use listing::is_listing;
 
 use self::control::assemble;
@@ -32,7 +34,7 @@ use self::launch::Launch;
 use self::listing::Entry;
 use super::load::{Content, Request, Unit};
 use super::ptx;
-use crate::kernel::{Interface, SyntaxError, limits};
+use crate::kernel::{Interface, Processor, SyntaxError, limits};
 use crate::machine::barriers::Barriers;
 use crate::machine::hanoi::Hanoi;
 use crate::machine::tokens::Tokens;
@@ -50,20 +52,63 @@ pub fn own_machine(text: &str) -> Option<&'static str> {
     text.lines().find_map(|line| listing::generation(line.trim())).map(|generation| machines(generation)[0])
 }
 
-/// Each kernel of a listing, launched as its source is, or with zeroed memory if it has none.
+/// The kernels of a listing. Each is decoded only when it is asked for.
+pub struct Listing<'a> {
+    entries: Vec<Entry>,
+    text: PhantomData<&'a str>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn parse(text: &'a str) -> Result<Listing<'a>, SyntaxError> {
+        Ok(Listing { entries: listing::kernels(text)?, text: PhantomData })
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.entries.iter().map(|entry| &*entry.name).collect()
+    }
+
+    /// The kernel that was compiled from the function `source_name`, as a position in [`Listing::names`].
+    pub fn find(&self, source_name: &str) -> Option<usize> {
+        let named = |name: &str| self.entries.iter().position(|entry| *entry.name == *name);
+        named(source_name).or_else(|| named(&ptx::symbol(source_name)))
+    }
+
+    pub fn processor(&self, _index: usize) -> Processor {
+        Processor { wave: ptx::LANES, permute_reach: ptx::LANES }
+    }
+
+    /// The machine that models the kernel's hardware, even if the kernel cannot be decoded.
+    pub fn machine(&self, index: usize) -> &'static str {
+        self.entries[index].machines()[0]
+    }
+
+    /// The kernel's program, over the memory and the arguments of `source`, or over guessed ones. It runs on its own
+    /// machine unless another is named, with any number of lanes up to the warp's.
+    pub fn program(
+        &self,
+        index: usize,
+        source: Option<&Interface>,
+        machine: Option<&str>,
+    ) -> Result<Box<dyn Executable>, Unsupported> {
+        self.entries[index].load(source, machine.unwrap_or(self.machine(index)))
+    }
+}
+
+/// Each kernel of a listing, launched as its source is, or with guessed memory if it has none.
 pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
-    let entries = listing::kernels(text)?;
-    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && entries.len() == 1);
-    let unit = |entry: &Entry| {
-        let machine = request.machine.map_or(entry.machines()[0], |machine| machine.name);
-        let is_source = |source: &&&Interface| source.name == entry.name || ptx::symbol(&source.name) == *entry.name;
-        let (name, program) = match request.sources.iter().find(is_source).or(only_source) {
-            Some(source) => (&source.name, entry.load(source, machine)),
-            None => (&entry.name, entry.load(&entry.interface(request.lanes.unwrap_or(ptx::LANES)), machine)),
-        };
-        Unit { name: name.clone(), content: program.map(Content::Program) }
-    };
-    Ok(entries.iter().map(unit).collect())
+    let listing = Listing::parse(text)?;
+    let (names, mut units) = (listing.names(), Vec::new());
+    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && names.len() == 1);
+    for (index, &name) in names.iter().enumerate() {
+        let source = request.sources.iter().find(|source| listing.find(&source.name) == Some(index)).or(only_source);
+        let mut program = listing.program(index, source.copied(), request.machine.map(|machine| machine.name));
+        if let (Ok(program), None, Some(lanes)) = (&mut program, source, request.lanes) {
+            program.interface_mut().lanes = lanes.min(listing.processor(index).wave);
+        }
+        let name = source.map_or(name.into(), |source| source.name.clone());
+        units.push(Unit { name, content: program.map(Content::Program) });
+    }
+    Ok(units)
 }
 
 impl Entry {
@@ -75,8 +120,7 @@ impl Entry {
         machines(self.generation)
     }
 
-    /// Its program for `machine`, launched with the lanes, buffers and arguments of `source`.
-    fn load(&self, source: &Interface, machine: &str) -> Result<Box<dyn Executable>, Unsupported> {
+    fn load(&self, source: Option<&Interface>, machine: &str) -> Result<Box<dyn Executable>, Unsupported> {
         let generation = self.generation;
         if !(50..=90).contains(&generation) {
             return Err(Unsupported(format!("sm_{generation} is not supported, only sm_50 to sm_90")));

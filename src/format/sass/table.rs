@@ -93,7 +93,7 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
 fn trap(d: &mut Decoder) -> Decoded {
     d.required(&[("TRAP", ())])?;
     d.statement.fields.clear();
-    d.ops.push(Op::from(OpKind::Assume(0.into())));
+    d.stream.push(Op::from(OpKind::Assume(0.into())));
     Ok(())
 }
 

@@ -53,7 +53,9 @@ fn arithmetic(random: &mut Pcg64Mcg) -> Kernel {
     let loaded = kernel.add_register("x");
     let mut ops = vec![Op::load(loaded, at(input, 64, false))];
     let divergent = [loaded.into(), table, Operand::Lane];
-    let is_exact = |opcode: &Opcode| !opcode.is_float() && !matches!(opcode, Opcode::PoisonIf | Opcode::Freeze);
+    let is_exact = |opcode: &Opcode| {
+        opcode.is_pure() && !opcode.is_float() && !matches!(opcode, Opcode::PoisonIf | Opcode::Freeze)
+    };
     let common =
         [Opcode::Add, Opcode::Sub, Opcode::And, Opcode::Or, Opcode::Xor, Opcode::Shl, Opcode::Shr, Opcode::Mul];
     let opcodes: Vec<Opcode> = Opcode::iter().filter(is_exact).chain(common.repeat(3)).collect();
@@ -123,7 +125,7 @@ fn compiled_arithmetic_gives_what_its_source_gives() {
             let reference = Reference::new(source);
             let mut expected = reference.warp(&source.interface);
             assert_eq!(reference.run(&mut expected, 10).0, Ending::Finished);
-            match function.program(&source.interface).map(execute) {
+            match function.program(Some(&source.interface)).map(execute) {
                 Ok((ending, warp)) => {
                     let difference = warp.data.memory.first_difference(&expected.data.memory);
                     if ending != Ending::Finished || difference.is_some() {

@@ -1,6 +1,7 @@
 //! Known answers, for what compiled arithmetic does not reach or cannot show.
 
 use super::*;
+use crate::warp::{ReadRegisters, Sharing};
 
 #[test]
 fn scalar_instructions_set_scc_as_the_manual_says() {
@@ -113,4 +114,67 @@ fn fork_runs_the_smaller_side_first_and_join_the_other() {
     assert_eq!(results("gfx950", 4, code), Ok(vec![22, 22, 22, 11]));
     assert!(results("gfx950", 4, &code.replace("s33", "s3")).unwrap_err().contains("where FORK keeps its stack"));
     assert!(results("gfx1030", 4, "s_cbranch_join s32").unwrap_err().contains("`s_cbranch_join`"));
+}
+
+#[test]
+fn a_signalling_nan_wins_a_minimum_only_in_ieee_mode() {
+    let (two, quiet) = (2_f32.to_bits().into(), f32::NAN.to_bits().into());
+    assert_eq!(results("gfx900", 1, "v_min_f32 v1, 0x7fc00001, 2.0"), Ok(vec![two]));
+    assert_eq!(results("gfx900", 1, "v_max_f32 v1, 0x7f800001, 2.0"), Ok(vec![quiet]));
+    // The first minimum quiets it, and the second ignores it.
+    assert_eq!(results("gfx900", 1, "v_med3_f32 v1, 0x7f800001, 1.0, 2.0"), Ok(vec![two]));
+    assert_eq!(results("gfx900", 1, "v_med3_f32 v1, 1.0, 2.0, 0x7f800001"), Ok(vec![quiet]));
+    let relaxed = with_setting(&listing("gfx900", "v_max_f32 v1, 0x7f800001, 2.0"), "ieee_mode 0");
+    assert_eq!(results_of(&relaxed, 1), Ok(vec![two]));
+}
+
+#[test]
+fn each_kind_of_access_has_its_own_rule_for_a_misaligned_address() {
+    let setup = "v_mov_b32 v2, 0x44332211\n v_mov_b32 v3, 0x88776655\n global_store_dwordx2 v0, v[2:3], s[30:31]
+        ds_write_b64 v0, v[2:3]\n ds_write_b64 v0, v[2:3] offset:8\n s_add_u32 s28, s30, 2\n s_mov_b32 s29, s31";
+    for (processor, code, expected) in [
+        ("gfx900", "s_load_dword s4, s[30:31], 0x6\n v_mov_b32 v1, s4", Ok(0x8877_6655)),
+        ("gfx900", "s_load_dword s4, s[28:29], 0x4\n v_mov_b32 v1, s4", Ok(0x8877_6655)),
+        ("gfx900", "s_load_dword s4, s[28:29], 0x2", Err("unknown at line 11")),
+        ("gfx900", "global_load_dword v1, v0, s[30:31] offset:1", Ok(0x5544_3322)),
+        ("gfx900", "global_atomic_add v0, v2, s[30:31] offset:1", Err("fault at line 11")),
+        ("gfx1030", "ds_read_b64 v[1:2], v0 offset:4", Ok(0x8877_6655)),
+        ("gfx1010", "ds_read_b64 v[1:2], v0 offset:4", Err("unknown at line 11")),
+    ] {
+        let expected = expected.map(|word| vec![word]).map_err(String::from);
+        assert_eq!(results(processor, 1, &format!("{setup}\n {code}")), expected, "{code}");
+    }
+}
+
+#[test]
+fn a_backward_permute_reaches_as_far_as_the_processor_allows() {
+    for (processor, lane_read) in [("gfx900", 33), ("gfx1030", 1), ("gfx1100", 1)] {
+        let code = listing(processor, "v_mov_b32 v2, 132\n ds_bpermute_b32 v1, v2, v0");
+        assert_eq!(results_of(&with_setting(&code, "wavefront_size32 0"), 64).unwrap()[0], lane_read, "{processor}");
+    }
+}
+
+#[test]
+fn one_program_runs_under_any_launch() {
+    let code = "s_load_dwordx2 s[8:9], s[0:1], 0\n s_load_dword s6, s[0:1], 4\n s_load_dword s7, s[0:1], 12
+        s_load_dwordx2 s[30:31], s[2:3], 0\n v_mad_u32_u24 v1, s6, 1, s7";
+    let text = with_setting(&listing("gfx900", code), "user_sgpr_dispatch_ptr 1");
+    // The block's sizes along x and y, and the threads of four blocks.
+    for lanes in [1, 7, 64] {
+        assert_eq!(results_of(&text, lanes).unwrap()[0], u64::from(1 << 16 | (5 * lanes)));
+    }
+}
+
+#[test]
+fn only_atomics_without_a_result_commute() {
+    for (code, is_order_open) in [("ds_add_u32 v2, v0", false), ("ds_add_rtn_u32 v1, v2, v0", true)] {
+        let text = listing("gfx900", &format!("v_mov_b32 v1, 0\n v_mov_b32 v2, 0\n {code}"));
+        let program = Loaded::<Execmask>::boxed(program(&text, 4).unwrap());
+        let mut warp = program.code().warp(&program.code().interface);
+        warp.may_store_undefined = true;
+        let read = ReadRegisters::of(program.code().ops.iter(), std::iter::empty());
+        warp.sharing = Some(Sharing::new(&warp.data.memory, read));
+        run(&mut *program.start(&mut warp), &mut warp, 100, |_, _, _: &dyn Execution, _: &Warp| {});
+        assert_eq!(warp.sharing.unwrap().found, is_order_open, "{code}");
+    }
 }

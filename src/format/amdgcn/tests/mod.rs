@@ -46,12 +46,22 @@ amdhsa.kernels:
 
 fn program(listing: &str, lanes: u32) -> Result<Program<Instr>, String> {
     let functions = kernels(listing).map_err(|error| error.to_string())?;
-    functions[0].program(&functions[0].own_interface(Some(lanes))).map_err(|why| why.0)
+    let mut program = functions[0].program(None).map_err(|why| why.0)?;
+    program.code.interface.lanes = lanes;
+    Ok(program)
 }
 
 /// What `code` leaves in v1 of each lane, or why it does not.
 fn results(processor: &str, lanes: u32, code: &str) -> Result<Vec<u64>, String> {
-    match execute(program(&listing(processor, code), lanes)?) {
+    results_of(&listing(processor, code), lanes)
+}
+
+fn with_setting(listing: &str, setting: &str) -> String {
+    listing.replace(".end_amdhsa_kernel", &format!(".amdhsa_{setting}\n.end_amdhsa_kernel"))
+}
+
+fn results_of(listing: &str, lanes: u32) -> Result<Vec<u64>, String> {
+    match execute(program(listing, lanes)?) {
         (Ending::Finished, warp) => {
             Ok(warp.data.memory.words(BufferId::new(0)).take(lanes as usize).map(|word| word.bits).collect())
         }

@@ -41,13 +41,14 @@ fn a_long_branch_jumps_and_spoils_its_registers() {
 
 #[test]
 fn a_launch_that_is_not_modelled_is_refused() {
-    assert_eq!(results("gfx1030", 33, ""), Err("33 lanes do not fit one wave of 32".into()));
+    let too_wide = kernels(&listing("gfx1030", "")).unwrap()[0].program(Some(&Interface::new("k", 33)));
+    assert_eq!(too_wide.unwrap_err().0, "33 lanes do not fit one wave of 32");
     assert_eq!(results("gfx1200", 1, ""), Err("the processor `gfx1200` is not of gfx9 to gfx11".into()));
     let flushing = listing("gfx900", "v_add_f32 v1, v0, v0").replace("mode_32 3", "mode_32 0");
     assert!(program(&flushing, 1).unwrap_err().contains("denormal mode"));
     let source: Kernel = "global a[1]\nglobal b[1]\nentry: exit".parse().unwrap();
     let listing = listing("gfx900", "");
-    assert!(kernels(&listing).unwrap()[0].program(&source.interface).unwrap_err().0.contains("arguments"));
+    assert!(kernels(&listing).unwrap()[0].program(Some(&source.interface)).unwrap_err().0.contains("parameters"));
 }
 
 #[test]

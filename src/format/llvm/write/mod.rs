@@ -14,7 +14,8 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{ArgId, ArgValue, BufferId, Interface, Kernel, Space};
+use crate::kernel::{Kernel, Space};
+pub use crate::lift::{Parameter, parameters};
 use crate::transform::Unsupported;
 
 /// Whose intrinsics, address spaces and calling convention the IR uses.
@@ -26,21 +27,6 @@ pub enum Target {
     Nvptx,
     /// No triple; the lane's number and warp operations are calls to declared functions
     None,
-}
-
-/// What a parameter of a written function stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parameter {
-    Buffer(BufferId),
-    Argument(ArgId),
-}
-
-/// A pointer to each global, input and constant buffer, then the uniform arguments. Shared buffers become
-/// globals, private ones allocas, and per-lane arguments constant tables.
-pub fn parameters(interface: &Interface) -> impl Iterator<Item = Parameter> {
-    let buffers = interface.buffers.iter_enumerated().filter(|(_, buffer)| !buffer.space.starts_undefined());
-    let uniform = interface.arguments.iter_enumerated().filter(|(_, arg)| matches!(arg.value, ArgValue::Uniform(_)));
-    buffers.map(|(id, _)| Parameter::Buffer(id)).chain(uniform.map(|(id, _)| Parameter::Argument(id)))
 }
 
 impl Target {

@@ -83,7 +83,7 @@ fn assert_agree(bodies: Vec<String>, rng: &mut Pcg64Mcg) {
 fn integer_operations_agree_alone_and_fused() {
     let rng = &mut Pcg64Mcg::seed_from_u64(1);
     let opcodes: Vec<Opcode> =
-        Opcode::iter().filter(|opcode| !opcode.is_float() && *opcode != Opcode::PoisonIf).collect();
+        Opcode::iter().filter(|opcode| opcode.is_pure() && !opcode.is_float() && *opcode != Opcode::PoisonIf).collect();
     let body = |(number, &first): (usize, &Opcode)| {
         let mut body = String::new();
         let [inputs, mixed] = if number % 4 == 3 { [["u", "v"]; 2] } else { [["x", "y"], ["z", "u"]] };

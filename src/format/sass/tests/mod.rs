@@ -7,7 +7,7 @@ use crate::reference::Reference;
 use crate::warp::{Ending, Memory};
 
 fn final_memory(entry: &Entry, source: &Interface, machine: &str) -> Result<Memory, String> {
-    let program = entry.load(source, machine).map_err(|unsupported| unsupported.0)?;
+    let program = entry.load(Some(source), machine).map_err(|unsupported| unsupported.0)?;
     let mut warp = program.code().warp(&program.code().interface);
     let mut execution = program.start(&mut warp);
     match machine::run(&mut *execution, &mut warp, 20_000, |_, _, _: &dyn machine::Execution, _: &_| {}) {
@@ -55,6 +55,8 @@ fn instructions_give_known_answers() {
         (75, "ISETP.EQ.AND P0, PT, RZ, RZ, PT; @P0 ISETP.NE.AND P0, P1, RZ, RZ, PT; P2R R0, PR, RZ, 0x3", 2),
         (90, "HFMA2.MMA R0, -RZ, RZ, 1.875, 5.9604644775390625e-08", 0x3f80_0001),
         (90, "HFMA2.MMA R0, -RZ, RZ, +QNAN , -8200", 0x7fff_f001),
+        (86, "MOV R1, 0x7f800001; FMNMX R0, R1, 2, PT", 0x4000_0000),
+        (86, "MOV R1, 0x7f800001; FMNMX.NAN R0, R1, 2, PT", 0x7fc0_0000),
         (61, "MOV32I R1, 0x7; IADD3 R0, R1, 0xffffe, RZ", 5),
         (61, "MOV32I R1, 0x80000000; XMAD.S16.S16.CSFU R0, R1.H1, R1.H1, RZ", 0x4000_0000),
         (61, "MOV R0, RZ; IADD RZ.CC, R0, -RZ; BRA CC.NEU, `(end); MOV32I R0, 0x9; end: NOP", 9),
@@ -70,6 +72,13 @@ fn an_undefined_input_matters_only_where_a_table_reads_it() {
         Ok(0)
     );
     assert!(result(75, "MOV R1, 0xf0; LOP3.LUT R0, R9, R1, RZ, 0xc0, !PT").unwrap_err().contains("Uninitialized"));
+}
+
+#[test]
+fn a_misaligned_access_is_a_fault() {
+    let load = |access| result(75, &format!("MOV R2, 0x0; MOV R3, 0x100; {access}"));
+    assert_eq!(load("LDG.E.U8.SYS R0, [R2+0x1]"), Ok(0));
+    assert!(load("LDG.E.U16.SYS R0, [R2+0x1]").unwrap_err().contains("2 bytes has a misaligned address"));
 }
 
 #[test]
@@ -105,7 +114,7 @@ proptest::proptest! {
         let (kept, rest) = text.split_at(if only_code { text.find(".text.").unwrap() } else { 0 });
         let text = format!("{kept}{}", crate::testing::mangled(rest, seed));
         for entry in listing::kernels(&text).unwrap_or_default() {
-            _ = final_memory(&entry, &entry.interface(4), entry.machines()[0]);
+            _ = final_memory(&entry, &crate::lift::guess_interface("k", &entry.parameters, 4), entry.machines()[0]);
         }
     }
 }
