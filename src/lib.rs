@@ -39,6 +39,11 @@
 //! }
 //! ```
 //!
+//! # Options, and other formats
+//!
+//! [`Settings`] has the command's options, and checks LLVM IR and vendors' listings as the command does.
+//! [`Outcome::input`] gives a counterexample's input, and [`read`] turns LLVM IR into kernels.
+//!
 //! # A machine of your own
 //!
 //! Implement [`machine::Machine`], and pass it to [`check_on`].
@@ -62,13 +67,17 @@ mod lift;
 pub mod machine;
 mod reference;
 mod report;
+mod run;
+mod shrink;
 mod smt;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod transform;
 pub mod warp;
 
-pub use check::Outcome;
+pub use check::{Outcome, Warning};
 #[doc(hidden)]
 pub use cli::main as command_line;
 #[cfg(fuzzing)]
@@ -78,4 +87,4 @@ pub use generate::Family;
 pub use kernel::{Kernel, Verdict};
 #[cfg(feature = "proptest")]
 pub use library::KernelTree;
-pub use library::{Generator, assert_refines, check, check_on, shrink, validate};
+pub use library::{Error, Generator, Settings, assert_refines, check, check_on, read, shrink, validate};

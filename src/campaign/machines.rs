@@ -2,9 +2,11 @@
 
 use super::plan::Origin;
 use super::{Error, Hit, Plan, Sample, Tally, Tester, Writeup};
-use crate::check::{Checker, Issued, Outcome, Searches, Settings, Subject, Target, reproducer, shrink};
+use crate::check::{Checked, Outcome, Searches, Settings, Target, check};
 use crate::kernel::{Kernel, Verdict};
 use crate::machine::{Options, Pc};
+use crate::run::Subject;
+use crate::shrink::{reproducer, shrink};
 
 pub struct Machines {
     targets: Vec<Target>,
@@ -41,10 +43,14 @@ impl Machines {
     fn is_finding(&self, kernel: &Kernel, settings: &Settings, target: Target, outcome: &Outcome) -> bool {
         let passes_unbroken = || {
             let settings = Settings { options: Options { fault: None, ..settings.options }, ..settings.clone() };
-            Checker::new(kernel, &settings).check_target(target, &mut Vec::new()).1.verdict == Verdict::Ok
+            outcome_on(kernel, target, &settings).verdict == Verdict::Ok
         };
         outcome.is_failure() && (settings.options.fault.is_none() || passes_unbroken())
     }
+}
+
+fn outcome_on(kernel: &Kernel, target: Target, settings: &Settings) -> Outcome {
+    check(&kernel.clone().into(), &[target], settings).remove(0).outcome
 }
 
 fn signature(outcome: &Outcome) -> &'static str {
@@ -57,16 +63,16 @@ impl Tester for Machines {
     }
 
     fn test(&self, samples: &[Sample], tally: &mut Tally) -> Result<Vec<Hit>, Error> {
-        let (mut hits, mut issued) = (Vec::new(), Vec::<Issued>::new());
+        let mut hits = Vec::new();
         let mut controls = rustc_hash::FxHashMap::<(&str, &str), u64>::default();
         for sample in samples {
-            let settings = self.settings(sample);
-            let mut checker = Checker::new(&sample.kernel, &settings);
-            sample.add_solved_inputs(&mut checker, tally);
-            tally.count_divergence(&sample.kernel, checker.baselines[0].run.warp.log.diverged);
+            let settings = Settings { solving: sample.solving(), ..self.settings(sample) };
+            let results = check(&sample.kernel.clone().into(), &self.targets, &settings);
+            if let Some(any) = results.iter().min_by_key(|result| result.outcome.evidence.held == 0) {
+                tally.count_inputs(sample, &any.outcome);
+            }
             let mut unknown = None;
-            for &target in &self.targets {
-                let (subject, outcome) = checker.check_target(target, &mut issued);
+            for (&target, Checked { subject, outcome, issued }) in self.targets.iter().zip(results) {
                 if let Some(program) = subject.as_ref().and_then(Subject::program) {
                     let executed = issued.iter().enumerate().filter(|(_, issued)| issued.times > 0);
                     for (mnemonic, issued) in
@@ -79,13 +85,17 @@ impl Tester for Machines {
                     let (machine, signature) = (target.name().into(), signature(&outcome).into());
                     let mut sample = sample.clone();
                     // A solved input becomes the kernel's own, so that it shrinks and replays as any other.
-                    outcome.witness.into_iter().for_each(|witness| sample.kernel.interface = witness.input);
+                    if let Some(input) = outcome.input() {
+                        sample.kernel.interface = input.clone();
+                    }
                     hits.push(Hit { sample, verdict: outcome.verdict, machine, signature, message: outcome.message });
                 } else if outcome.verdict == Verdict::Unknown {
                     unknown = unknown.or(Some(format!("{}: {}", target.name(), outcome.message)));
                 }
             }
-            unknown.into_iter().for_each(|why| tally.count_unknown(sample, &why));
+            if let Some(why) = unknown {
+                tally.count_unknown(sample, &why);
+            }
         }
         for ((machine, mnemonic), times) in controls {
             tally.add(&format!("executed on {machine}"), mnemonic, times);
@@ -98,11 +108,10 @@ impl Tester for Machines {
         let settings = Settings { max_steps: settings.max_steps / 50, ..settings };
         let mut smallest = hit.clone();
         smallest.sample.kernel = shrink(hit.sample.kernel.clone(), |kernel| {
-            let Some((_, outcome)) =
-                (!stop()).then(|| Checker::new(kernel, &settings).check_target(target, &mut Vec::new()))
-            else {
+            if stop() {
                 return false;
-            };
+            }
+            let outcome = outcome_on(kernel, target, &settings);
             let is_same = outcome.verdict == hit.verdict
                 && signature(&outcome) == hit.signature
                 && self.is_finding(kernel, &settings, target, &outcome);

@@ -9,63 +9,50 @@ use crate::generate::Family;
 use crate::machine::{Fault, Reconverge};
 use crate::smt::{self, Requirement};
 
-/// Both the command's options and the saved form. A field that an older file lacks takes its default.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+/// It is saved with the campaign. A field that an older file lacks takes its default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plan {
     /// The same seed gives the same kernels and findings, at any --jobs
-    #[arg(long, value_name = "S", default_value_t = 0)]
     pub seed: u64,
     /// Where graphs come from
-    #[arg(long, value_enum)]
     pub source: Option<Origin>,
-    /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md [implies --source smt]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md
     pub require: Vec<Requirement>,
-    /// The kind of random kernel [default: mixed]
-    #[arg(long, value_enum, value_name = "F")]
+    /// The kind of random kernel
     pub family: Option<Family>,
-    /// The most blocks in a random kernel [default: 16]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50_000))]
+    /// The most blocks in a random kernel
     pub blocks: Option<u32>,
-    /// Lanes in every kernel [default: varied]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    /// Lanes in every kernel
     pub lanes: Option<u32>,
     /// Take only every Nth kernel, from the Kth on
-    #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
-    /// Machines to check, or `all` [default: stack, hanoi, predicated, execmask]
-    #[arg(long = "machine", value_name = "M", value_delimiter = ',')]
+    /// Machines to check, or `all`
     pub machines: Vec<String>,
-    /// Bx registers on hanoi [default: varied]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    /// Bx registers on hanoi
     pub bx: Option<u16>,
-    /// Where hanoi joins lanes [default: varied]
-    #[arg(long, value_enum)]
+    /// Where hanoi joins lanes
     pub reconverge: Option<Reconverge>,
     /// Break a lowering on purpose, to see the checker catch it
-    #[arg(long, value_enum, value_name = "FAULT")]
     pub inject: Option<Fault>,
-    /// Solve inputs for the missed edges of one kernel in N, or with 0, of none [default: 2003]
-    #[arg(long, value_name = "N", help_heading = "Solver")]
+    /// Solve inputs for the missed edges of one kernel in N, or with 0, of none
     pub solve_every: Option<u64>,
     /// These can end a campaign, but not change its kernels.
-    #[command(flatten)]
     #[serde(skip)]
     pub solver: smt::Limits,
-    #[command(flatten)]
     #[serde(flatten)]
     pub compiler: super::pass::PassPlan,
     /// Search every schedule of each kernel
-    #[arg(long)]
     pub all_schedules: bool,
     /// Prove each lowering for every path of 3 lanes, or of --lanes
-    #[arg(long)]
     pub all_paths: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray, strum::EnumMessage,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Origin {
     /// Random graphs of a family.
     Random,

@@ -1,29 +1,37 @@
 //! Solved inputs in a campaign, for the few kernels that get them.
 
 use super::{Sample, Tally};
-use crate::check::Checker;
+use crate::check::{Outcome, Solving};
 
 impl Sample {
-    #[cfg(feature = "smt")]
-    pub fn add_solved_inputs(&self, checker: &mut Checker, tally: &mut Tally) {
-        const QUERIES: u32 = 8;
-        let Some(limits) = self.solver.clone() else { return };
-        checker.solve_inputs(&crate::check::Solving { solve: QUERIES, limits, ..Default::default() });
-        let counts = match checker.covered.take() {
-            None => return,
-            Some(Err(_)) => vec![("kernels given up", 1)],
-            Some(Ok(coverage)) => vec![
+    pub fn solving(&self) -> Solving {
+        const QUERIES: u32 = if cfg!(feature = "smt") { 8 } else { 0 };
+        match self.solver.clone() {
+            Some(limits) => Solving { solve: QUERIES, limits, ..Solving::default() },
+            None => Solving::default(),
+        }
+    }
+}
+
+impl Tally {
+    /// Counts what the inputs of one kernel did, given any one of its outcomes.
+    pub fn count_inputs(&mut self, sample: &Sample, outcome: &Outcome) {
+        self.count_divergence(&sample.kernel, outcome.evidence.diverged);
+        if outcome.evidence.solver_gave_up.is_some() {
+            self.add("solved inputs", "kernels given up", 1);
+        }
+        #[cfg(feature = "smt")]
+        if let Some(coverage) = &outcome.coverage {
+            for (key, amount) in [
                 ("kernels", 1),
                 ("inputs", coverage.solved_inputs),
                 ("edges", coverage.edges),
                 ("edges taken", coverage.edges_taken),
                 ("branches", coverage.branches),
                 ("branches diverged", coverage.branches_diverged),
-            ],
-        };
-        counts.into_iter().for_each(|(key, amount)| tally.add("solved inputs", key, amount as u64));
+            ] {
+                self.add("solved inputs", key, amount as u64);
+            }
+        }
     }
-
-    #[cfg(not(feature = "smt"))]
-    pub fn add_solved_inputs(&self, _: &mut Checker, _: &mut Tally) {}
 }

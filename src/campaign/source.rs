@@ -24,7 +24,6 @@ pub struct Sample {
     /// Which source made it.
     pub source: &'static str,
     /// There if the solver is to add inputs for the edges that its own input misses.
-    #[cfg_attr(not(feature = "smt"), expect(dead_code))]
     pub solver: Option<crate::smt::Limits>,
 }
 

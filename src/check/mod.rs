@@ -1,57 +1,39 @@
-//! The three properties, their verdicts, and counterexamples.
+//! The checker: one `check` and one `validate`, for every format and every caller.
 //!
-//! A [`Checker`] runs a kernel on the reference, once for each input, and then judges any number of
-//! [`Subject`]s against those runs. Judging is quick and says little. A failure is then run again with
-//! everything logged, and only what that replay confirms is explained and shown.
+//! `inputs` makes the source's inputs. `examine` runs the source on each, and a `trial` for each subject has `judge`
+//! compare the two, and `schedules` search for other orders. Judging is quick and says little. A failure is then run
+//! again with everything logged, and `explain` puts into words only what that replay confirms. `prove` adds what no
+//! run can show.
+//!
+//! For code that declares no input, the launch, the sizes of buffers and the values are guesses. A guess never makes
+//! a finding, and never hides one.
 
-#[cfg(feature = "smt")]
-mod all_inputs;
-#[cfg(all(test, feature = "smt"))]
-mod all_inputs_tests;
-#[cfg(test)]
-mod amdgcn_tests;
-mod baseline;
-mod checker;
+mod entries;
+mod evidence;
+mod examine;
 mod explain;
-mod first_wrong;
-mod hang;
 mod hazard;
 mod inputs;
-pub mod ir;
 mod judge;
-mod lanes;
-#[cfg(test)]
-mod llvm_tests;
-#[cfg(test)]
-mod mutants;
+mod once;
 mod outcome;
-mod pair;
-mod paths;
+mod own_failures;
 mod pins;
-mod reachable;
-#[cfg(test)]
-mod sass_tests;
+mod places;
+mod prove;
 mod schedules;
 mod searches;
-mod shrink;
-#[cfg(feature = "smt")]
-mod solved;
-mod solver;
-mod subject;
+mod settings;
 mod target;
-mod uniform;
+mod trial;
 
-pub use checker::{Checker, Settings, check_alone, run_alone};
-pub use hazard::lockstep_hazard;
-pub use inputs::describe as describe_input;
-pub use outcome::{Outcome, Picture, Side, Spot, Witness};
-pub use pair::take_output;
+pub use entries::{Checked, check, check_alone, validate};
+pub use explain::{DIVERGENT_UNIFORM, describe_input};
+#[cfg(test)]
+pub use inputs::sampled;
+pub use once::run_once;
+pub use outcome::{Outcome, Picture, Side, Spot, Warning};
 pub use pins::Pin;
 pub use searches::Searches;
-#[cfg(feature = "proptest")]
-pub use shrink::Shrinker;
-pub use shrink::{reproducer, shrink};
-pub use solver::Solving;
-pub use subject::{Issued, Origin, Run, Subject};
+pub use settings::{Settings, Solving};
 pub use target::Target;
-pub use uniform::DIVERGENT_UNIFORM;

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::evidence::Evidence;
 use super::searches::Searched;
 use crate::kernel::{Interface, Line, Name, Verdict};
+use crate::run::Runner;
 use crate::warp::{Mask, Schedule};
 
 /// One kernel's verdict on one machine.
@@ -22,6 +24,8 @@ pub struct Outcome {
     pub message: String,
     /// What else a reader should know.
     pub notes: Vec<String>,
+    /// Failures of the kernel itself on some guessed inputs, which its callers may rule out.
+    pub warnings: Vec<Warning>,
     /// Whether the schedules that were run stand for all of them.
     pub(crate) all_schedules: bool,
     /// Whether independent lanes fail too, so that no machine or compiler is at fault.
@@ -39,12 +43,27 @@ pub struct Outcome {
     #[cfg(feature = "smt")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) coverage: Option<crate::smt::Coverage>,
+    pub(crate) evidence: Box<Evidence>,
     #[serde(rename = "lines")]
     pub(crate) spots: Vec<Spot>,
     #[serde(skip)]
     pub(crate) witness: Option<Box<Witness>>,
     #[serde(skip)]
     pub(crate) picture: Option<Box<Picture>>,
+}
+
+/// A failure of the kernel itself that shows only on some of the inputs that were guessed for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// The verdict that it would be on an input of the kernel's own.
+    pub verdict: Verdict,
+    /// What goes wrong.
+    pub message: String,
+    /// Where, in the kernel's file.
+    pub line: Option<usize>,
+    /// The values of an input that shows it.
+    pub input: String,
 }
 
 impl Outcome {
@@ -55,6 +74,8 @@ impl Outcome {
             verdict,
             message: message.into(),
             notes: Vec::new(),
+            warnings: Vec::new(),
+            evidence: Box::default(),
             all_schedules: false,
             kernel_to_blame: false,
             cause: None,
@@ -72,6 +93,18 @@ impl Outcome {
     /// Whether it is a finding: neither `ok`, nor `unknown`, nor a lawful difference.
     pub fn is_failure(&self) -> bool {
         !matches!(self.verdict, Verdict::Ok | Verdict::Unknown) && !self.is_lawful
+    }
+
+    /// The input on which it fails, as the source's interface with that input's values and lanes.
+    pub fn input(&self) -> Option<&Interface> {
+        self.witness.as_ref().map(|witness| &witness.input)
+    }
+
+    /// The same result, taken back to `unknown`. What it said stays as a note.
+    pub(crate) fn doubted(self, message: String) -> Outcome {
+        let notes = [self.message].into_iter().chain(self.notes).collect();
+        let unknown = Outcome::new(&self.kernel, &self.machine, Verdict::Unknown, message);
+        Outcome { notes, witness: self.witness, spots: self.spots, evidence: self.evidence, ..unknown }
     }
 
     /// Its share of the command's exit status: 0, 1 or 3.
@@ -96,7 +129,14 @@ impl Outcome {
 impl std::fmt::Display for Outcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {} on {}: {}", self.verdict, self.kernel, self.machine, self.message)?;
-        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
+    }
+}
+
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}. Input: {}", self.verdict, self.message, self.input)
     }
 }
 
@@ -106,6 +146,13 @@ impl std::fmt::Display for Outcome {
 pub enum Side {
     Before,
     After,
+}
+
+impl Side {
+    /// The file that the lines of some code are in.
+    pub fn of(runner: &Runner) -> Side {
+        if runner.is_output() { Side::After } else { Side::Before }
+    }
 }
 
 /// A line at fault.
@@ -121,6 +168,8 @@ pub struct Spot {
 pub struct Witness {
     pub input: Interface,
     pub schedule: Schedule,
+    /// Whether the input is the one that the file declares, and so needs no words.
+    pub is_in_file: bool,
 }
 
 /// Lanes by time.

@@ -2,25 +2,28 @@
 //!
 //! What a search finds on a machine is a script of choices, which is judged and explained like any other run.
 
-use super::baseline::Baseline;
-use super::checker::{own_failure, replay_alone, run_alone};
-use super::explain::{Explainer, Source};
-use super::judge::{Failure, Judge, Judgement, failing_ensure, out_of_steps};
-use super::reachable::can_hang;
+use super::evidence::Skip;
+use super::explain::{Expected, Explainer, replay_alone};
+use super::judge::{
+    Baseline, Failure, Judge, Judgement, failing_ensure, out_of_steps, own_failure, own_steps, own_warp,
+};
+use super::outcome::Outcome;
 use super::searches::{Hangs, Searched};
-use super::{Outcome, Run, Settings, Side, Subject};
+use super::settings::Settings;
 use crate::explore::interleavings::{Interleavings, Judged, Move, Witness, interleavings};
 use crate::explore::orders::{Orders, orders};
 use crate::explore::{Bound, Fairness, Progress};
-use crate::kernel::{Interface, Kernel, Verdict};
+use crate::kernel::{Kernel, Observed, Verdict};
+use crate::machine::Executable;
 use crate::reference::Reference;
+use crate::run::{Run, Runner};
 use crate::warp::{Access, Choices, Ending, Mask, Memory, Schedule, Warp};
 
 /// A judgement, or a failure that has been explained.
 pub type Found = Result<Judgement, Box<Outcome>>;
 
 /// The schedules that one check searches, over all of its inputs.
-pub struct Schedules<'a> {
+pub struct Search<'a> {
     pub settings: &'a Settings,
     /// `None` until there has been a search.
     pub searched: Option<Searched>,
@@ -36,92 +39,67 @@ fn is_open(found: &Found) -> bool {
         || found.as_ref().is_err_and(|outcome| outcome.is_lawful)
 }
 
-impl Schedules<'_> {
+impl Search<'_> {
     fn wants_all(&self) -> bool {
         self.settings.searches.all_schedules
     }
 
-    /// Goes on from `first`, which is what one schedule of the subject gave.
-    pub fn against_source(&mut self, judge: &Judge, subject_shares: bool, first: Found) -> Found {
-        let baseline = judge.baseline;
-        if !(self.wants_all() || subject_shares || baseline.shares_memory()) || !(is_open(&first) || is_hang(&first)) {
-            return first;
-        }
-        let mut found = match judge.subject {
-            Subject::Kernel(kernel) => self.of_compiled_kernel(judge, kernel, first),
-            Subject::Program(..) => {
+    /// Whether to go on from `first`, which is what one schedule gave.
+    pub fn is_called_for(&self, shares_memory: bool, first: &Found) -> bool {
+        (self.wants_all() || shares_memory) && (is_open(first) || is_hang(first))
+    }
+
+    pub fn against_source(&mut self, judge: &Judge, observed: &Observed, first: Found) -> Found {
+        match (judge.subject.reference(), judge.subject.program()) {
+            (Some(reference), _) => self.of_compiled_kernel(judge, reference, observed, first),
+            (_, Some(program)) => {
                 let mut warp = judge.warp(&self.settings.schedule);
                 (warp.log.accesses, warp.log.meetings) = (None, None);
-                self.of_machine(judge.subject, warp, baseline.is_declared, first, |schedule| {
+                self.of_machine(program, warp, judge.baseline, first, |schedule| {
                     match judge.judge(&judge.run(judge.warp(schedule), &mut [])) {
-                        Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, schedule))),
+                        Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, schedule, observed))),
                         other => Ok(other),
                     }
                 })
             }
-        };
-        if let Err(outcome) = &mut found
-            && outcome.verdict == Verdict::Deadlock
-            && !outcome.kernel_to_blame
-            && baseline.shares_memory()
-            && *baseline.can_hang.get_or_init(|| {
-                can_hang(judge.reference, &baseline.input, self.settings.searches.for_reference(baseline.is_declared))
-            })
-        {
-            outcome.kernel_to_blame = true;
-            outcome.notes.retain(|note| !note.contains("SIMT-induced"));
-            outcome.notes.push("The kernel is to blame: independent lanes can hang too, under fair scheduling.".into());
+            _ => first,
         }
-        found
     }
 
-    /// Checks a program that has no kernel.
-    pub fn of_program_alone(mut self, subject: &Subject) -> Outcome {
-        let (_, ran) = run_alone(subject, self.settings, false, &mut []);
-        let first = match ran.verdict {
-            Verdict::Ok => Ok(Judgement::Holds),
-            Verdict::Deadlock => Err(Box::new(ran.clone())),
-            _ => return ran,
-        };
-        let (input, settings) = (subject.interface(), self.settings);
+    /// Searches a kernel or a program by itself.
+    pub fn alone(&mut self, own: &Runner, baseline: &Baseline, first: Found) -> Found {
+        if let Some(reference) = own.reference() {
+            return self.of_reference(own, reference, baseline, first);
+        }
+        let Some(program) = own.program() else { return first };
+        let (settings, is_declared) = (self.settings, baseline.is_declared());
         let start = |schedule: &Schedule| {
-            let mut warp = subject.warp(input);
+            let mut warp = own_warp(own, &baseline.input, settings, baseline.recording.most_work);
             warp.schedule = schedule.clone();
             warp
         };
-        let found = self.of_machine(subject, start(&settings.schedule), true, first, |schedule| {
-            let run = subject.run(start(schedule), settings.subject_steps(true), &mut []);
-            let settings = Settings { schedule: schedule.clone(), ..settings.clone() };
-            match own_failure(&run, input, true) {
-                Some(failure) => Err(Box::new(replay_alone(subject, input, failure, &settings))),
-                None if run.ending == Ending::OutOfSteps => {
-                    Ok(Judgement::Unknown(out_of_steps(settings.subject_steps(true))))
-                }
+        self.of_machine(program, start(&settings.schedule), baseline, first, |schedule| {
+            let steps = own_steps(own, settings, is_declared);
+            let run = own.run(start(schedule), steps, &mut []);
+            match own_failure(&run, &baseline.input, is_declared) {
+                Some(failure) => Err(Box::new(replay_alone(own, baseline, failure, schedule, settings))),
+                None if run.ending == Ending::OutOfSteps => Ok(Judgement::Unknown(out_of_steps(steps))),
                 None => Ok(Judgement::Holds),
             }
-        });
-        let unknown = |why| Outcome::new(&ran.kernel, &ran.machine, Verdict::Unknown, why);
-        let mut outcome = match found {
-            Err(outcome) => *outcome,
-            Ok(Judgement::Unknown(why)) => unknown(why),
-            Ok(_) if settings.searches.all_paths => {
-                unknown("--all-paths needs the program's kernel: use `validate`".into())
-            }
-            Ok(_) => Outcome { message: "finishes on 1 input, and is compared with nothing".into(), ..ran },
-        };
-        self.report(&mut outcome);
-        outcome
+        })
     }
 
     fn of_machine(
         &mut self,
-        subject: &Subject,
-        warp: Warp,
-        is_declared: bool,
+        program: &dyn Executable,
+        mut warp: Warp,
+        baseline: &Baseline,
         first: Found,
         judge: impl Fn(&Schedule) -> Found,
     ) -> Found {
-        let Some(program) = subject.program() else { return first };
+        // A search has bounds of its own.
+        (warp.budget, warp.log.volatiles) = (self.settings.budget(u64::MAX), None);
+        let is_declared = baseline.is_declared();
         let Orders { size, bound, outcomes, trap, hang } =
             orders(program, warp, self.wants_all(), &self.settings.searches.for_machine(is_declared));
         self.searched.get_or_insert_default().add(size, bound);
@@ -181,19 +159,16 @@ impl Schedules<'_> {
     }
 
     /// The kernel by itself. `first` is what its one fair schedule gave.
-    pub fn of_reference(&mut self, reference: &Reference, baseline: &Baseline, first: Found) -> Found {
-        if !(self.wants_all() || baseline.shares_memory()) || !(is_open(&first) || is_hang(&first)) {
-            return first;
-        }
-        let (input, settings) = (&baseline.input, self.settings.searches.for_reference(baseline.is_declared));
-        let failure = |memory: &Memory| failing_ensure(input, memory).filter(|_| baseline.is_declared);
+    fn of_reference(&mut self, own: &Runner, reference: &Reference, baseline: &Baseline, first: Found) -> Found {
+        let (input, settings) = (&baseline.input, self.settings.searches.for_reference(baseline.is_declared()));
+        let failure = |memory: &Memory| if baseline.is_declared() { failing_ensure(input, memory) } else { None };
         let Interleavings { size, bound, can_finish, witness } =
             interleavings(reference, input, &settings, Judged::Ensures, &mut |memory| failure(memory).is_some());
         self.searched.get_or_insert_default().add(size, bound);
         let found = match witness {
             Some(witness) => {
                 let at_end = failure(&witness.warp.data.memory);
-                let mut outcome = self.explain(reference.kernel, input, witness, at_end, None);
+                let mut outcome = self.explain((own, reference), baseline, witness, at_end, None);
                 outcome.kernel_to_blame = true;
                 Err(Box::new(outcome))
             }
@@ -210,13 +185,22 @@ impl Schedules<'_> {
     }
 
     /// A compiler's output as independent lanes: each of its outcomes has to be one of the source's.
-    fn of_compiled_kernel(&mut self, judge: &Judge, kernel: &Kernel, first: Found) -> Found {
+    fn of_compiled_kernel(&mut self, judge: &Judge, reference: &Reference, observed: &Observed, first: Found) -> Found {
         let (baseline, input) = (judge.baseline, judge.subject.bind(&judge.baseline.input));
-        let (reference, settings) =
-            (Reference::new(kernel), self.settings.searches.for_reference(baseline.is_declared));
+        let log = &baseline.run.warp.log;
+        // The source's outcomes are searched with one choice for each value that it leaves open.
+        if log.picked_a_value || log.widened {
+            return first;
+        }
+        let settings = self.settings.searches.for_reference(baseline.is_declared());
         let mut doubt = None;
         let mut failure = |memory: &Memory| match judge.reachable().includes(memory) {
-            Ok(true) => failing_ensure(&baseline.input, memory).filter(|_| baseline.is_declared),
+            Ok(true) if baseline.is_declared() => failing_ensure(&baseline.input, memory),
+            Ok(true) => None,
+            Ok(false) if judge.may_round_otherwise() => {
+                doubt = Some("the source leaves floats open, which a search of schedules does not follow".into());
+                None
+            }
             Ok(false) => Some(Failure::Memory),
             Err(why) => {
                 doubt = Some(why);
@@ -224,7 +208,7 @@ impl Schedules<'_> {
             }
         };
         let Interleavings { size, bound, can_finish, witness } =
-            interleavings(&reference, &input, &settings, Judged::Memory, &mut |memory| failure(memory).is_some());
+            interleavings(reference, &input, &settings, Judged::Memory, &mut |memory| failure(memory).is_some());
         let at_end = witness
             .as_ref()
             .filter(|found| found.ending == Ending::Finished)
@@ -235,13 +219,13 @@ impl Schedules<'_> {
         let is_sources_own =
             |witness: &Witness| matches!(witness.ending, Ending::Trapped(_)) && judge.reachable().can_trap;
         let found = match (witness, doubt) {
-            _ if baseline.run.warp.log.picked_a_value => return first,
-            (Some(witness), _) if is_sources_own(&witness) => {
-                Ok(Judgement::Skipped("the source has undefined behaviour"))
-            }
+            (Some(witness), _) if is_sources_own(&witness) => Ok(Judgement::Skipped(Skip::UndefinedBehaviour)),
             (Some(witness), _) if is_open(&first) => {
-                let source = Source { kernel: judge.reference.kernel, run: &baseline.run, shares_memory: true };
-                Err(Box::new(self.explain(kernel, &baseline.input, witness, at_end, Some(source))))
+                let can_hang =
+                    matches!(witness.ending, Ending::Stuck | Ending::Repeats { .. }) && judge.source_can_hang();
+                let (kernel, run) = (&judge.source.kernel, &baseline.run);
+                let source = Expected { kernel, observed, run, widest: None, shares_memory: true, can_hang };
+                Err(Box::new(self.explain((judge.subject, reference), baseline, witness, at_end, Some(source))))
             }
             (_, Some(why)) if self.wants_all() && is_open(&first) => return Ok(Judgement::Unknown(why)),
             _ => first,
@@ -252,22 +236,26 @@ impl Schedules<'_> {
     /// `at_end` is what is wrong with the witness's memory, if it finishes.
     fn explain(
         &mut self,
-        kernel: &Kernel,
-        input: &Interface,
+        (subject, reference): (&Runner, &Reference),
+        baseline: &Baseline,
         witness: Witness,
         at_end: Option<Failure>,
-        source: Option<Source>,
+        source: Option<Expected>,
     ) -> Outcome {
+        let kernel = reference.kernel;
         let Witness { ending, moves, mut warp, mut threads } = witness;
-        let (failure, period) = match ending {
+        let (failure, period) = match &ending {
             Ending::Finished => (at_end, 0),
+            Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => {
+                return Outcome::new(&baseline.input.name, subject.machine(), Verdict::Unknown, &trap.message);
+            }
             Ending::Trapped(_) => (Some(Failure::Trap), 0),
-            Ending::Repeats { period } => (Some(Failure::Hang), period as usize),
+            Ending::Repeats { period } => (Some(Failure::Hang), *period as usize),
             _ => (Some(Failure::Hang), 0),
         };
         let (stem, lap) = moves.split_at(moves.len() - period);
         let moving = lap.iter().fold(Mask::NONE, |all, made| all | made.lanes);
-        let passed_over = if period > 0 { Reference::new(kernel).enabled(&threads) - moving } else { Mask::NONE };
+        let passed_over = if period > 0 { reference.enabled(&threads) - moving } else { Mask::NONE };
         passed_over.iter().for_each(|lane| _ = threads.take(Mask::lane(lane)));
         if let Some(trace) = warp.log.trace.as_mut().filter(|_| period > 0) {
             // The explanation takes its loop from a trace that goes round it many times.
@@ -278,8 +266,8 @@ impl Schedules<'_> {
         let [stem, lap] = [stem, lap]
             .map(|moves| moves.iter().map(|made| describe(made, kernel, &warp.data.memory)).collect::<Vec<_>>());
         let run = Run { ending, warp, groups: Vec::new(), threads: Some(threads) };
-        let side = if source.is_some() { Side::After } else { Side::Before };
-        let explainer = Explainer { subject: &Subject::Kernel(kernel.clone()), run: &run, input, side, source };
+        let explainer =
+            Explainer { subject, run: &run, input: &baseline.input, is_in_file: baseline.is_declared(), source };
         let mut outcome = explainer.explain(failure, &self.settings.schedule);
         outcome.notes.extend(listed(if lap.is_empty() { "Schedule" } else { "Stem" }, &stem));
         outcome.notes.extend(listed("Loop", &lap));
@@ -299,24 +287,6 @@ impl Schedules<'_> {
             (Progress::Unfair, _) => "with no fairness".into(),
             (progress, fairness) => format!("with `{progress}` progress and {fairness} fairness"),
         }
-    }
-
-    /// Adds the searches to the verdict, and says in an `ok` what they covered.
-    pub fn report(self, outcome: &mut Outcome) {
-        let Some(searched) = &self.searched else { return };
-        if outcome.verdict == Verdict::Ok {
-            let scope = match searched.bound {
-                Some(bound) => format!("not all schedules were run: their search stopped at {bound}"),
-                None if &*outcome.machine == "reference" => {
-                    format!("every interleaving was searched, {}", self.model())
-                }
-                None if self.wants_all() => "every schedule was searched".into(),
-                None => "every order of accesses was searched, with one order of sides".into(),
-            };
-            outcome.message = format!("{}; {scope}", outcome.message.split(';').next().unwrap_or_default());
-            outcome.all_schedules = searched.bound.is_none();
-        }
-        outcome.search = self.searched.map(Box::new);
     }
 }
 

@@ -40,7 +40,7 @@ impl Searches {
     }
 
     /// The options that ask for these searches, each after a space.
-    pub(super) fn flags(&self) -> String {
+    pub fn flags(&self) -> String {
         let lanes = (self.all_paths && self.path_lanes != 3).then(|| format!(" --lanes {}", self.path_lanes));
         let flags = [self.all_schedules.then_some(" --all-schedules"), self.all_paths.then_some(" --all-paths")];
         flags.into_iter().chain([lanes.as_deref()]).flatten().collect()

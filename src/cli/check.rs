@@ -2,19 +2,26 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{Args, Parser};
+use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use super::args::{Cli, Command, OutputArgs, Tuning};
+use super::flags::Typed;
 use super::input;
-use super::output::{Forms, complain};
+use super::output::{Forms, OutputArgs, complain};
+use super::solver::SolverArgs;
+use super::tuning::Tuning;
 use crate::campaign::Error;
-use crate::check::{Checker, Outcome, Settings, Solving, Subject, Target, check_alone, lockstep_hazard, take_output};
-use crate::format::load::{Content, Format, Request, Unit};
-use crate::kernel::{Interface, Kernel, Name, SyntaxError, Verdict};
-use crate::machine::Kind;
+use crate::check::{self, Settings, Target};
+use crate::library::files::{self, Progress, Request, Row, check_text, validate_texts};
+use crate::library::nothing_to_check;
 use crate::report::{Case, Checked, File, html, json, junit, terminal, worst};
+use crate::smt::duration;
+
+/// The backstop of a check that asks for no proof and no other bound.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct CheckArgs {
@@ -40,17 +47,23 @@ struct Common {
     /// Only the kernel or function of this name
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Make warnings findings
+    #[arg(long)]
+    strict: bool,
+    /// The most time for one kernel [default: 60s, or none with a proof, a search, --samples or --max-steps]
+    #[arg(long, value_name = "T", value_parser = duration)]
+    timeout: Option<Duration>,
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]
-    solving: Solving,
+    solver: SolverArgs,
     #[command(flatten)]
     output: OutputArgs,
 }
 
-pub struct Results {
-    pub cases: Vec<Case>,
-    pub errors: Vec<String>,
+struct Results {
+    cases: Vec<Case>,
+    errors: Vec<String>,
 }
 
 impl Forms for Results {
@@ -71,288 +84,170 @@ impl Forms for Results {
     }
 }
 
-impl Common {
-    fn settings(&self, tuning: &Tuning, format: Format) -> Settings {
-        let solving = Solving { lanes_are_chosen: tuning.lanes.is_some(), ..self.solving.clone() };
-        Settings { input_is_declared: format.is_ours(), solving, ..tuning.settings() }
+/// One run of either command.
+struct Job<'a> {
+    common: &'a Common,
+    typed: &'a Typed,
+    solving: check::Solving,
+    keeps_code: bool,
+    /// Drawn on standard error, and only if that is a terminal.
+    progress: ProgressBar,
+}
+
+/// A file's cases, and the machines that our own lowerings ran on for them.
+type Found = Result<(Vec<Case>, Vec<String>), Error>;
+
+impl<'a> Job<'a> {
+    fn new(common: &'a Common, typed: &'a Typed) -> Result<Job<'a>, Error> {
+        Target::list(&common.tuning.machines)?;
+        let style = ProgressStyle::with_template("{spinner} {pos}/{len} kernels, {elapsed}: {wide_msg}");
+        let progress = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Ok(Job {
+            common,
+            typed,
+            solving: common.solver.solving(typed)?,
+            keeps_code: common.output.html.is_some(),
+            progress,
+        })
     }
 
-    fn wants(&self, unit: &Unit) -> bool {
-        self.kernel.as_ref().is_none_or(|wanted| *unit.name == **wanted)
+    fn settings(&self, tuning: &Tuning) -> Settings {
+        let settings = Settings { solving: self.solving.clone(), strict: self.common.strict, ..tuning.settings() };
+        let searches = &settings.searches;
+        let asks_for_more =
+            searches.all_schedules || searches.all_paths || self.solving.all_inputs || tuning.sets_bounds();
+        Settings { timeout: self.common.timeout.or((!asks_for_more).then_some(TIMEOUT)), ..settings }
+    }
+
+    fn show(&self, progress: Progress) {
+        match progress {
+            Progress::Found(count) if !self.progress.is_hidden() => {
+                self.progress.inc_length(count as u64);
+                self.progress.enable_steady_tick(Duration::from_millis(200));
+            }
+            Progress::Found(_) => {}
+            Progress::Started(name) => self.progress.set_message(crate::report::plain(name)),
+            Progress::Finished => self.progress.inc(1),
+        }
+    }
+
+    /// Checks one file, or validates the second against the first.
+    fn run(&self, before: Arc<File>, after: Option<Arc<File>>) -> Found {
+        let tuning = self.common.tuning.for_file(after.as_ref().unwrap_or(&before))?;
+        let settings = &self.settings(&tuning);
+        let (kernel, progress) = (self.common.kernel.as_deref(), &|progress: Progress| self.show(progress));
+        let request = Request { kernel, machines: &tuning.machines, settings, keeps_code: self.keeps_code, progress };
+        let rows = match &after {
+            None => check_text(&before.text, &request),
+            Some(after) => validate_texts([&before.text, &after.text], &request),
+        };
+        let rows = rows.map_err(|error| match (error, &after) {
+            (files::Error::Output(error), Some(after)) => input::located(after, &error),
+            (files::Error::Source(error), _) => input::located(&before, &error),
+            (other, _) => Error(format!("{}: {other}", before.path)),
+        })?;
+
+        let mut words = vec!["warpcheck", if after.is_some() { "validate" } else { "check" }, &before.path];
+        words.extend(after.as_ref().map(|after| &*after.path));
+        let (names_kernel, is_lowered) = (rows.len() > 1 && kernel.is_none(), rows.iter().any(|row| row.is_lowered));
+        let with_replay = |check::Checked { subject, outcome, .. }| {
+            let mut words = words.clone();
+            if names_kernel {
+                words.extend(["--kernel", &outcome.kernel]);
+            }
+            words.extend(["--machine", &outcome.machine]);
+            // A command for this machine alone would refuse the options of the others.
+            let ran = [&*outcome.machine];
+            let flags = self
+                .typed
+                .to_replay(|one| one.refuse_for(&ran, if is_lowered { &ran } else { &[] }, tuning.inject).is_ok());
+            let replay = shlex::try_join(words.into_iter().chain(flags.iter().map(String::as_str))).unwrap_or_default();
+            Checked { subject, outcome, replay }
+        };
+        let lowered = rows.iter().filter(|row| row.is_lowered).flat_map(|row| &row.checked);
+        let lowered = lowered.map(|checked| checked.outcome.machine.to_string()).collect();
+        let case = |Row { kernel, checked, .. }| Case {
+            before: before.clone(),
+            after: after.clone(),
+            kernel,
+            schedule: settings.schedule.clone(),
+            checked: checked.into_iter().map(with_replay).collect(),
+        };
+        Ok((rows.into_iter().map(case).collect(), lowered))
     }
 
     /// One bad file does not hide the verdicts of the others.
-    fn deliver(&self, found: Vec<Result<Vec<Case>, Error>>) -> Result<u8, Error> {
-        let mut results = Results { cases: Vec::new(), errors: Vec::new() };
+    fn deliver(&self, found: Vec<Found>) -> Result<u8, Error> {
+        self.progress.finish_and_clear();
+        let (mut results, mut lowered) = (Results { cases: Vec::new(), errors: Vec::new() }, Vec::new());
         for result in found {
             match result {
-                Ok(cases) => results.cases.extend(cases),
+                Ok((cases, machines)) => {
+                    results.cases.extend(cases);
+                    lowered.extend(machines);
+                }
                 Err(Error(message)) => results.errors.push(message),
             }
         }
-        if results.cases.is_empty() && results.errors.is_empty() {
-            results.errors.push(
-                self.kernel
-                    .as_ref()
-                    .map_or("there is no kernel to check".into(), |name| format!("there is no kernel `{name}`")),
-            );
+        let outcomes = || results.cases.iter().flat_map(|case| &case.checked).map(|checked| &checked.outcome);
+        if results.errors.is_empty() {
+            // Which options matter is known only once every file has been read.
+            let ran: Vec<&str> = outcomes().map(|outcome| &*outcome.machine).chain(self.named_machines()).collect();
+            let lowered: Vec<&str> = lowered.iter().map(String::as_str).collect();
+            let lowered =
+                if lowered.is_empty() { lowered } else { lowered.into_iter().chain(self.named_machines()).collect() };
+            if results.cases.is_empty() {
+                results.errors.push(nothing_to_check(self.common.kernel.as_deref()));
+            } else {
+                self.typed.refuse_for(&ran, &lowered, self.common.tuning.inject)?;
+            }
         }
         results.errors.iter().for_each(|error| complain(error));
         let statuses = results.cases.iter().flat_map(|case| &case.checked).map(|checked| checked.outcome.status());
-        self.output.deliver(&results, worst(statuses.chain(results.errors.iter().map(|_| 2))))
+        self.common.output.deliver(&results, worst(statuses.chain(results.errors.iter().map(|_| 2))))
+    }
+
+    /// A failure on the reference ends a validation before these run.
+    fn named_machines(&self) -> Vec<&'static str> {
+        let names = &self.common.tuning.machines;
+        let targets = if names.is_empty() { Vec::new() } else { Target::list(names).unwrap_or_default() };
+        targets.into_iter().map(Target::name).collect()
     }
 }
 
-/// Builds the commands that replay results.
-struct Replay<'a> {
-    words: Vec<&'a str>,
-    flags: &'a [String],
-    /// Whether the file has several kernels, so that the command has to name one.
-    names_kernel: bool,
-}
-
-impl Replay<'_> {
-    fn checked(&self, subject: Option<Subject>, outcome: Outcome) -> Checked {
-        let kernel = (self.names_kernel && !self.flags.iter().any(|flag| flag == "--kernel"))
-            .then_some(["--kernel", &outcome.kernel]);
-        let words =
-            self.words.iter().copied().chain(kernel.into_iter().flatten()).chain(["--machine", &outcome.machine]);
-        let replay = shlex::try_join(words.chain(self.flags.iter().map(String::as_str))).unwrap_or_default();
-        Checked { subject, outcome, replay }
-    }
-}
-
-/// The targets of a file's `expect` lines.
-fn expected_targets(file: &File, interface: &Interface) -> Result<Vec<Target>, Error> {
-    let at = |line: crate::kernel::Line, message| {
-        input::located(file, &SyntaxError::new(line.number().unwrap_or(1), 1, message))
-    };
-    interface
-        .expects
-        .iter()
-        .map(|expect| Target::named(&expect.machine).map_err(|message| at(expect.line, message)))
-        .collect()
-}
-
-fn with_expectation(mut outcome: Outcome, interface: &Interface) -> Outcome {
-    outcome.expected =
-        interface.expects.iter().find(|expect| expect.machine == outcome.machine).map(|expect| expect.verdict);
-    outcome
-}
-
-/// The targets asked for, or else `default` and those that `expect` lines name.
-fn targets_for(tuning: &Tuning, file: &File, interface: &Interface, default: &[String]) -> Result<Vec<Target>, Error> {
-    let expected = expected_targets(file, interface)?;
-    if !tuning.machines.is_empty() {
-        return Ok(Target::list(&tuning.machines)?);
-    }
-    let names: Vec<String> =
-        Target::list(default)?.into_iter().chain(expected).map(|target| target.name().into()).collect();
-    Ok(Target::list(&names)?)
-}
-
-/// Reads a file of programs once for each machine that it is to run on. A file of kernels is read once.
-fn readings(file: &File, tuning: &Tuning, request: Request) -> Result<(Format, Vec<Vec<Unit>>), Error> {
-    let (format, units) = input::load(file, request)?;
-    let program = units
-        .iter()
-        .find_map(|unit| if let Ok(Content::Program(program)) = &unit.content { Some(program) } else { None });
-    let Some(program) = program else { return Ok((format, vec![units])) };
-    let own = program.machine();
-    let targets = targets_for(tuning, file, &program.code().interface, &[own.into()])?;
-    let is_any_machine = tuning.machines.iter().any(|name| name == "all");
-    let (mut readings, mut own_units) = (Vec::new(), Some(units));
-    for target in targets {
-        let read_as = |machine: &Kind| input::load(file, Request { machine: Some(machine), ..request });
-        match target.machine().filter(|machine| machine.name == own || machine.shares_programs_with(own)) {
-            Some(machine) if machine.name == own => readings.extend(own_units.take()),
-            Some(machine) => readings.push(read_as(machine)?.1),
-            None if is_any_machine => {}
-            None => return Err(Error(format!("{}: a program for {own} cannot run on {}", file.path, target.name()))),
+pub fn check(args: &CheckArgs, typed: &Typed) -> Result<u8, Error> {
+    let job = Job::new(&args.common, typed)?;
+    let mut paths: Vec<Result<PathBuf, Error>> = Vec::new();
+    for path in &args.paths {
+        match input::expand(path) {
+            Ok(found) => paths.extend(found.into_iter().map(Ok)),
+            Err(error) => paths.push(Err(error)),
         }
     }
-    Ok((format, readings))
+    args.common.output.spare(paths.iter().flatten().map(PathBuf::as_path))?;
+    job.deliver(paths.into_par_iter().with_max_len(1).map(|path| job.run(input::read(&path?)?, None)).collect())
 }
 
-/// Refuses an `--arg` or a `--buffer` that none of `interfaces` has, unless there is none to have it.
-pub fn known_pins<'a>(
-    settings: &Settings,
-    interfaces: impl Iterator<Item = &'a Interface> + Clone,
-) -> Result<(), Error> {
-    let unknown = settings.pins.iter().find(|pin| !interfaces.clone().any(|interface| pin.applies_to(interface)));
-    let Some((pin, first)) = unknown.zip(interfaces.clone().next()) else { return Ok(()) };
-    let buffers = first.buffers.iter().filter(|buffer| buffer.space.is_observed()).map(|buffer| &*buffer.name);
-    let names: indexmap::IndexSet<&str> =
-        first.arguments.iter().map(|argument| &*argument.name).chain(buffers).collect();
-    let names: Vec<&str> = names.into_iter().take(20).collect();
-    Err(Error(format!("there is no argument or buffer `{}`; `{}` has: {}", pin.name, first.name, names.join(", "))))
+pub fn validate(args: &ValidateArgs, typed: &Typed) -> Result<u8, Error> {
+    let job = Job::new(&args.common, typed)?;
+    args.common.output.spare([&*args.before, &*args.after])?;
+    job.deliver(vec![input::read(&args.before).and_then(|before| job.run(before, Some(input::read(&args.after)?)))])
 }
 
-fn unsupported(name: &Name, machine: &str, why: &str) -> Outcome {
-    Outcome::new(name, machine, Verdict::Unknown, why)
+/// The commands that only read files.
+#[derive(Parser)]
+enum Replayed {
+    Check(CheckArgs),
+    Validate(ValidateArgs),
 }
 
-fn check_file(path: &Path, common: &Common, flags: &[String]) -> Result<Vec<Case>, Error> {
-    let file = input::read(path)?;
-    let tuning = common.tuning.for_file(&file)?;
-    let (format, readings) = readings(&file, &tuning, Request { lanes: tuning.lanes, ..Request::default() })?;
-    let settings = common.settings(&tuning, format);
-    let replay = Replay {
-        words: vec!["warpcheck", "check", &file.path],
-        flags,
-        names_kernel: readings.iter().any(|units| units.len() > 1),
-    };
-    let kernels = readings.iter().flatten().filter_map(|unit| match &unit.content {
-        Ok(Content::Kernel(kernel)) => Some(&kernel.interface),
-        _ => None,
-    });
-    known_pins(&settings, kernels)?;
-    let mut cases = indexmap::IndexMap::<Name, Case>::new();
-    for unit in readings.into_iter().flatten().filter(|unit| common.wants(unit)) {
-        let case = cases.entry(unit.name.clone()).or_insert_with(|| Case {
-            before: file.clone(),
-            after: None,
-            kernel: None,
-            schedule: settings.schedule.clone(),
-            checked: Vec::new(),
-        });
-        match unit.content {
-            Err(why) if case.checked.is_empty() => {
-                let machines = match format.own_machine(&file.text) {
-                    Some(own) => vec![own],
-                    None => Target::list(&tuning.machines)?.into_iter().map(Target::name).collect(),
-                };
-                let outcomes = machines.into_iter().map(|machine| unsupported(&unit.name, machine, &why.0));
-                case.checked.extend(outcomes.map(|outcome| replay.checked(None, outcome)));
-            }
-            Err(_) => {}
-            Ok(Content::Kernel(kernel)) => {
-                let checker = Checker::new(&kernel, &settings);
-                for target in targets_for(&tuning, &file, &kernel.interface, &[])? {
-                    let (subject, outcome) = checker.check_target(target, &mut Vec::new());
-                    case.checked.push(replay.checked(subject, with_expectation(outcome, &kernel.interface)));
-                }
-                drop(checker);
-                case.kernel = Some(kernel);
-            }
-            Ok(program) => {
-                let subject = Subject::of(program, format);
-                let outcome = with_expectation(check_alone(&subject, &settings), subject.interface());
-                case.checked.push(replay.checked(Some(subject), outcome));
-            }
-        }
-    }
-    Ok(cases.into_values().collect())
-}
-
-pub fn check(args: &CheckArgs, flags: &[String]) -> Result<u8, Error> {
-    Target::list(&args.common.tuning.machines)?;
-    args.common.solving.is_available()?;
-    let paths: Vec<Result<PathBuf, Error>> = args
-        .paths
-        .iter()
-        .flat_map(|path| {
-            input::expand(path).map_or_else(|error| vec![Err(error)], |paths| paths.into_iter().map(Ok).collect())
-        })
-        .collect();
-    args.common.deliver(paths.into_par_iter().map(|path| check_file(&path?, &args.common, flags)).collect())
-}
-
-/// What one kernel's output gets: a program on its machine, or another kernel as independent lanes.
-fn validate_output(checker: &Checker, output: Subject, replay: &Replay) -> Vec<Checked> {
-    let mut outcome = checker.check(&output);
-    if output.program().is_some() {
-        outcome = with_expectation(outcome, output.interface());
-    }
-    let stack = Kind::named("stack").ok().filter(|_| !outcome.is_failure());
-    let hazard = stack.and_then(|stack| lockstep_hazard(checker, &output, stack));
-    let hazard = hazard.map(|(program, hang)| replay.checked(Some(program), hang));
-    [replay.checked(Some(output), outcome)].into_iter().chain(hazard).collect()
-}
-
-fn validate_files(
-    before: &Arc<File>,
-    after: &Arc<File>,
-    common: &Common,
-    flags: &[String],
-) -> Result<Vec<Case>, Error> {
-    let tuning = common.tuning.for_file(after)?;
-    if [before, after].iter().all(|file| Format::of(&file.text) == Some(Format::Llvm)) {
-        let settings = common.settings(&tuning, Format::Llvm);
-        let compared = super::ir::compare([before, after], common.kernel.as_deref(), &tuning, &settings)?;
-        let words = vec!["warpcheck", "validate", &before.path, &after.path];
-        let replay = Replay { words, flags, names_kernel: compared.len() > 1 };
-        let case = |(kernel, results): super::ir::Compared| {
-            let checked = results.into_iter().map(|(subject, outcome)| replay.checked(subject, outcome)).collect();
-            Case {
-                before: before.clone(),
-                after: Some(after.clone()),
-                kernel,
-                checked,
-                schedule: settings.schedule.clone(),
-            }
-        };
-        return Ok(compared.into_iter().map(case).collect());
-    }
-    let (format, units) = input::load(before, Request { lanes: tuning.lanes, ..Request::default() })?;
-    let is_only = units.len() == 1;
-    let mut kernels: Vec<(Name, Result<Kernel, String>)> = Vec::new();
-    for unit in units.into_iter().filter(|unit| common.wants(unit)) {
-        let kernel = match unit.content {
-            Ok(content) => Ok(input::kernel(before, content)?),
-            Err(why) => Err(why.0),
-        };
-        kernels.push((unit.name, kernel));
-    }
-    let sources: Vec<&Interface> =
-        kernels.iter().filter_map(|(_, kernel)| kernel.as_ref().ok()).map(|kernel| &kernel.interface).collect();
-    known_pins(&tuning.settings(), sources.iter().copied())?;
-    let (after_format, mut readings) =
-        readings(after, &tuning, Request { lanes: tuning.lanes, machine: None, sources: &sources })?;
-    let settings = common.settings(&tuning, format);
-    let replay =
-        Replay { words: vec!["warpcheck", "validate", &before.path, &after.path], flags, names_kernel: !is_only };
-    let mut outputs_for = |name: &Name| {
-        readings.iter_mut().map(|outputs| take_output(name, is_only, outputs, after_format)).collect::<Vec<_>>()
-    };
-    let jobs: Vec<_> = kernels.into_iter().map(|(name, kernel)| (outputs_for(&name), name, kernel)).collect();
-    let own_machine = after_format.own_machine(&after.text).unwrap_or("reference");
-    let cases = jobs.into_par_iter().map(|(outputs, name, kernel)| {
-        let checker = kernel.as_ref().map(|kernel| Checker::new(kernel, &settings));
-        let checked = outputs.into_iter().flat_map(|output| match (&checker, output) {
-            (Ok(checker), Ok(output)) => validate_output(checker, output, &replay),
-            (Err(why), _) => vec![replay.checked(None, unsupported(&name, "reference", why))],
-            (_, Err(why)) => vec![replay.checked(None, unsupported(&name, own_machine, &why.0))],
-        });
-        let checked = checked.collect();
-        drop(checker);
-        Case {
-            before: before.clone(),
-            after: Some(after.clone()),
-            kernel: kernel.ok(),
-            schedule: settings.schedule.clone(),
-            checked,
-        }
-    });
-    Ok(cases.collect())
-}
-
-pub fn validate(args: &ValidateArgs, flags: &[String]) -> Result<u8, Error> {
-    Target::list(&args.common.tuning.machines)?;
-    args.common.solving.is_available()?;
-    let cases = input::read(&args.before)
-        .and_then(|before| validate_files(&before, &input::read(&args.after)?, &args.common, flags));
-    args.common.deliver(vec![cases])
-}
-
-/// Runs a saved finding's command again, if it is one that only reads files.
+/// Runs a saved finding's command again, if it is one of those.
 pub fn replay(words: &[String]) -> Option<Case> {
-    let cases = match Cli::try_parse_from(words).ok()?.command {
-        Command::Check(args) => check_file(args.paths.first()?, &args.common, &[]),
-        Command::Validate(args) => {
-            validate_files(&input::read(&args.before).ok()?, &input::read(&args.after).ok()?, &args.common, &[])
-        }
-        _ => return None,
+    let (replayed, typed) = (Replayed::try_parse_from(words).ok()?, Typed::default());
+    let (common, before, after): (_, &Path, _) = match &replayed {
+        Replayed::Check(args) => (&args.common, args.paths.first()?, None),
+        Replayed::Validate(args) => (&args.common, &args.before, Some(input::read(&args.after).ok()?)),
     };
-    cases.ok()?.into_iter().next()
+    let job = Job { keeps_code: true, progress: ProgressBar::hidden(), ..Job::new(common, &typed).ok()? };
+    job.run(input::read(before).ok()?, after).ok()?.0.into_iter().next()
 }

@@ -10,8 +10,9 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use super::args::OutputArgs;
-use super::output::{self, Forms};
+use super::flags::Typed;
+use super::output::{self, Forms, OutputArgs};
+use super::plan::PlanArgs;
 use crate::campaign::{
     Error, INTERRUPTED, Limits, Machines, Merged, Pass, Plan, Record, Source, Store, Tester, drive, merge,
 };
@@ -31,7 +32,7 @@ pub struct FuzzArgs {
     #[arg(long, value_name = "T", value_parser = duration)]
     time: Option<Duration>,
     #[command(flatten)]
-    plan: Plan,
+    plan: PlanArgs,
     /// Threads [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     jobs: Option<u16>,
@@ -51,7 +52,7 @@ pub struct GenArgs {
     #[arg(long, value_name = "N")]
     count: Option<u64>,
     #[command(flatten)]
-    plan: Plan,
+    plan: PlanArgs,
     /// Write one .simt file each into this folder; without it they are only counted
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -99,18 +100,17 @@ fn tester(plan: &Plan) -> Result<Box<dyn Tester>, Error> {
 /// The record to go on from. What `folder` holds is never lost: it is continued, or made again exactly.
 fn record_in(folder: &Path, args: &FuzzArgs, fresh: Record) -> Result<Record, Error> {
     let Some(saved) = Store::load(folder)? else { return Ok(fresh) };
-    let other_shard = (saved.plan.shard() != args.plan.shard()).then(|| format!("it is shard {}", saved.plan.shard()));
-    let difference = args
-        .plan
-        .difference(&saved.plan)
-        .or(other_shard)
-        .filter(|_| !(args.resume && Plan { solver: Default::default(), ..args.plan.clone() } == Plan::default()));
+    let plan = &fresh.plan;
+    let other_shard = (saved.plan.shard() != plan.shard()).then(|| format!("it is shard {}", saved.plan.shard()));
+    // A bare --resume takes the saved options.
+    let is_bare = args.resume && Plan { solver: Default::default(), ..plan.clone() } == Plan::default();
+    let difference = if is_bare { None } else { plan.difference(&saved.plan).or(other_shard) };
     match difference {
         Some(difference) => {
             Err(Error::at(folder, format!("this folder holds another campaign ({difference}): choose another --out")))
         }
         None if args.resume => {
-            let plan = Plan { solver: args.plan.solver.clone(), ..saved.plan };
+            let plan = Plan { solver: plan.solver.clone(), ..saved.plan };
             Ok(Record { count: args.count.or(saved.count), plan, ..saved })
         }
         None if saved.finished && saved.count == fresh.count && args.time.is_none() => Ok(fresh),
@@ -146,24 +146,25 @@ fn progress_bar(record: &Record, time: Option<Duration>) -> impl Fn(&Record) + u
     }
 }
 
-pub fn fuzz(args: FuzzArgs) -> Result<u8, Error> {
+pub fn fuzz(args: &FuzzArgs, typed: &Typed) -> Result<u8, Error> {
+    let plan = args.plan.plan(typed)?;
+    args.output.spare([])?;
     // A second Ctrl-C ends at once. The folder is whole at any moment.
     _ = ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
             std::process::exit(130);
         }
     });
-    let total = Source::new(&args.plan)?.total();
-    tester(&args.plan)?;
+    let total = Source::new(&plan)?.total();
+    tester(&plan)?;
     let fresh = Record {
         count: args.count.or(total).or(args.time.is_none().then_some(DEFAULT_COUNT)),
-        ..Record::new(args.plan.clone())
+        ..Record::new(plan.clone())
     };
     let (mut store, mut record) = match &args.out {
-        Some(folder) => (Store::open(folder.clone())?, record_in(folder, &args, fresh)?),
+        Some(folder) => (Store::open(folder.clone())?, record_in(folder, args, fresh)?),
         None => {
-            let name =
-                rustc_hash::FxBuildHasher.hash_one(json!([args.plan, fresh.count, args.time]).to_string()) as u32;
+            let name = rustc_hash::FxBuildHasher.hash_one(json!([plan, fresh.count, args.time]).to_string()) as u32;
             (Store::on_demand(Path::new("warpcheck-out").join(format!("{name:08x}"))), fresh)
         }
     };
@@ -184,12 +185,15 @@ pub fn fuzz(args: FuzzArgs) -> Result<u8, Error> {
         Err(Error(ref message)) => output::complain(message),
         Ok(()) => {}
     }
-    let status = if driven.is_ok() { record.status() } else { 2 };
+    // An interrupted campaign has not shown what it was asked to.
+    let status = if driven.is_ok() { worst([record.status(), if record.finished { 0 } else { 3 }]) } else { 2 };
     args.output.deliver(&Merged::single(record.located_in(&store.folder)), status)
 }
 
-pub fn generate(args: &GenArgs) -> Result<u8, Error> {
-    let (source, shard) = (Source::new(&args.plan)?, args.plan.shard());
+pub fn generate(args: &GenArgs, typed: &Typed) -> Result<u8, Error> {
+    typed.refuse(&PlanArgs::OF_TESTING, "for `gen`, which tests nothing")?;
+    let plan = args.plan.plan(typed)?;
+    let (source, shard) = (Source::new(&plan)?, plan.shard());
     if let Some(folder) = &args.out {
         std::fs::create_dir_all(folder).map_err(|cause| Error::at(folder, cause))?;
     }
@@ -198,7 +202,9 @@ pub fn generate(args: &GenArgs) -> Result<u8, Error> {
         let Some(sample) = source.sample(shard.index(position))? else { break };
         if let Some(folder) = &args.out {
             let path = folder.join(format!("k{:06}.simt", sample.index));
-            std::fs::write(&path, sample.kernel.to_string()).map_err(|cause| Error::at(&path, cause))?;
+            let text = sample.kernel.to_string();
+            output::spare(&path, [], |old| old == text)?;
+            std::fs::write(&path, text).map_err(|cause| Error::at(&path, cause))?;
         }
         made += 1;
     }
@@ -207,6 +213,7 @@ pub fn generate(args: &GenArgs) -> Result<u8, Error> {
 }
 
 pub fn report(args: &ReportArgs) -> Result<u8, Error> {
+    args.output.spare([])?;
     let merged = merge(&args.folders)?;
     args.output.deliver(&merged, worst([merged.record.status(), if merged.record.finished { 0 } else { 3 }]))
 }

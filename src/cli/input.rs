@@ -5,28 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::campaign::Error;
-use crate::format::load::{self, Content, Format, Request, Unit};
-use crate::kernel::{Kernel, SyntaxError, limits};
+use crate::check::Settings;
+use crate::format::{self, Format, Refusal, text_of};
+use crate::kernel::{Interface, Source, SyntaxError, limits};
+use crate::library::files;
+use crate::machine::Unsupported;
 use crate::report::File;
-
-/// How some files start that people hand us by mistake, and what to do about each.
-const BINARIES: [(&[u8], &str); 6] = [
-    (b"BC\xc0\xde", "this is LLVM bitcode: turn it into text with `llvm-dis`"),
-    (b"\xde\xc0\x17\x0b", "this is LLVM bitcode: turn it into text with `llvm-dis`"),
-    (b"\x7fELF", "this is an ELF binary: list a cubin with `nvdisasm`, or compile for AMD with `-S`"),
-    (
-        b"\x50\xed\x55\xba",
-        "this is a CUDA fat binary: extract a cubin with `cuobjdump -xelf all`, and list it with `nvdisasm`",
-    ),
-    (b"\xff\xfe", "this is UTF-16 text: save it as UTF-8"),
-    (b"\xfe\xff", "this is UTF-16 text: save it as UTF-8"),
-];
-
-/// The same for text, by how one of its first lines starts.
-const OTHER_TEXT: [(&str, &str); 2] = [
-    (".address_size", "this is PTX: compile it with `ptxas`, and list the cubin with `nvdisasm`"),
-    ("Disassembly of section", "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
-];
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<Arc<File>, Error> {
@@ -41,28 +25,6 @@ pub fn read(path: &Path) -> Result<Arc<File>, Error> {
         .map_err(|cause| Error::at(path, cause))?;
     let text = text_of(&bytes).map_err(|why| Error::at(path, why))?;
     Ok(Arc::new(File { path: path.to_string_lossy().into_owned(), text }))
-}
-
-/// The text in a file, however it was saved, or why it has none.
-pub fn text_of(bytes: &[u8]) -> Result<String, String> {
-    if let Some(&(_, advice)) = BINARIES.iter().find(|(start, _)| bytes.starts_with(start)) {
-        return Err(advice.into());
-    }
-    if bytes.len() as u64 > limits::FILE_BYTES {
-        return Err(format!("the file is past the limit of {} MiB: split it", limits::FILE_BYTES >> 20));
-    }
-    if bytes.contains(&0) {
-        return Err("this is a binary file, and warpcheck reads text: .simt, LLVM IR, or a listing".into());
-    }
-    let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_string();
-    if text.trim().is_empty() {
-        return Err("the file is empty: if a tool was to write it, see whether that tool failed".into());
-    }
-    let has_line = |start| text.lines().take(30).any(|line| line.trim_start().starts_with(start));
-    if let Some((_, advice)) = OTHER_TEXT.into_iter().find(|&(start, _)| has_line(start)) {
-        return Err(advice.into());
-    }
-    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// `path` itself, or the inputs at any depth in a folder, sorted. Hidden entries and links to folders are left out.
@@ -112,28 +74,45 @@ pub fn located(file: &File, error: &SyntaxError) -> Error {
     Error(format!("{}:{error}", file.path))
 }
 
-pub fn load(file: &File, request: Request) -> Result<(Format, Vec<Unit>), Error> {
-    load::read(&file.text, request).map_err(|error| located(file, &error))
+/// A file as its format reads it, and the position of its one kernel or program, or of the one called `wanted`.
+pub fn choose<'a>(
+    file: &'a File,
+    lanes: Option<u32>,
+    wanted: Option<&str>,
+) -> Result<(format::File<'a>, usize), Error> {
+    let parsed = format::File::parse(&file.text, lanes).map_err(|error| located(file, &error))?;
+    let only = (parsed.names.len() == 1).then_some(0);
+    let Some(unit) = wanted.map_or(only, |wanted| parsed.names.iter().position(|name| &**name == wanted)) else {
+        let names: Vec<&str> = parsed.names.iter().take(20).map(|name| &**name).collect();
+        return Err(Error(format!("{}: choose one of its kernels with --kernel: {}", file.path, names.join(", "))));
+    };
+    Ok((parsed, unit))
 }
 
-/// The file's one kernel or program, or the one called `wanted`.
-pub fn choose(file: &File, mut units: Vec<Unit>, wanted: Option<&str>) -> Result<Unit, Error> {
-    let found =
-        wanted.map_or((units.len() == 1).then_some(0), |wanted| units.iter().position(|unit| &*unit.name == wanted));
-    found.map(|found| units.swap_remove(found)).ok_or_else(|| {
-        let names: Vec<&str> = units.iter().take(20).map(|unit| &*unit.name).collect();
-        Error(format!("{}: choose one of its kernels with --kernel: {}", file.path, names.join(", ")))
-    })
-}
-
-/// For commands that need a kernel, and cannot use a program.
-pub fn kernel(file: &File, content: Content) -> Result<Kernel, Error> {
-    match content {
-        Content::Kernel(kernel) => Ok(kernel),
-        Content::Program(program) => Err(Error(format!(
-            "{}: this is a program for {}, and a kernel is needed here",
-            file.path,
-            program.machine()
-        ))),
+/// What was read, or why it is `unknown`. Malformed code is an error.
+pub fn supported<T>(file: &File, read: Result<T, Refusal>) -> Result<Result<T, Unsupported>, Error> {
+    match read {
+        Ok(read) => Ok(Ok(read)),
+        Err(Refusal::Unsupported { message, .. }) => Ok(Err(Unsupported(message))),
+        Err(Refusal::Malformed(error)) => Err(located(file, &error)),
     }
+}
+
+/// For commands that need a kernel that they can write out again, and cannot use a program.
+pub fn plain_source(
+    file: &File,
+    lanes: Option<u32>,
+    wanted: Option<&str>,
+) -> Result<Result<Source, Unsupported>, Error> {
+    let (parsed, unit) = choose(file, lanes, wanted)?;
+    if let Some(machine) = parsed.machine(unit) {
+        return Err(Error(format!("{}: this is a program for {machine}, and a kernel is needed here", file.path)));
+    }
+    supported(file, parsed.plain_source(unit))
+}
+
+/// Refuses an `--arg` or a `--buffer` that does not fit `interface`.
+pub fn verify_pins(file: &File, settings: &Settings, interface: &Interface) -> Result<(), Error> {
+    files::verify_pins(settings, [interface.clone()].into_iter())
+        .map_err(|error| Error(format!("{}: {error}", file.path)))
 }

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::args::Tuning;
+use super::flags::{SEARCHES, Typed, choice};
+use super::tuning::Tuning;
 use super::{input, output};
 use crate::campaign::Error;
-use crate::format::load::Request;
 use crate::format::{dot, llvm, promela, ptx};
-use crate::kernel::{Kernel, Name};
+use crate::kernel::{Kernel, Name, Source};
 use crate::machine::predicated::{self, Tables};
 use crate::machine::{Kind, Unsupported};
 use crate::report::{json, plain};
@@ -24,7 +24,7 @@ pub struct LowerArgs {
     #[arg(long, value_name = "T")]
     to: String,
     /// The target of `--to llvm`
-    #[arg(long, value_enum, default_value = "amdgcn")]
+    #[arg(long, value_parser = choice::<llvm::Target>(), default_value = "amdgcn")]
     target: llvm::Target,
     /// Which kernel or function of the file
     #[arg(long, value_name = "NAME")]
@@ -76,12 +76,22 @@ fn translate(
     }))
 }
 
-pub fn lower(args: &LowerArgs) -> Result<u8, Error> {
+pub fn lower(args: &LowerArgs, typed: &Typed) -> Result<u8, Error> {
+    let of_running = ["machine", "sides", "lane-order", "max-steps", "samples"];
+    typed.refuse(&[&of_running[..], &SEARCHES].concat(), "for `lower`, which runs nothing")?;
+    typed.refuse_other_lowerings(&[&args.to], args.tuning.inject)?;
+    if args.to != "llvm" {
+        typed.refuse(&["target"], "without `--to llvm`")?;
+    }
     let file = input::read(&args.file)?;
     let tuning = args.tuning.for_file(&file)?;
-    let (_, units) = input::load(&file, Request { lanes: tuning.lanes, ..Request::default() })?;
-    let translated = match input::choose(&file, units, args.kernel.as_deref())?.content {
-        Ok(content) => translate(&input::kernel(&file, content)?, args, &tuning)?,
+    let translated = match input::plain_source(&file, tuning.lanes, args.kernel.as_deref())? {
+        Ok(Source { mut kernel, .. }) => {
+            let settings = tuning.settings();
+            input::verify_pins(&file, &settings, &kernel.interface)?;
+            settings.pins.iter().for_each(|pin| pin.apply(&mut kernel.interface, 0));
+            translate(&kernel, args, &tuning)?
+        }
         Err(why) => Err(why),
     };
     match translated {

@@ -1,39 +1,47 @@
 //! The `warpcheck` command. docs/commands.md is its manual.
 
-mod args;
 mod check;
+mod command;
+mod flags;
 mod fuzz;
 mod input;
-mod ir;
 mod lower;
 mod output;
 #[cfg(any(test, fuzzing))]
 pub mod parsers;
+mod plan;
 mod run;
 mod search;
 mod shrink;
+mod solver;
+mod tuning;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
 use crate::campaign::Error;
-use args::{Cli, Command};
+use command::{Cli, Command};
+use flags::Typed;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let flags = args::flags_to_replay(&matches);
+    let typed = match matches.subcommand() {
+        Some((name, matches)) => Cli::command().find_subcommand(name).map(|command| Typed::of(command, matches)),
+        None => None,
+    };
+    let typed = &typed.unwrap_or_default();
     let status = match cli.command {
-        Command::Check(args) => check::check(&args, &flags),
-        Command::Validate(args) => check::validate(&args, &flags),
-        Command::Fuzz(args) => fuzz::fuzz(args),
-        Command::Gen(args) => fuzz::generate(&args),
+        Command::Check(args) => check::check(&args, typed),
+        Command::Validate(args) => check::validate(&args, typed),
+        Command::Fuzz(args) => fuzz::fuzz(&args, typed),
+        Command::Gen(args) => fuzz::generate(&args, typed),
         Command::Report(args) => fuzz::report(&args),
-        Command::Run(args) => run::run(&args),
-        Command::Lower(args) => lower::lower(&args),
-        Command::Shrink(args) => shrink::shrink(&args),
+        Command::Run(args) => run::run(&args, typed),
+        Command::Lower(args) => lower::lower(&args, typed),
+        Command::Shrink(args) => shrink::shrink(&args, typed),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "warpcheck", &mut script);

@@ -2,13 +2,13 @@
 //!
 //! `scripts/fuzz-parsers` drives them with libFuzzer, and the test below with seeded damage.
 
-use super::input::text_of;
 use crate::campaign::{Merged, Store};
-use crate::check::{Settings, Subject, run_alone};
-use crate::format::load::{self, Format, Request};
+use crate::check::{Settings, run_once};
+use crate::format::{File, Format, text_of};
 use crate::kernel::Kernel;
 use crate::machine::parse_program;
 use crate::report::{self, json, junit};
+use crate::run::Subject;
 
 /// Panics if the parser called `target` mishandles `bytes`. Says whether it was given them at all.
 pub fn feed(target: &str, bytes: &[u8]) -> bool {
@@ -26,22 +26,23 @@ pub fn feed(target: &str, bytes: &[u8]) -> bool {
 }
 
 fn feed_code(text: &str) {
-    let (format, units) = match load::read(text, Request::default()) {
-        Ok(read) => read,
+    let file = match File::parse(text, None) {
+        Ok(file) => file,
         Err(error) => return assert!(error.line >= 1 && error.column >= 1, "an error has no place: {error}"),
     };
-    for subject in units.into_iter().filter_map(|unit| Some(Subject::of(unit.content.ok()?, format))) {
+    for unit in 0..file.names.len() {
+        if let Ok(source) = file.plain_source(unit) {
+            assert_eq!(source.kernel.to_string().parse::<Kernel>().err(), None, "{}", source.kernel);
+        }
+        let Ok(subject) = file.subject(unit, None, None) else { continue };
         match &subject {
-            Subject::Kernel(kernel) => {
-                assert_eq!(kernel.verify(), Ok(()));
-                assert_eq!(kernel.to_string().parse::<Kernel>().err(), None, "{kernel}");
-            }
-            Subject::Program(program, _) if format.is_ours() => {
+            Subject::Kernel(source) => assert_eq!(source.kernel.verify(), Ok(())),
+            Subject::Program(program, _) if file.declared().is_some() => {
                 assert_eq!(parse_program(&program.text()).err(), None, "{}", program.text());
             }
             Subject::Program(..) => {}
         }
-        let (_, outcome) = run_alone(&subject, &Settings { max_steps: 20, ..Settings::default() }, true, &mut []);
+        let (.., outcome) = run_once(&subject, true, &Settings { max_steps: 20, ..Settings::default() });
         assert_ne!(outcome.message, "");
     }
 }

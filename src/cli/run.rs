@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Map, Value, json};
 
-use super::args::{OutputArgs, Tuning};
+use super::flags::{SEARCHES, Typed};
 use super::input;
-use super::output::Forms;
+use super::output::{Forms, OutputArgs};
+use super::tuning::Tuning;
 use crate::campaign::Error;
-use crate::check::{Issued, Origin, Outcome, Picture, Run, Subject, Target, run_alone};
-use crate::format::load::{Content, Request};
+use crate::check::{Outcome, Picture, Target, run_once};
 use crate::kernel::{OpKind, Verdict};
 use crate::machine::{Pc, Unsupported};
 use crate::report::{Case, Checked, html, junit, picture, plain, terminal};
+use crate::run::{Issued, Origin, Run, Subject};
 use crate::warp::{Ending, Memory};
 
 #[derive(Args)]
@@ -121,7 +122,9 @@ impl Forms for Execution {
     }
 }
 
-pub fn run(args: &RunArgs) -> Result<u8, Error> {
+pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
+    typed.refuse(&[&SEARCHES[..], &["samples"]].concat(), "for `run`, which makes one execution")?;
+    args.output.spare([&*args.file])?;
     let file = input::read(&args.file)?;
     let tuning = args.tuning.for_file(&file)?;
     let target = match &tuning.machines[..] {
@@ -130,16 +133,27 @@ pub fn run(args: &RunArgs) -> Result<u8, Error> {
         _ => return Err(Error("`run` takes one machine: use `check` for several".into())),
     };
     let machine = target.and_then(Target::machine);
-    let (format, units) = input::load(&file, Request { lanes: tuning.lanes, machine, ..Request::default() })?;
-    let mut unit = input::choose(&file, units, args.kernel.as_deref())?;
+    let (parsed, unit) = input::choose(&file, tuning.lanes, args.kernel.as_deref())?;
+    let own = parsed.machine(unit);
+    if let (Some(own), Some(target)) = (own, target)
+        && !machine.is_some_and(|machine| machine.shares_programs_with(own))
+    {
+        return Err(Error(format!("{}: a program for {own} cannot run on {}", file.path, target.name())));
+    }
+    let runs_on = [target.map(Target::name).or(own).unwrap_or("reference")];
+    typed.refuse_for(&runs_on, if own.is_none() { &runs_on } else { &[] }, args.tuning.inject)?;
     let settings = tuning.settings();
-    if let Ok(content) = &mut unit.content {
-        let input = match content {
-            Content::Kernel(kernel) => &mut kernel.interface,
-            Content::Program(program) => program.interface_mut(),
-        };
-        super::check::known_pins(&settings, [&*input].into_iter())?;
-        settings.pins.iter().for_each(|pin| pin.apply(input, 0));
+    let mut read = input::supported(&file, parsed.subject(unit, None, machine))?;
+    if let Ok(subject) = &mut read {
+        input::verify_pins(&file, &settings, subject.interface())?;
+        let interface = subject.interface_mut();
+        match interface.launched_with(tuning.lanes) {
+            Ok(lanes) => {
+                interface.lanes = lanes;
+                settings.pins.iter().for_each(|pin| pin.apply(interface, 0));
+            }
+            Err(why) => read = Err(Unsupported(why)),
+        }
     }
     let mut case = Case {
         before: file.clone(),
@@ -148,17 +162,12 @@ pub fn run(args: &RunArgs) -> Result<u8, Error> {
         schedule: settings.schedule.clone(),
         checked: Vec::new(),
     };
-    let subject: Result<Subject, Unsupported> = match (unit.content, machine) {
-        (Ok(Content::Kernel(kernel)), Some(machine)) => (machine.lower)(case.kernel.insert(kernel), &settings.options)
-            .map(|program| Subject::Program(program, Origin::Lowered)),
-        (Ok(Content::Program(program)), None) if target.is_some() => {
-            return Err(Error(format!(
-                "{}: a program for {} cannot run on the reference",
-                file.path,
-                program.machine()
-            )));
+    let subject = match (read, machine) {
+        (Ok(Subject::Kernel(source)), Some(machine)) => {
+            (machine.lower)(case.kernel.insert(source.kernel), &settings.options)
+                .map(|program| Subject::Program(program, Origin::Lowered))
         }
-        (content, _) => content.map(|content| Subject::of(content, format)),
+        (read, _) => read,
     };
     let mut execution = Execution {
         case,
@@ -169,14 +178,13 @@ pub fn run(args: &RunArgs) -> Result<u8, Error> {
         lanes: 0,
     };
     let outcome = match &subject {
-        Err(why) => Outcome::new(&unit.name, target.map_or("reference", Target::name), Verdict::Unknown, &why.0),
+        Err(why) => Outcome::new(&parsed.names[unit], runs_on[0], Verdict::Unknown, &why.0),
         Ok(subject) => {
-            let mut by_pc = vec![Issued::default(); subject.program().map_or(0, |program| program.len())];
-            let (run, outcome) = run_alone(subject, &settings, !args.no_trace, &mut by_pc);
+            let (run, by_pc, outcome) = run_once(subject, !args.no_trace, &settings);
             // A failure's own picture has an endless loop cut to one lap.
             let picture = outcome.picture.clone().filter(|_| !args.no_trace);
             execution.is_truncated = run.warp.log.truncated && !matches!(run.ending, Ending::Repeats { .. });
-            execution.trace = picture.map_or_else(|| Picture::of(subject, &run), |picture| *picture);
+            execution.trace = picture.map_or_else(|| Picture::of(&subject.runner(), &run), |picture| *picture);
             (execution.issued, execution.lanes) = (total_issued(subject, &run, &by_pc), subject.interface().lanes);
             execution.memory = Some(run.warp.data.memory);
             outcome

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use clap::Args;
 use indicatif::ProgressBar;
 
+use super::flags::choice;
 use crate::check::Searches;
 use crate::explore::{self, Fairness, Progress, Reduction, Size};
 use crate::report::grouped;
@@ -19,13 +20,13 @@ pub struct SearchArgs {
     #[arg(long, help_heading = HEADING)]
     all_paths: bool,
     /// Which lanes of the reference are owed a turn [default: fair]
-    #[arg(long, value_enum, value_name = "P", help_heading = HEADING)]
+    #[arg(long, value_parser = choice::<Progress>(), value_name = "P", help_heading = HEADING)]
     progress: Option<Progress>,
     /// What being owed a turn is worth [default: weak]
-    #[arg(long, value_enum, value_name = "F", help_heading = HEADING)]
+    #[arg(long, value_parser = choice::<Fairness>(), value_name = "F", help_heading = HEADING)]
     fairness: Option<Fairness>,
     /// Turn these reductions off
-    #[arg(long, value_enum, value_name = "R", value_delimiter = ',', help_heading = HEADING)]
+    #[arg(long, value_parser = choice::<Reduction>(), value_name = "R", value_delimiter = ',', help_heading = HEADING)]
     without: Vec<Reduction>,
     /// Turn all reductions off
     #[arg(long, help_heading = HEADING)]
@@ -63,6 +64,7 @@ impl SearchArgs {
             without: if self.no_reductions { Reduction::ALL.into() } else { self.without.clone() },
             max_states: self.max_states.unwrap_or(default.explore.max_states),
             max_megabytes: self.max_memory.unwrap_or(default.explore.max_megabytes),
+            deadline: None,
             watch: Some(show_progress),
         };
         let path_lanes = lanes.unwrap_or(default.path_lanes);

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::args::Tuning;
+use super::flags::Typed;
+use super::tuning::Tuning;
 use super::{input, output};
 use crate::campaign::{Error, write_atomically};
-use crate::check::{self, Checker, Settings, Target};
-use crate::format::load::Request;
-use crate::kernel::Kernel;
+use crate::check::{self, Outcome, Settings, Target};
+use crate::kernel::{Kernel, Source};
 use crate::report::{json, worst};
+use crate::shrink::{is_reproducer, reproducer};
 
 #[derive(Args)]
 pub struct ShrinkArgs {
@@ -30,21 +31,26 @@ pub struct ShrinkArgs {
     tuning: Tuning,
 }
 
-pub fn shrink(args: &ShrinkArgs) -> Result<u8, Error> {
+pub fn shrink(args: &ShrinkArgs, typed: &Typed) -> Result<u8, Error> {
+    if let Some(path) = &args.out {
+        output::spare(path, [&*args.file], is_reproducer)?;
+    }
     let file = input::read(&args.file)?;
     let tuning = args.tuning.for_file(&file)?;
-    let (format, units) = input::load(&file, Request { lanes: tuning.lanes, ..Request::default() })?;
-    let content = input::choose(&file, units, args.kernel.as_deref())?
-        .content
-        .map_err(|why| Error(format!("{}: {why}", file.path)))?;
-    let mut kernel = input::kernel(&file, content)?;
-    kernel.interface.expects.clear();
-    let settings = Settings { input_is_declared: format.is_ours(), ..tuning.settings() };
+    let targets = Target::list(&tuning.machines)?;
+    let names: Vec<&str> = targets.iter().map(|target| target.name()).collect();
+    typed.refuse_for(&names, &names, args.tuning.inject)?;
+    let source = input::plain_source(&file, tuning.lanes, args.kernel.as_deref())?;
+    let mut source = source.map_err(|why| Error(format!("{}: {why}", file.path)))?;
+    source.kernel.interface.expects.clear();
+    // The launch is now a part of the code.
+    let settings = Settings { lanes: Some(source.kernel.interface.lanes), ..tuning.settings() };
+    input::verify_pins(&file, &settings, &source.kernel.interface)?;
     let check = |kernel: &Kernel, settings: &Settings, target| {
-        Checker::new(kernel, settings).check_target(target, &mut Vec::new()).1
+        check::check(&Source::from(kernel.clone()), &[target], settings).remove(0).outcome
     };
-    let outcomes: Vec<_> =
-        Target::list(&tuning.machines)?.into_iter().map(|target| (target, check(&kernel, &settings, target))).collect();
+    let checked = check::check(&source, &targets, &settings).into_iter().map(|checked| checked.outcome);
+    let (mut kernel, outcomes): (_, Vec<_>) = (source.kernel, targets.iter().copied().zip(checked).collect());
     let Some((target, first)) = outcomes.iter().find(|(_, outcome)| outcome.is_failure()) else {
         output::tell(&format!("{}: no machine shows a failure, so there is nothing to shrink", file.path));
         let status = worst(outcomes.iter().map(|(_, outcome)| outcome.status()));
@@ -53,20 +59,20 @@ pub fn shrink(args: &ShrinkArgs) -> Result<u8, Error> {
             .map(|()| status);
     };
     // The failing input becomes the kernel's own, so that it shrinks too.
-    kernel.interface = first.witness.as_ref().map_or(kernel.interface.clone(), |witness| witness.input.clone());
+    kernel.interface = first.input().unwrap_or(&kernel.interface).clone();
     let is_same =
-        |outcome: &check::Outcome| (outcome.verdict, outcome.kernel_to_blame) == (first.verdict, first.kernel_to_blame);
+        |outcome: &Outcome| (outcome.verdict, outcome.kernel_to_blame) == (first.verdict, first.kernel_to_blame);
     // Many candidates never end, so they get the lowest bound under which the failure still shows.
     let bounds =
         std::iter::successors(Some(1000), |bound| Some(bound * 10)).take_while(|&bound| bound < settings.max_steps);
-    let with_bound = |max_steps| Settings { max_steps, samples: 0, input_is_declared: true, ..settings.clone() };
+    let with_bound = |max_steps| Settings { max_steps, samples: 0, pins: Vec::new(), ..settings.clone() };
     let quick = bounds
         .map(with_bound)
         .find(|quick| is_same(&check(&kernel, quick, *target)))
         .unwrap_or_else(|| with_bound(settings.max_steps));
-    let small = check::shrink(kernel, |candidate| is_same(&check(candidate, &quick, *target)));
+    let small = crate::shrink::shrink(kernel, |candidate| is_same(&check(candidate, &quick, *target)));
     let outcome = check(&small, &quick, *target);
-    let text = check::reproducer(&small, &quick, outcome.verdict, target.name(), &outcome.message);
+    let text = reproducer(&small, &quick, outcome.verdict, target.name(), &outcome.message);
     if let Some(path) = &args.out {
         write_atomically(path, &text)?;
     }

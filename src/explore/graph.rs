@@ -128,6 +128,8 @@ impl<L: Copy> Graph<L> {
             Err(Stop::Bound(Bound::Megabytes(megabytes)))
         } else if self.steps > self.settings.max_steps() {
             Err(Stop::Bound(Bound::Steps(self.settings.max_steps())))
+        } else if self.settings.deadline.is_some_and(|deadline| std::time::Instant::now() > deadline) {
+            Err(Stop::Bound(Bound::Time))
         } else {
             Ok(())
         }

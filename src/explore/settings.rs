@@ -1,6 +1,7 @@
 //! What a search assumes, which shortcuts it may take, and where it gives up.
 
 use std::fmt;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -9,7 +10,9 @@ use crate::warp::Mask;
 
 /// Which lanes of the reference are owed a turn, after Sorensen et al., "Specifying and Testing GPU
 /// Workgroup Progress Models".
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, Deserialize, strum::VariantArray, strum::EnumMessage,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Progress {
@@ -52,7 +55,9 @@ impl Progress {
 }
 
 /// What being owed a turn is worth.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, Deserialize, strum::VariantArray, strum::EnumMessage,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Fairness {
@@ -64,8 +69,11 @@ pub enum Fairness {
 }
 
 /// A way to visit fewer states. None changes a verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray, strum::EnumMessage,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Reduction {
     /// Interleave lanes only at accesses to memory that they share.
     PartialOrder,
@@ -88,6 +96,8 @@ pub struct Settings {
     pub without: Vec<Reduction>,
     pub max_states: u64,
     pub max_megabytes: u64,
+    #[serde(skip)]
+    pub deadline: Option<Instant>,
     /// Is told the size of a long search now and then, and `None` when that search ends.
     #[serde(skip)]
     pub watch: Option<fn(Option<Size>)>,
@@ -101,6 +111,7 @@ impl Default for Settings {
             without: Vec::new(),
             max_states: 10_000_000,
             max_megabytes: 1024,
+            deadline: None,
             watch: None,
         }
     }
@@ -133,6 +144,7 @@ pub enum Bound {
     States(u64),
     Steps(u64),
     Megabytes(u64),
+    Time,
 }
 
 impl fmt::Display for Bound {
@@ -140,6 +152,7 @@ impl fmt::Display for Bound {
         match self {
             Bound::States(most) => write!(f, "the bound of {most} states (--max-states)"),
             Bound::Steps(most) => write!(f, "the bound of {most} steps, which grows with --max-states"),
+            Bound::Time => write!(f, "the end of its time (--timeout)"),
             Bound::Megabytes(most) => write!(f, "the bound of {most} MB of memory (--max-memory)"),
         }
     }

@@ -1,9 +1,16 @@
-//! Other people's formats, read into kernels and machine programs or written from them.
+//! Other people's languages: readers that give sources and programs, and writers that print kernels.
 
 pub mod amdgcn;
 pub mod dot;
+mod file;
 pub mod llvm;
-pub mod load;
+mod pairs;
 pub mod promela;
 pub mod ptx;
+mod recognize;
 pub mod sass;
+
+pub use file::File;
+pub use llvm::{Refusal, Refused, Use};
+pub use pairs::Pairs;
+pub use recognize::{Format, text_of};

@@ -44,6 +44,15 @@ impl Interface {
         self.arguments.position(|argument| &*argument.name == name)
     }
 
+    /// The names of the arguments and buffers that a user can give values to, each once.
+    pub(crate) fn given_names(&self) -> impl Iterator<Item = &str> {
+        let arguments =
+            self.arguments.iter().filter(|it| !matches!(it.kind, ArgKind::Launch(_) | ArgKind::Definedness));
+        let buffers =
+            self.buffers.iter().filter(|it| it.space.is_observed() && self.argument_named(&it.name).is_none());
+        arguments.map(|argument| &*argument.name).chain(buffers.map(|buffer| &*buffer.name))
+    }
+
     /// `name`, or something like it if an argument has that name. Arguments pair by name.
     pub(crate) fn unused_argument_name(&self, name: &str) -> Name {
         if self.argument_named(name).is_some() {

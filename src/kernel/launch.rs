@@ -106,6 +106,16 @@ impl Interface {
         })
     }
 
+    /// Its lanes, or the `chosen` ones if it can have that many.
+    pub(crate) fn launched_with(&self, chosen: Option<u32>) -> Result<u32, String> {
+        match chosen {
+            Some(lanes) if lanes > self.launch.most_lanes => {
+                Err(format!("it runs on at most {} lanes, not {lanes}", self.launch.most_lanes))
+            }
+            _ => Ok(chosen.unwrap_or(self.lanes)),
+        }
+    }
+
     /// The lanes that have registers and private memory.
     pub(crate) fn hardware_lanes(&self) -> u32 {
         self.lanes.max(self.launch.wave)

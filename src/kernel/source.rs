@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{BufferId, Kernel, Name, Reg};
+use super::{Buffer, BufferId, Kernel, Name, Reg, Space};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -36,6 +36,21 @@ impl From<Kernel> for Source {
             excuse: None,
             unchecked: None,
             must_progress: true,
+        }
+    }
+}
+
+impl Source {
+    /// Takes on the buffers and arguments that only `output` has, so that inputs give those too, and so that its
+    /// calls and its stores to them count.
+    pub fn adopt(&mut self, output: &Source) {
+        let (own, theirs) = (&mut self.kernel.interface, &output.kernel.interface);
+        own.arguments.extend(theirs.arguments.iter().skip(own.arguments.len()).cloned());
+        for (id, buffer) in theirs.buffers.iter_enumerated().skip(own.buffers.len()) {
+            // A global that the output has made for itself is no part of the result.
+            let is_calls = output.observed.calls.as_ref().is_some_and(|calls| calls.buffer == id);
+            let space = if buffer.space == Space::Global && !is_calls { Space::Constant } else { buffer.space };
+            own.buffers.push(Buffer { space, ..buffer.clone() });
         }
     }
 }

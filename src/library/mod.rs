@@ -1,60 +1,65 @@
 //! The functions at the crate's root, for people who test a compiler from Rust.
 
+pub mod files;
 mod generator;
 #[cfg(feature = "proptest")]
 mod proptest;
 #[cfg(feature = "quickcheck")]
 mod quickcheck;
+mod settings;
 #[cfg(test)]
 mod tests;
 
 #[cfg(feature = "proptest")]
 pub use self::proptest::KernelTree;
+pub use files::Error;
 pub use generator::Generator;
+pub use settings::Settings;
 
-use crate::check::{Checker, Origin, Outcome, Settings, Subject, Target};
+use crate::check::Outcome;
+use crate::format::{File, Refusal, text_of};
 use crate::kernel::{Kernel, Verdict};
-use crate::machine::{DEFAULT_MACHINES, Loaded, Machine};
-use crate::reference::Reference;
-use crate::warp::{Ending, Sharing};
+use crate::machine::{Machine, Unsupported};
+use crate::shrink::Manners;
 
-/// A malformed kernel is a fault of whoever made it, and is not run.
-fn verified(kernel: &Kernel, role: &str, machine: &str, check: impl FnOnce() -> Outcome) -> Outcome {
-    match kernel.verify() {
-        Ok(()) => check(),
-        Err(error) => {
-            Outcome::new(&kernel.interface.name, machine, Verdict::Fault, format!("{role} is malformed: {error}"))
-        }
-    }
-}
-
-fn with_checker(kernel: &Kernel, machine: &str, check: impl FnOnce(&Checker) -> Outcome) -> Outcome {
-    verified(kernel, "the kernel", machine, || check(&Checker::new(kernel, &Settings::default())))
-}
+/// The default settings name no machine, kernel or argument that could be missing.
+const FITS: &str = "the default settings fit every kernel";
 
 /// Runs `kernel` on `stack`, `hanoi`, `predicated` and `execmask`, and compares each with independent lanes.
 pub fn check(kernel: &Kernel) -> Vec<Outcome> {
-    let on = |machine| {
-        with_checker(kernel, Target::Machine(machine).name(), |checker| {
-            checker.check_target(Target::Machine(machine), &mut Vec::new()).1
-        })
-    };
-    DEFAULT_MACHINES.iter().map(on).collect()
+    Settings::default().check(kernel).expect(FITS)
 }
 
 /// Lowers `kernel` for a machine of your own, runs it, and compares it with independent lanes.
 pub fn check_on<M: Machine>(kernel: &Kernel) -> Outcome {
-    with_checker(kernel, M::NAME, |checker| match M::lower(kernel, &checker.settings.options) {
-        Ok(program) => checker.check(&Subject::Program(Loaded::<M>::boxed(program), Origin::Lowered)),
-        Err(why) => Outcome::new(&kernel.interface.name, M::NAME, Verdict::Unknown, why.0),
-    })
+    Settings::default().check_on::<M>(kernel).expect(FITS)
 }
 
-/// Whether `after` does only what `before` could, on the input that `before` declares and on sampled ones.
+/// Whether `after` does only what `before` could, on the input that `before` declares and on sampled ones. If it
+/// does, but now hangs in lockstep, the outcome is that hang.
 pub fn validate(before: &Kernel, after: &Kernel) -> Outcome {
-    verified(after, "the output", "reference", || {
-        with_checker(before, "reference", |checker| checker.check(&Subject::Kernel(after.clone())))
-    })
+    let mut outcomes = Settings::default().validate(before, after).expect(FITS);
+    outcomes.remove(outcomes.iter().position(Outcome::is_failure).unwrap_or(0))
+}
+
+/// The kernels in the contents of a `.simt` file or of LLVM IR. One that is unsupported hides no other.
+///
+/// A function of LLVM IR becomes a kernel with a launch and buffers of fixed sizes, and without the freedom that its
+/// flags give. To compare two functions by LLVM's own rules, use [`Settings::validate_files`].
+pub fn read(contents: impl AsRef<[u8]>) -> Result<Vec<Result<Kernel, Unsupported>>, Error> {
+    let text = text_of(contents.as_ref()).map_err(Error::Unusable)?;
+    let file = File::parse(&text, None).map_err(Error::Source)?;
+    let kernel = |unit| match file.plain_source(unit) {
+        Ok(source) => Ok(Ok(source.kernel)),
+        Err(Refusal::Unsupported { message, .. }) => Ok(Err(Unsupported(message))),
+        Err(Refusal::Malformed(error)) => Err(Error::Source(error)),
+    };
+    (0..file.names.len()).map(kernel).collect()
+}
+
+/// The complaint about a file that gave no row.
+pub fn nothing_to_check(wanted: Option<&str>) -> String {
+    wanted.map_or("there is no kernel to check".into(), |name| format!("there is no kernel `{name}`"))
 }
 
 /// Runs `pass` on a copy of `kernel`, and checks that the result refines it.
@@ -78,28 +83,5 @@ pub fn shrink(kernel: Kernel, mut fails: impl FnMut(&Kernel) -> bool) -> Kernel 
         return kernel;
     }
     let manners = Manners::of(&kernel);
-    crate::check::shrink(kernel, |candidate| manners.are_kept_by(candidate) && fails(candidate))
-}
-
-/// How well a kernel behaves on its own input. Shrinking must not make that worse, or a test of a
-/// pass would end up with a kernel that fails by itself.
-#[derive(Clone, Copy)]
-struct Manners {
-    ends: bool,
-    is_race_free: bool,
-}
-
-impl Manners {
-    fn of(kernel: &Kernel) -> Manners {
-        let reference = Reference::new(kernel);
-        let mut warp = reference.warp(&kernel.interface);
-        warp.sharing = Some(Sharing::new(&warp.data.memory, Default::default()));
-        let ends = reference.run(&mut warp, 100 * (kernel.blocks.len() as u64 + 50)).0 == Ending::Finished;
-        Manners { ends, is_race_free: warp.sharing.is_some_and(|sharing| !sharing.found) }
-    }
-
-    fn are_kept_by(self, kernel: &Kernel) -> bool {
-        let new = Manners::of(kernel);
-        new.ends >= self.ends && new.is_race_free >= self.is_race_free
-    }
+    crate::shrink::shrink(kernel, |candidate| manners.are_kept_by(candidate) && fails(candidate))
 }

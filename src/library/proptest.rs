@@ -4,9 +4,9 @@ use proptest::prelude::{Arbitrary, Strategy, any};
 use proptest::strategy::{NewTree, ValueTree};
 use proptest::test_runner::TestRunner;
 
-use super::{Generator, Manners};
-use crate::check::Shrinker;
+use super::Generator;
 use crate::kernel::Kernel;
+use crate::shrink::{Manners, Shrinker};
 
 /// How proptest shrinks a kernel. A full shrink can take a few thousand tries: see `max_shrink_iters`.
 pub struct KernelTree {

@@ -2,8 +2,9 @@
 
 use quickcheck::{Arbitrary, Gen};
 
-use super::{Generator, Manners};
+use super::Generator;
 use crate::kernel::Kernel;
+use crate::shrink::Manners;
 use crate::transform::reductions;
 
 /// quickcheck's default size of 100 gives up to 16 blocks.

@@ -1,9 +1,11 @@
 use ::proptest::prelude::*;
 
 use super::*;
+use crate::check::{self, Settings, Target};
 use crate::generate::Family;
 use crate::kernel::Terminator;
 use crate::machine::{MACHINES, Options, parse_program};
+use crate::run::{Origin, Subject};
 use crate::testing::{mangled, seeded};
 
 fn kernels() -> impl Strategy<Value = Kernel> {
@@ -21,7 +23,7 @@ fn kernels() -> impl Strategy<Value = Kernel> {
         let read: Kernel = kernel.to_string().parse().unwrap();
         prop_assert_eq!(read.to_string().parse::<Kernel>().unwrap(), read.clone());
         prop_assert_eq!(read.to_string(), kernel.to_string());
-        let verdicts = |kernel| check(kernel).iter().map(|outcome| outcome.verdict).collect::<Vec<_>>();
+        let verdicts = |kernel| crate::check(kernel).iter().map(|outcome| outcome.verdict).collect::<Vec<_>>();
         prop_assert_eq!(verdicts(&read), verdicts(&kernel));
     }
 
@@ -31,11 +33,11 @@ fn kernels() -> impl Strategy<Value = Kernel> {
         let (text, program) = (kernel.to_string(), (MACHINES[machine].lower)(&kernel, &Options::default()).unwrap().text());
         for seed in seed / 2..seed / 2 + 10 {
             match mangled(&text, seed).parse::<Kernel>() {
-                Ok(read) => prop_assert_ne!(Checker::new(&read, &settings).check_target(Target::Machine(&MACHINES[machine]), &mut Vec::new()).1.message, ""),
+                Ok(read) => prop_assert_ne!(check::check(&read.into(), &[Target::Machine(&MACHINES[machine])], &settings).remove(0).outcome.message, ""),
                 Err(error) => prop_assert!(error.line >= 1 && error.column >= 1),
             }
             match parse_program(&mangled(&program, seed)) {
-                Ok(read) => prop_assert_ne!(Checker::new(&kernel, &settings).check(&Subject::Program(read, Origin::Written)).message, ""),
+                Ok(read) => prop_assert_ne!(crate::tests::validate(&kernel, &Subject::Program(read, Origin::Written), &settings).message, ""),
                 Err(error) => prop_assert!(error.line >= 1 && error.column >= 1),
             }
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::text::{self, ListingLine};
 use super::{Body, Code, Control, Field, Group, Guard, Machine, Pc, Program, Step};
-use crate::kernel::{Interface, Line, Op, WarpReg};
+use crate::kernel::{Line, Op, Operand, WarpReg};
 use crate::warp::{Domain, Mask, Trapped};
 
 pub trait Executable: Send + Sync {
@@ -17,7 +17,7 @@ pub trait Executable: Send + Sync {
 
     fn code(&self) -> &Code;
 
-    fn interface_mut(&mut self) -> &mut Interface;
+    fn code_mut(&mut self) -> &mut Code;
 
     /// The `Program` itself, for checks that are particular to one machine.
     fn program(&self) -> &dyn Any;
@@ -48,6 +48,26 @@ pub trait Executable: Send + Sync {
     }
 
     fn start<'a>(&'a self, domain: &mut dyn Domain) -> Box<dyn Execution + 'a>;
+}
+
+/// The operands of a program's guards, syncs and control instructions.
+pub fn control_operands(program: &dyn Executable) -> impl Iterator<Item = Operand> {
+    (0..program.len()).flat_map(|pc| {
+        let (guard, body) = program.outline(Pc::new(pc));
+        let mut operands: Vec<Operand> = guard.0.iter().map(|test| test.condition).collect();
+        match body {
+            Body::Data(_) => {}
+            Body::Sync(mask) => operands.push(mask),
+            Body::Control((fields, _)) => {
+                for field in fields {
+                    if let Field::Operand(operand) = field {
+                        operands.push(operand);
+                    }
+                }
+            }
+        }
+        operands
+    })
 }
 
 /// A machine in some state.
@@ -90,8 +110,8 @@ impl<M: Machine> Executable for Loaded<M> {
         &self.0.code
     }
 
-    fn interface_mut(&mut self) -> &mut Interface {
-        &mut self.0.code.interface
+    fn code_mut(&mut self) -> &mut Code {
+        &mut self.0.code
     }
 
     fn program(&self) -> &dyn Any {

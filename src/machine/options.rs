@@ -25,7 +25,9 @@ impl Options {
 }
 
 /// Where `hanoi` joins lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, strum::VariantArray, strum::EnumMessage,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Reconverge {
@@ -36,7 +38,19 @@ pub enum Reconverge {
 }
 
 /// A way to break a lowering on purpose.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumIter,
+    strum::VariantArray,
+    strum::EnumMessage,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Fault {

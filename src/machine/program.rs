@@ -44,12 +44,16 @@ pub(crate) struct Guard(pub SmallVec<[Test; 1]>);
 impl Guard {
     pub const ALWAYS: Guard = Guard(SmallVec::new_const());
 
+    fn on(condition: Operand, holds: bool) -> Guard {
+        Guard(SmallVec::from_buf([Test { condition, negated: !holds }]))
+    }
+
     pub fn when(condition: Operand) -> Guard {
-        Guard(SmallVec::from_buf([Test { condition, negated: false }]))
+        Guard::on(condition, true)
     }
 
     pub fn unless(condition: Operand) -> Guard {
-        Guard(SmallVec::from_buf([Test { condition, negated: true }]))
+        Guard::on(condition, false)
     }
 
     #[inline]
@@ -103,6 +107,8 @@ pub(crate) struct Code {
     pub labels: IndexVec<Label, (Name, Pc)>,
     /// The register that holds the active mask, on a machine that has one.
     pub mask_register: Option<WarpReg>,
+    /// Whether its compiler promises no convergence, and adds and drops votes of its own.
+    pub meets_freely: bool,
     /// What each `assume` of one of these registers stands for: a rule of the processor, or a limit of the reader.
     pub premises: BTreeMap<Reg, Premise>,
 }
@@ -191,6 +197,7 @@ impl<C> Program<C> {
             ops: Vec::new(),
             labels: IndexVec::new(),
             mask_register: None,
+            meets_freely: false,
             premises: BTreeMap::new(),
         };
         Program { code, instructions: IndexVec::new(), stretch_is_open: false }
@@ -224,6 +231,16 @@ impl<C> Program<C> {
     /// Appends data operations.
     pub fn push_ops(&mut self, ops: &[Op]) {
         self.push_guarded_ops(&Guard::ALWAYS, ops);
+    }
+
+    /// Appends data operations that run only in the lanes where `condition` is not zero, or with `holds` false, is.
+    pub fn push_ops_if(&mut self, condition: Operand, holds: bool, ops: &[Op]) {
+        self.push_guarded_ops(&Guard::on(condition, holds), ops);
+    }
+
+    /// Appends a control instruction under the same kind of guard. [`Program::fetch`] gives the lanes that pass it.
+    pub fn push_if(&mut self, condition: Operand, holds: bool, control: C) {
+        self.push_guarded(Guard::on(condition, holds), control, Line::default());
     }
 
     pub(crate) fn push_guarded_ops(&mut self, guard: &Guard, ops: &[Op]) {

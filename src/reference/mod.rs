@@ -20,7 +20,10 @@ use convergence::Convergence;
 pub use replay::Guide;
 
 use crate::kernel::{BlockId, Interface, Kernel, Mark, Op, OpKind, Operand, Premise, Terminator, Verdict, limits};
-use crate::warp::{Domain, Mask, ReadRegisters, Sharing, Start, Trap, Trapped, Warp, sync_groups};
+use crate::warp::{Domain, Mask, Start, Trap, Trapped, Warp, sync_groups};
+
+/// A switch with up to this many cases tests them all.
+const FEW_CASES: usize = 8;
 
 /// Where a lane is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -74,31 +77,18 @@ impl Threads {
 
 pub struct Reference<'a> {
     pub kernel: &'a Kernel,
-    read_registers: ReadRegisters,
     /// There only if the kernel has mask-reading operations.
     convergence: Option<Convergence>,
 }
 
 impl<'a> Reference<'a> {
     pub fn new(kernel: &'a Kernel) -> Reference<'a> {
-        let read_registers = ReadRegisters::of(kernel.ops(), kernel.conditions());
-        Reference {
-            kernel,
-            read_registers,
-            convergence: kernel.ops().any(Op::reads_mask).then(|| Convergence::of(kernel)),
-        }
+        Reference { kernel, convergence: kernel.ops().any(Op::reads_mask).then(|| Convergence::of(kernel)) }
     }
 
     /// Zeroed registers for this kernel, over the memory and arguments of `input`.
     pub fn warp(&self, input: &Interface) -> Warp {
         Warp::new(input, self.kernel.registers.len(), 0, Start::Zero)
-    }
-
-    /// The same, with a watch on the memory that lanes share.
-    pub fn watched_warp(&self, input: &Interface) -> Warp {
-        let mut warp = self.warp(input);
-        warp.sharing = Some(Sharing::new(&warp.data.memory, self.read_registers.clone()));
-        warp
     }
 
     pub fn start(&self, domain: &mut dyn Domain) -> Trapped<Threads> {
@@ -213,11 +203,16 @@ impl<'a> Reference<'a> {
                 (Some(here), not_taken)
             }
             Terminator::Switch { value, width, ref cases, default } => {
-                let held: Option<SmallVec<[u64; 8]>> =
-                    lanes.iter().map(|lane| domain.peek(value, width, lane)).collect();
-                for &(case, target) in
-                    cases.iter().filter(|(case, _)| held.as_ref().is_none_or(|held| held.contains(case)))
-                {
+                // Of many cases, only those that some lane holds need a test. The first always gets one, so that
+                // the domain hears of the switch.
+                let held: Option<SmallVec<[u64; 8]>> = match cases.len() {
+                    ..=FEW_CASES => None,
+                    _ => lanes.iter().map(|lane| domain.peek(value, width, lane)).collect(),
+                };
+                for (position, &(case, target)) in cases.iter().enumerate() {
+                    if position > 0 && held.as_ref().is_some_and(|held| !held.contains(&case)) {
+                        continue;
+                    }
                     let equal = domain.equals(value, width, case, lanes)?;
                     self.enter(threads, place.clone(), Some(here), target, equal, domain)?;
                     lanes -= equal;
@@ -229,7 +224,7 @@ impl<'a> Reference<'a> {
                     return Err(Trap::new(
                         Verdict::Unknown,
                         lanes,
-                        format!("calls nest deeper than {}", limits::CALL_DEPTH),
+                        format!("calls pass the call depth of {}", limits::CALL_DEPTH),
                     ));
                 }
                 place.calls.push(here);

@@ -30,16 +30,15 @@ struct Replay<'a, D> {
 }
 
 impl Reference<'_> {
-    /// Follows `guide` as far as it can, and then lets the lanes finish under a fair schedule.
-    pub fn follow(&self, guide: Guide, warp: &mut Warp, max_steps: u64) -> Ending {
-        match self.follow_guide(guide, warp, max_steps) {
-            Ok((mut threads, steps_left)) => self.run_from(&mut threads, warp, steps_left),
-            Err(trap) => Ending::Trapped(trap),
-        }
+    /// Follows `guide` as far as it can, and then lets the lanes finish under a fair schedule. Any domain that keeps
+    /// concrete values too will do.
+    pub fn follow<D: Domain + Borrow<Warp>>(&self, guide: Guide, warp: &mut D, max_steps: u64) -> Ending {
+        let followed = self.follow_guide(guide, warp, max_steps);
+        followed.and_then(|(threads, left)| self.finish(threads, warp, left)).unwrap_or_else(Ending::Trapped)
     }
 
-    /// Only follows `guide`, in any domain that keeps concrete values too. Also gives the steps left.
-    pub fn follow_guide<D: Domain + Borrow<Warp>>(
+    /// Also gives the steps that are left.
+    fn follow_guide<D: Domain + Borrow<Warp>>(
         &self,
         guide: Guide,
         warp: &mut D,

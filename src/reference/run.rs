@@ -54,6 +54,19 @@ impl Reference<'_> {
         }
     }
 
+    /// Runs from `threads` in any domain. States are not compared, so an endless loop runs out of steps.
+    pub fn finish(&self, mut threads: Threads, domain: &mut dyn Domain, max_steps: u64) -> Trapped<Ending> {
+        let mut steps = 0;
+        while steps < max_steps {
+            match self.round(&mut threads, domain)? {
+                _ if threads.groups().is_empty() => return Ok(Ending::Finished),
+                0 => return Ok(Ending::Stuck),
+                taken => steps += taken,
+            }
+        }
+        Ok(Ending::OutOfSteps)
+    }
+
     /// Runs from the start, and gives where the lanes were at the end.
     pub fn run(&self, warp: &mut Warp, max_steps: u64) -> (Ending, Threads) {
         match self.start(warp) {

@@ -12,8 +12,9 @@ use std::sync::Arc;
 
 pub use text::{grouped, paint, plain};
 
-use crate::check::{Outcome, Side, Subject};
+use crate::check::{Outcome, Side};
 use crate::kernel::Kernel;
+use crate::run::Subject;
 use crate::warp::Schedule;
 
 /// An input file.

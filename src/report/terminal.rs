@@ -113,6 +113,24 @@ pub fn details(case: &Case, checked: &Checked, with_picture: bool) -> String {
     text
 }
 
+/// A kernel's warnings are the same on every machine, and are told once.
+fn warnings(case: &Case) -> String {
+    let mut text = String::new();
+    let Some(Checked { outcome, .. }) = case.checked.iter().find(|checked| !checked.outcome.warnings.is_empty()) else {
+        return text;
+    };
+    for warning in &outcome.warnings {
+        let (title, kernel, message) =
+            (paint(Verdict::Unknown, "warning"), plain(&outcome.kernel), plain(&warning.message));
+        _ = writeln!(text, "\n{title}: {BOLD}{kernel}{BOLD:#}: {} on a guessed input: {message}", warning.verdict);
+        if let Some(line) = warning.line {
+            text += &excerpt(&case.before, &[&Spot { side: Side::Before, line, label: "here".into() }]);
+        }
+        _ = writeln!(text, "  Input: {}", plain(&warning.input));
+    }
+    text
+}
+
 pub fn render(cases: &[Case]) -> String {
     let mut text = table(cases);
     let all = || cases.iter().flat_map(|case| case.checked.iter().map(move |checked| (case, checked)));
@@ -124,6 +142,7 @@ pub fn render(cases: &[Case]) -> String {
     for (case, checked) in all().filter(|(_, checked)| is_worth_telling(&checked.outcome)) {
         text += &format!("\n{}", details(case, checked, true));
     }
+    cases.iter().for_each(|case| text += &warnings(case));
     text.push('\n');
     let passed = all().map(|(_, checked)| &checked.outcome).filter(|outcome| outcome.verdict == Verdict::Ok);
     let scopes: IndexSet<String> =
@@ -135,9 +154,14 @@ pub fn render(cases: &[Case]) -> String {
     let predicted = all().filter(|(_, checked)| is_predicted(&checked.outcome)).count();
     let aside =
         if predicted > 0 { format!(" ({predicted} of them * as an `expect` line says)") } else { String::new() };
+    let of_case = |case: &Case| case.checked.iter().map(|checked| checked.outcome.warnings.len() as u64).max();
+    let warned = match cases.iter().filter_map(of_case).sum() {
+        0 => String::new(),
+        warnings => format!("; {} (--strict makes those findings)", counted(warnings, "warning")),
+    };
     _ = writeln!(
         text,
-        "{}: {} hold{aside}, {} fail, {} unknown",
+        "{}: {} hold{aside}, {} fail, {} unknown{warned}",
         counted(all().count() as u64, "check"),
         count(0),
         count(1),

@@ -18,7 +18,7 @@ pub use graphs::Graphs;
 pub use limits::{Limits, duration};
 pub use requirement::Requirement;
 #[cfg(feature = "smt")]
-pub use symbolic::{Claim, Code, Coverage, Extent, Proof, Runner, Suspicion, cover};
+pub use symbolic::{Aim, Claim, Coverage, Extent, Proof, Solvable, Suspicion, cover};
 
 /// Why a build without the solver refuses `what`.
 #[cfg(not(feature = "smt"))]

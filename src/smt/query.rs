@@ -64,7 +64,9 @@ impl Limits {
     pub(super) fn ask(&self, query: &Query, assumed: &[Bool], effort: Effort) -> Result<Answer, GaveUp> {
         let solver = &query.solver;
         let mut params = Params::new();
-        params.set_u32("timeout", u32::try_from(self.solver_time.as_millis()).unwrap_or(u32::MAX).max(1));
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let time = left.map_or(self.solver_time, |left| left.min(self.solver_time));
+        params.set_u32("timeout", u32::try_from(time.as_millis()).unwrap_or(u32::MAX).max(1));
         params.set_u32("max_memory", self.solver_memory);
         match effort {
             Effort::Unbounded => params.set_u32("max_conflicts", u32::MAX),
@@ -74,6 +76,9 @@ impl Limits {
         // Ctrl-C belongs to the campaign.
         params.set_bool("ctrl_c", false);
         solver.set_params(&params);
+        if time.is_zero() {
+            return Err(GaveUp("the time ran out (--timeout)".into()));
+        }
         self.save(query, assumed)?;
         let started = Instant::now();
         let result = solver.check_assumptions(assumed);
@@ -86,6 +91,8 @@ impl Limits {
         let reason = solver.get_reason_unknown().unwrap_or_default();
         let why = if reason.contains("memory") || reason.contains("memout") {
             format!("a query passed the solver's limit of {} MB (--solver-memory)", self.solver_memory)
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            "the time ran out (--timeout)".into()
         } else if reason.contains("timeout") || started.elapsed() >= self.solver_time {
             format!(
                 "a query passed the solver's limit of {} (--solver-time)",

@@ -120,7 +120,7 @@ impl Warp {
         let Some((byte, space)) = memory.locate(pointer, size, lane) else {
             return match memory.unstored(pointer, size) {
                 Some(place) => self.miss(op, place, lane),
-                None => Err(refusal("out of bounds")),
+                None => Err(Box::new(Trap { is_overrun: true, ..*refusal("out of bounds") })),
             };
         };
         if is_idle && space != Space::Private {
@@ -145,21 +145,16 @@ impl Warp {
         if let (Some(dest), Some(value)) = (op.dest(), read) {
             registers.set(dest, lane, value);
         }
+        let written = written.map(|(value, _)| value);
+        let ordered = op.is_ordered_access();
+        let entry = || Access { lane, pointer, width: at.width, ordered, read, written, line: op.line };
+        if at.volatile {
+            Log::keep(&mut self.log.volatiles, &mut self.log.truncated, entry);
+        }
         if !matches!(space, Space::Private | Space::Constant) {
-            let written = written.map(|(value, _)| value);
             if let Some(sharing) = &mut self.sharing {
                 sharing.touch(byte, size, lane, op);
             }
-            let entry = || Access {
-                lane,
-                pointer,
-                width: at.width,
-                ordered: op.is_ordered_access(),
-                is_volatile: at.volatile,
-                read,
-                written,
-                line: op.line,
-            };
             Log::keep(&mut self.log.accesses, &mut self.log.truncated, entry);
         }
         Ok(())

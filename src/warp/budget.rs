@@ -38,9 +38,9 @@ impl Budget {
     fn look(&mut self) -> Trapped<()> {
         self.next_look = self.spent + WORK_BETWEEN_LOOKS;
         let why = if self.spent > self.most {
-            format!("it did not end within {} operations (--max-steps)", self.most)
+            "it did not end within the bound on operations (--max-steps)"
         } else if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            "the time ran out (--timeout)".into()
+            "the time ran out (--timeout)"
         } else {
             return Ok(());
         };

@@ -22,6 +22,8 @@ pub struct Trap {
     pub undefined: Option<Operand>,
     /// The condition of the `assume` that failed, if one did.
     pub(crate) assumed: Option<Operand>,
+    /// Whether an access was out of bounds.
+    pub(crate) is_overrun: bool,
 }
 
 impl Trap {
@@ -35,6 +37,7 @@ impl Trap {
             line: Line::default(),
             undefined: None,
             assumed: None,
+            is_overrun: false,
         })
     }
 

@@ -10,7 +10,7 @@ pub struct Entered {
     pub lanes: Mask,
 }
 
-/// One lane's access to a buffer that is neither private nor constant.
+/// One lane's access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub lane: u32,
@@ -18,7 +18,6 @@ pub struct Access {
     pub width: u8,
     /// Atomic or volatile.
     pub ordered: bool,
-    pub is_volatile: bool,
     pub read: Option<Value>,
     pub written: Option<Value>,
     pub line: Line,
@@ -28,7 +27,10 @@ pub struct Access {
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     pub trace: Option<Vec<Entered>>,
+    /// The accesses to buffers that are neither private nor constant.
     pub accesses: Option<Vec<Access>>,
+    /// The volatile accesses, to any buffer.
+    pub volatiles: Option<Vec<Access>>,
     /// The active lanes at each mask-reading operation whose result goes to lane registers.
     pub meetings: Option<Vec<Mask>>,
     /// The accesses to parts of sparse buffers that are not stored. A run that has one shows nothing else.

@@ -160,23 +160,53 @@ impl Memory {
         self.read(extent.start + 4 * index, (extent.bytes - 4 * index).min(4))
     }
 
+    /// The buffer that has the name of `buffer` of `other`.
+    pub fn namesake(&self, other: &Memory, buffer: BufferId) -> Option<BufferId> {
+        let is_named = |extent: &Extent| extent.name == other.extents[buffer].name;
+        if self.extents.get(buffer).is_some_and(is_named) { Some(buffer) } else { self.extents.position(is_named) }
+    }
+
+    /// What is here in the place of the `size` bytes at `at` among all bytes of `other`, if those are observed.
+    pub fn counterpart(&self, other: &Memory, at: usize, size: usize) -> Option<Value> {
+        let theirs = other.extents.position(|extent| (extent.start..extent.start + extent.bytes).contains(&at))?;
+        let (ours, offset) = (&self.extents[self.namesake(other, theirs)?], at - other.extents[theirs].start);
+        (ours.space.is_observed() && offset + size <= ours.bytes).then(|| self.read(ours.start + offset, size))
+    }
+
+    fn observed(&self) -> impl Iterator<Item = BufferId> {
+        self.extents.indices().filter(|&id| self.extents[id].space.is_observed())
+    }
+
     /// The first word of observed memory that a compiler may not give where the source gave `source`,
     /// as its buffer in `source`, its index, and its value here. Buffers are paired by name.
     pub fn first_difference(&self, source: &Memory) -> Option<(BufferId, usize, Value)> {
-        let observed = source.extents.iter_enumerated().filter(|(_, extent)| extent.space.is_observed());
-        observed.into_iter().find_map(|(id, theirs)| {
-            let named = |extent: &Extent| extent.name == theirs.name;
-            let ours = if self.extents.get(id).is_some_and(named) { id } else { self.extents.position(named)? };
-            let (ours_start, size) = (self.extents[ours].start, theirs.bytes.min(self.extents[ours].bytes));
-            if self.shadow.is_empty()
-                && source.shadow.is_empty()
-                && self.bytes[ours_start..][..size] == source.bytes[theirs.start..][..size]
-            {
-                return None;
-            }
-            let differs = |&byte: &usize| !self.read(ours_start + byte, 1).refines(source.read(theirs.start + byte, 1));
-            let index = (0..size).find(differs)? / 4;
-            Some((id, index, self.word(ours, index)))
-        })
+        source.observed().find_map(|buffer| self.first_difference_in(source, buffer))
+    }
+
+    pub fn first_difference_in(&self, source: &Memory, buffer: BufferId) -> Option<(BufferId, usize, Value)> {
+        let ours = self.namesake(source, buffer)?;
+        let size = source.extents[buffer].bytes.min(self.extents[ours].bytes);
+        let (our_start, their_start) = (self.extents[ours].start, source.extents[buffer].start);
+        // Equal bytes are the usual case, and are quick to see.
+        if self.bytes[our_start..][..size] == source.bytes[their_start..][..size]
+            && self.shadow.get(our_start..our_start + size).is_none_or(|shadow| shadow.iter().all(|&byte| byte == 0))
+        {
+            return None;
+        }
+        let differs = |&byte: &usize| !self.read(our_start + byte, 1).refines(source.read(their_start + byte, 1));
+        let index = (0..size).find(differs)? / 4;
+        Some((buffer, index, self.word(ours, index)))
+    }
+
+    /// Whether an observed bit is undefined here but not in `plain`, where `widest` is no poison. A `freeze` may
+    /// pick any value, but never an undefined one.
+    pub fn is_less_defined(&self, plain: &Memory, widest: &Memory) -> bool {
+        let bytes_of =
+            |buffer: BufferId| plain.extents[buffer].start..plain.extents[buffer].start + plain.extents[buffer].bytes;
+        !self.shadow.is_empty()
+            && plain.observed().flat_map(bytes_of).any(|at| {
+                let undefined = self.counterpart(plain, at, 1).map_or(0, |value| value.undefined);
+                undefined & !plain.read(at, 1).undefined != 0 && !widest.read(at, 1).poison
+            })
     }
 }

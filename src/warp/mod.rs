@@ -30,7 +30,7 @@ pub(crate) use ending::{Ending, Repeats};
 pub(crate) use log::{Access, Entered, Log};
 pub use mask::Mask;
 pub(crate) use memory::{Memory, pointer_to};
-pub(crate) use objects::{Reach, Reaches, Sizes};
+pub(crate) use objects::Sizes;
 pub(crate) use registers::{Registers, Start};
 pub(crate) use schedule::{Choices, Frozen, LaneOrder, Schedule, SideOrder};
 pub(crate) use sharing::{ReadRegisters, Sharing};

@@ -38,6 +38,12 @@ impl Sizes {
         if is_needed { Sizes::Recorded(index_vec![Reach::default(); memory.extents.len()]) } else { Sizes::Unchecked }
     }
 
+    /// What an output may use of the buffers. `is_listing` lets it read one widened load further.
+    pub fn limited(reaches: &Reaches, is_listing: bool) -> Sizes {
+        const WIDEST_LOAD: i64 = 64;
+        Sizes::Limited { reaches: reaches.clone(), slack: if is_listing { WIDEST_LOAD } else { 0 } }
+    }
+
     /// Whether a guessed buffer has these `bytes`. In a recording it then does.
     fn admit(&mut self, buffer: BufferId, bytes: Range<i64>, has_slack: bool) -> bool {
         match self {

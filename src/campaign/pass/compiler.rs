@@ -8,15 +8,27 @@ use serde::{Deserialize, Serialize};
 
 use super::process::{Failure, Template};
 use crate::campaign::Error;
-use crate::check::{Subject, take_output};
-use crate::format::load::{self, Format, Request};
-use crate::format::{llvm, ptx};
-use crate::kernel::{Interface, Kernel, Name};
+use crate::format::{File, Format, Refusal, llvm, ptx};
+use crate::kernel::{Kernel, SyntaxError};
+use crate::run::Subject;
 use crate::transform::Unsupported;
 
 /// The language that a compiler reads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    strum::EnumMessage,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Emit {
     #[default]
     Llvm,
@@ -168,18 +180,16 @@ pub fn read(text: &str, kernels: &[Kernel]) -> Result<Vec<Product>, Breakdown> {
     if text.contains('\0') || Format::of(text).is_none() {
         return Err(Breakdown::invalid("it is neither LLVM IR, a kernel, a machine program nor a listing"));
     }
-    let sources: Vec<&Interface> = kernels.iter().map(|kernel| &kernel.interface).collect();
-    let read = load::read(text, Request { sources: &sources, ..Request::default() });
-    let (format, mut units) =
-        read.map_err(|error| Breakdown::invalid(&format!("line {}: {}", error.line, error.message)))?;
-    let is_only = kernels.len() == 1;
-    let has = |name: &Name| (is_only && units.len() == 1) || units.iter().any(|unit| unit.name == *name);
-    if let Some(lost) = sources.iter().find(|source| !has(&source.name)) {
-        return Err(Breakdown::invalid(&format!("it has no kernel `{}`", lost.name)));
-    }
-    let product = |source: &&Interface| match take_output(&source.name, is_only, &mut units, format) {
-        Ok(subject) => Product::Code(Box::new(subject)),
-        Err(Unsupported(why)) => Product::Unsupported(why),
+    let malformed = |error: SyntaxError| Breakdown::invalid(&format!("line {}: {}", error.line, error.message));
+    let file = File::parse(text, None).map_err(malformed)?;
+    let product = |Kernel { interface, .. }: &Kernel| {
+        let unit = file.find_output(&interface.name, kernels.len() == 1);
+        let unit = unit.ok_or_else(|| Breakdown::invalid(&format!("it has no kernel `{}`", interface.name)))?;
+        match file.subject(unit, Some(interface), None) {
+            Ok(subject) => Ok(Product::Code(Box::new(subject))),
+            Err(Refusal::Unsupported { message, .. }) => Ok(Product::Unsupported(message)),
+            Err(Refusal::Malformed(error)) => Err(malformed(error)),
+        }
     };
-    Ok(sources.iter().map(product).collect())
+    kernels.iter().map(product).collect()
 }

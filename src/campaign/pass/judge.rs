@@ -1,9 +1,8 @@
 //! The verdict on what a compiler made of one kernel.
 
 use super::compiler::{Breakdown, Product};
-use crate::check::{Checker, Outcome, Settings, Subject, lockstep_hazard};
+use crate::check::{Outcome, Settings, validate};
 use crate::kernel::{Kernel, Verdict};
-use crate::machine::Kind;
 
 /// What stands in the place of a machine when the compiler gave no code.
 pub const COMPILER: &str = "compiler";
@@ -35,50 +34,40 @@ pub fn settings(kernel: &Kernel, samples: u32) -> Settings {
     Settings { max_steps, steps_per_operation: Some(2), samples, ..Settings::default() }
 }
 
-pub fn judge(checker: &Checker, product: &Product) -> Tested {
-    let mut kernel = checker.kernel().clone();
+/// Also gives the outcome, if there was code to run.
+pub fn judge(kernel: &Kernel, product: &Product, settings: &Settings) -> (Tested, Option<Outcome>) {
+    let mut kernel = kernel.clone();
     let subject = match product {
         Product::Code(subject) => subject,
-        Product::Unsupported(why) => return Tested::Unknown(why.clone()),
+        Product::Unsupported(why) => return (Tested::Unknown(why.clone()), None),
         Product::Broke(Breakdown { signature, message, .. }) => {
             let (machine, message, breakdown) = (COMPILER.into(), message.clone(), Some(signature.clone()));
-            return Tested::Failed(Box::new(Failed {
-                verdict: Verdict::Fault,
-                machine,
-                message,
-                breakdown,
-                cause: None,
-                kernel,
-            }));
+            let failed = Failed { verdict: Verdict::Fault, machine, message, breakdown, cause: None, kernel };
+            return (Tested::Failed(Box::new(failed)), None);
         }
     };
-    let mut outcome: Outcome = checker.check(subject);
-    if let (Verdict::Ok, Subject::Kernel(_), Ok(stack)) = (outcome.verdict, &**subject, Kind::named("stack")) {
-        outcome = lockstep_hazard(checker, subject, stack).map_or(outcome, |(_, hazard)| hazard);
-    }
-    if outcome.verdict == Verdict::Unknown {
-        return Tested::Unknown(outcome.message);
-    }
-    if !outcome.is_failure() || outcome.kernel_to_blame {
-        return Tested::Passed;
-    }
-    outcome.witness.into_iter().for_each(|witness| kernel.interface = witness.input);
-    let (verdict, machine, message) = (outcome.verdict, outcome.machine.to_string(), outcome.message);
-    Tested::Failed(Box::new(Failed {
-        verdict,
-        machine,
-        message,
-        breakdown: None,
-        cause: outcome.cause.map(String::from),
-        kernel,
-    }))
+    let mut results = validate(&kernel.clone().into(), subject, &[], settings);
+    let deciding = results.iter().find(|result| result.outcome.is_failure()).unwrap_or(&results[0]);
+    let outcome = &deciding.outcome;
+    let tested = if outcome.verdict == Verdict::Unknown {
+        Tested::Unknown(outcome.message.clone())
+    } else if !outcome.is_failure() || outcome.kernel_to_blame {
+        Tested::Passed
+    } else {
+        if let Some(input) = outcome.input() {
+            kernel.interface = input.clone();
+        }
+        let (verdict, machine, message) = (outcome.verdict, outcome.machine.to_string(), outcome.message.clone());
+        let cause = outcome.cause.map(String::from);
+        Tested::Failed(Box::new(Failed { verdict, machine, message, breakdown: None, cause, kernel }))
+    };
+    (tested, Some(results.remove(0).outcome))
 }
 
 impl Failed {
     /// Whether `kernel` fails in the same way, given what the compiler made of it.
     pub fn recurs(&self, kernel: &Kernel, product: &Product) -> Option<Failed> {
-        let settings = settings(kernel, 0);
-        let Tested::Failed(failed) = judge(&Checker::new(kernel, &settings), product) else { return None };
+        let (Tested::Failed(failed), _) = judge(kernel, product, &settings(kernel, 0)) else { return None };
         let kind = |it: &Failed| (it.verdict, it.machine.clone(), it.breakdown.clone(), it.cause.clone());
         (kind(&failed) == kind(self)).then_some(*failed)
     }

@@ -14,14 +14,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use compiler::Emit;
 pub use process::INTERRUPTED;
 
 use super::{Error, Hit, Sample, Tally, Tester, Writeup};
 use crate::analysis::{Cfg, Cycles};
-use crate::check::{Checker, DIVERGENT_UNIFORM, Subject};
+use crate::check::{DIVERGENT_UNIFORM, Settings};
 use crate::format::llvm;
 use crate::kernel::{Block, Kernel, Verdict, limits};
-use compiler::{Breakdown, Compiler, Emit, Product};
+use compiler::{Breakdown, Compiler, Product};
 use judge::{COMPILER, Failed, Tested, judge, settings};
 use process::Template;
 
@@ -30,23 +31,18 @@ const SAMPLES: u32 = 3;
 /// A kernel that any compiler should take.
 const PROBE: &str = "kernel probe\nglobal out[lanes]\nentry:\n store out[lane], lane\n exit";
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PassPlan {
     /// Test this command, such as 'opt -S -passes=simplifycfg {in} -o {out}'; no shell runs it
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["inject", "machines"])]
     pub pass: Option<String>,
-    /// What the command reads [default: llvm]
-    #[arg(long, value_enum, requires = "pass")]
+    /// What the command reads
     pub emit: Option<Emit>,
-    /// The target of the LLVM IR [default: amdgcn]
-    #[arg(long, value_enum, requires = "pass")]
+    /// The target of the LLVM IR
     pub target: Option<llvm::Target>,
-    /// How long one run of the command may take [default: 10s]
-    #[arg(long, value_name = "T", value_parser = crate::smt::duration, requires = "pass")]
+    /// How long one run of the command may take
     pub timeout: Option<Duration>,
     /// Only count the findings whose group has this text in its title; may be given again
-    #[arg(long, value_name = "TEXT", requires = "pass")]
     pub suppress: Vec<String>,
 }
 
@@ -65,7 +61,7 @@ pub struct Pass {
 /// Whether `product` differs from what the compiler was given. `None` where the two are in different languages.
 fn is_changed(given: Option<&Product>, product: &Product) -> Option<bool> {
     let (Product::Code(given), Product::Code(made)) = (given?, product) else { return None };
-    let (Subject::Kernel(given), Subject::Kernel(made)) = (&**given, &**made) else { return None };
+    let (given, made) = (&given.source()?.kernel, &made.source()?.kernel);
     let is_same = |(a, b): (&Block, &Block)| a.ops == b.ops && a.terminator == b.terminator;
     Some(given.blocks.len() != made.blocks.len() || !given.blocks.iter().zip(&made.blocks).all(is_same))
 }
@@ -148,11 +144,12 @@ impl Tester for Pass {
             if let Some(changed) = is_changed(given.get(number), product) {
                 tally.add("the pass", if changed { "changed" } else { "left alone" }, 1);
             }
-            let settings = settings(kernel, SAMPLES);
-            let mut checker = Checker::new(kernel, &settings);
-            samples[number].add_solved_inputs(&mut checker, tally);
-            tally.count_divergence(kernel, checker.baselines[0].run.warp.log.diverged);
-            match judge(&checker, product) {
+            let settings = Settings { solving: samples[number].solving(), ..settings(kernel, SAMPLES) };
+            let (tested, outcome) = judge(kernel, product, &settings);
+            if let Some(outcome) = outcome {
+                tally.count_inputs(&samples[number], &outcome);
+            }
+            match tested {
                 Tested::Passed => {}
                 Tested::Unknown(why) => tally.count_unknown(&samples[number], &without_lines(&why)),
                 Tested::Failed(failed) => {

@@ -4,12 +4,11 @@
 //! as if the one before it had worked, and then some single steps from further on.
 
 use super::compiler::{Compiler, HANGS, Product};
-use super::judge::{Failed, settings};
+use super::judge::Failed;
 use crate::campaign::Error;
-use crate::check::{Checker, Settings};
 use crate::kernel::{Kernel, Name};
+use crate::shrink::Manners;
 use crate::transform::reductions;
-use crate::warp::Ending;
 
 /// The most steps in a chain.
 const CHAIN: usize = 8;
@@ -18,14 +17,6 @@ const HANGS_IN_SHRINKING: usize = 4;
 
 /// A kernel to try, and the position among the steps to go on from if it still fails.
 type Candidate = (usize, Kernel);
-
-/// Whether lanes share memory, if the kernel ends soon and without undefined behaviour.
-fn shares_memory(kernel: &Kernel) -> Option<bool> {
-    let settings = settings(kernel, 0);
-    let settings = Settings { max_steps: settings.max_steps / 50, ..settings };
-    let baseline = Checker::new(kernel, &settings).baselines.swap_remove(0);
-    (baseline.run.ending == Ending::Finished).then(|| baseline.shares_memory())
-}
 
 impl Compiler {
     /// The first of `candidates` that fails as `like` does.
@@ -49,8 +40,8 @@ impl Compiler {
 
     pub fn reduce(&self, mut smallest: Failed, stop: &dyn Fn() -> bool) -> Result<Failed, Error> {
         // A smaller kernel has to end, and must not gain a race.
-        let may_share = shares_memory(&smallest.kernel) != Some(false);
-        let is_sound = |kernel: &Kernel| shares_memory(kernel).is_some_and(|shares| may_share || !shares);
+        let manners = Manners { ends: true, ..Manners::of(&smallest.kernel) };
+        let is_sound = |kernel: &Kernel| manners.are_kept_by(kernel);
         let steps = |kernel: &Kernel, from: usize| {
             (from..).zip(reductions(kernel, from)).filter_map(|(at, kernel)| Some((at, kernel.filter(is_sound)?)))
         };

@@ -4,7 +4,7 @@ use super::compiler::{Compiler, Emit};
 use super::judge::COMPILER;
 use crate::campaign::{Error, Hit, Writeup};
 use crate::check::describe_input;
-use crate::format::load::Format;
+use crate::format::Format;
 
 impl Compiler {
     /// The command as `lit` runs it.
@@ -44,13 +44,7 @@ impl Compiler {
                 self.words().0.into_iter().map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null"));
             return Ok(Writeup { files, replay: words.collect() });
         };
-        let extension = match Format::of(&output) {
-            Some(Format::Llvm) => "ll",
-            Some(Format::Amdgcn) => "s",
-            Some(Format::Sass) => "sass",
-            Some(Format::Simt) => "simt",
-            _ => "prog",
-        };
+        let extension = Format::of(&output).unwrap_or(Format::Program).extension();
         files.push((format!(".after.{extension}"), output));
         let replay = [
             "warpcheck".into(),

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use crate::kernel::text::unique;
-use crate::kernel::{ArgId, ArgValue, BlockId, BufferId, Collective, Dest, Mark, Name, Op, OpKind, Operand, Reg};
+use crate::kernel::{
+    ArgId, ArgValue, BlockId, Buffer, BufferId, Collective, Dest, Mark, Name, Op, OpKind, Operand, Reg, Space,
+};
 use crate::machine::Code;
 use crate::transform::Unsupported;
 
@@ -69,7 +71,13 @@ impl<'a> Matching<'a> {
         for (paired, ours) in buffers.iter_mut().zip(&ours.buffers) {
             let size = ours.bytes(theirs.lanes);
             paired.take_if(|id| {
-                theirs.buffers[*id].space != ours.space || theirs.buffers[*id].bytes(theirs.lanes) != size
+                let other = &theirs.buffers[*id];
+                // Only an input's contents come from the launch. Any other buffer starts as its own file says.
+                let word = |of: &Buffer, index: usize| of.initial.get(index).copied().unwrap_or(0);
+                let listed = ours.initial.len().max(other.initial.len()).min(size.div_ceil(4) as usize);
+                let starts_alike =
+                    ours.space == Space::Input || (0..listed).all(|at| word(ours, at) == word(other, at));
+                other.space != ours.space || other.bytes(theirs.lanes) != size || !starts_alike
             });
         }
         let mut arguments =

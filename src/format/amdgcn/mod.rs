@@ -23,7 +23,6 @@ mod tests;
 
 pub use listing::is_listing;
 
-use super::load::{Content, Request, Unit};
 use crate::kernel::{Interface, Processor, SyntaxError};
 use crate::machine::execmask::Execmask;
 use crate::machine::forkjoin::Forkjoin;
@@ -72,21 +71,4 @@ impl<'a> Listing<'a> {
         };
         self.functions[index].program(source).map(load)
     }
-}
-
-/// Each kernel of a listing, launched as its source is, or with guessed memory if it has none.
-pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
-    let listing = Listing::parse(text)?;
-    let (names, mut units) = (listing.names(), Vec::new());
-    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && names.len() == 1);
-    let machine = request.machine.map(|machine| machine.name).filter(|&name| name == Forkjoin::NAME);
-    for (index, &name) in names.iter().enumerate() {
-        let source = request.sources.iter().find(|source| listing.find(&source.name) == Some(index)).or(only_source);
-        let mut program = listing.program(index, source.copied(), machine);
-        if let (Ok(program), None, Some(lanes)) = (&mut program, source, request.lanes) {
-            program.interface_mut().lanes = lanes.min(listing.processor(index).wave);
-        }
-        units.push(Unit { name: name.into(), content: program.map(Content::Program) });
-    }
-    Ok(units)
 }

@@ -7,12 +7,8 @@ mod tests;
 mod write;
 
 pub use entries::{Pairs, Refused, Use};
-pub use read::{Function, Launch, Module, Refusal, Role, Traits};
+pub use read::{Module, Refusal};
 pub use write::{Parameter, Target, parameters, write_module};
-
-use super::load::{Content, Request, Unit};
-use crate::kernel::SyntaxError;
-use crate::transform::Unsupported;
 
 /// Whether the first line that is no comment is one that only LLVM IR has.
 pub fn is_module(text: &str) -> bool {
@@ -27,26 +23,4 @@ pub fn is_module(text: &str) -> bool {
         ("define" | "declare" | "attributes", second) => !second.starts_with([':', '=']),
         (word, _) => word.starts_with(['@', '%', '!', '$']) && first.contains('='),
     }
-}
-
-/// Each function that can be called from outside. One that was compiled from a kernel of `request` is launched
-/// as that kernel is.
-pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
-    let module = Module::parse(text)?;
-    let names: Vec<&str> = module.definitions().filter(|name| !module.is_helper(name)).collect();
-    let unit = |&name: &&str| {
-        let only = request.sources.first().filter(|_| request.sources.len() == 1 && names.len() == 1);
-        let source = request.sources.iter().find(|source| &*source.name == name).or(only);
-        let launch = source.map(|source| Launch::of_kernel(source));
-        let content = match module.function(name, launch.as_ref().map_or(Role::Alone, Role::Target)) {
-            Ok(Function { mut kernel, launch, .. }) => {
-                kernel.interface.lanes = request.lanes.unwrap_or(kernel.interface.lanes);
-                launch.refuses(request.lanes).map_or(Ok(Content::Kernel(kernel)), |why| Err(Unsupported(why)))
-            }
-            Err(Refusal::Unsupported { message, .. }) => Err(Unsupported(message)),
-            Err(Refusal::Malformed(error)) => return Err(error),
-        };
-        Ok(Unit { name: name.into(), content })
-    };
-    names.iter().map(unit).collect()
 }

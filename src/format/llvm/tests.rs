@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 
+use super::read::{Function, Role};
 use super::*;
 use crate::reference::Reference;
 use crate::testing::seeded;
@@ -66,8 +67,8 @@ fn what_surrounds_the_code_does_not_get_in_the_way() {
     assert_eq!(result(SAMPLE), "194");
     assert_eq!(result(&format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n").replace("  ", "\t"))), "194");
     assert!(is_module(SAMPLE) && !is_module("define:\n exit") && !is_module("kernel k"));
-    let names: Vec<String> =
-        read(SAMPLE, Request::default()).unwrap().iter().map(|unit| unit.name.to_string()).collect();
+    let module = Module::parse(SAMPLE).unwrap();
+    let names = module.entries();
     assert_eq!(names, ["f"]);
 }
 
@@ -195,8 +196,10 @@ proptest! {
             let (at, word) = (usize::from(at) % words.len(), words[usize::from(from) % words.len()]);
             words[at] = if deletes { "" } else { word };
         }
-        for unit in read(&words.concat(), Request::default()).unwrap_or_default() {
-            if let Ok(Content::Kernel(kernel)) = unit.content {
+        let text = words.concat();
+        let Ok(module) = Module::parse(&text) else { return Ok(()) };
+        for name in module.entries() {
+            if let Ok(crate::kernel::Source { kernel, .. }) = module.source(name, Use::Run) {
                 prop_assert_eq!(kernel.verify(), Ok(()));
                 let reference = Reference::new(&kernel);
                 reference.run(&mut reference.warp(&kernel.interface), 1000);

@@ -32,7 +32,6 @@ pub use listing::is_listing;
 use self::control::assemble;
 use self::launch::Launch;
 use self::listing::Entry;
-use super::load::{Content, Request, Unit};
 use super::ptx;
 use crate::kernel::{Interface, Processor, SyntaxError, limits};
 use crate::machine::barriers::Barriers;
@@ -45,11 +44,6 @@ const VOLTA: u32 = 70;
 /// The machines that can run a generation's code. The first models its hardware.
 fn machines(generation: u32) -> &'static [&'static str] {
     if generation < VOLTA { &[Tokens::NAME] } else { &[Barriers::NAME, Hanoi::NAME] }
-}
-
-/// The machine that models a listing's hardware.
-pub fn own_machine(text: &str) -> Option<&'static str> {
-    text.lines().find_map(|line| listing::generation(line.trim())).map(|generation| machines(generation)[0])
 }
 
 /// The kernels of a listing. Each is decoded only when it is asked for.
@@ -92,23 +86,6 @@ impl<'a> Listing<'a> {
     ) -> Result<Box<dyn Executable>, Unsupported> {
         self.entries[index].load(source, machine.unwrap_or(self.machine(index)))
     }
-}
-
-/// Each kernel of a listing, launched as its source is, or with guessed memory if it has none.
-pub fn read(text: &str, request: Request) -> Result<Vec<Unit>, SyntaxError> {
-    let listing = Listing::parse(text)?;
-    let (names, mut units) = (listing.names(), Vec::new());
-    let only_source = request.sources.first().filter(|_| request.sources.len() == 1 && names.len() == 1);
-    for (index, &name) in names.iter().enumerate() {
-        let source = request.sources.iter().find(|source| listing.find(&source.name) == Some(index)).or(only_source);
-        let mut program = listing.program(index, source.copied(), request.machine.map(|machine| machine.name));
-        if let (Ok(program), None, Some(lanes)) = (&mut program, source, request.lanes) {
-            program.interface_mut().lanes = lanes.min(listing.processor(index).wave);
-        }
-        let name = source.map_or(name.into(), |source| source.name.clone());
-        units.push(Unit { name, content: program.map(Content::Program) });
-    }
-    Ok(units)
 }
 
 impl Entry {

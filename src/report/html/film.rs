@@ -7,9 +7,10 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use super::source::block_texts;
-use crate::check::{Origin, Picture, Subject};
+use crate::check::Picture;
 use crate::kernel::{Interface, Kernel, Mark, OpKind, WarpReg};
 use crate::machine::{Executable, Execution, Pc, Status, Step};
+use crate::run::{Origin, Subject};
 use crate::warp::{Domain, Mask, Schedule, Warp};
 
 const ROWS_BEFORE: usize = 200;
@@ -34,11 +35,14 @@ pub fn shoot(
     let end = cycle
         .as_ref()
         .map_or(focus.unwrap_or(ROWS_BEFORE) + ROWS_AFTER, |cycle| cycle.end.min(cycle.start + ROWS_BEFORE));
-    let mut warp = subject.warp(input);
+    let runner = subject.runner();
+    let mut warp = runner.warp(input);
     (warp.schedule, warp.log.trace) = (schedule.clone(), Some(Vec::new()));
     warp.may_store_undefined |= wrong.is_none();
     let mut film = match subject {
-        Subject::Kernel(kernel) => of_kernel(kernel, file, subject.run(warp, end as u64, &mut []).warp, first..end),
+        Subject::Kernel(source) => {
+            of_kernel(&source.kernel, file, runner.run(warp, end as u64, &mut []).warp, first..end)
+        }
         Subject::Program(program, origin) => {
             let listing = if *origin == Origin::Compiled {
                 Listing::of_file(&**program, file)

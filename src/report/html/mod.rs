@@ -10,8 +10,9 @@ use super::campaign::{coverage, findings, gaps, headline, title};
 use super::text::{markup, plain};
 use super::{Case, Checked};
 use crate::campaign::Merged;
-use crate::check::{Side, Subject};
-use crate::kernel::{Kernel, Terminator, Verdict};
+use crate::check::Side;
+use crate::kernel::{Kernel, Source, Terminator, Verdict};
+use crate::run::Subject;
 use source::{BlockTexts, block_texts};
 
 /// More cases than this get only their row in the table. Failures come first.
@@ -48,7 +49,7 @@ fn result(case: &Case, checked: &Checked) -> Value {
         "verdict": outcome.verdict,
         "expected": outcome.expected,
         "message": outcome.message,
-        "notes": outcome.notes,
+        "notes": outcome.notes.iter().cloned().chain(outcome.warnings.iter().map(|it| format!("warning: {it}"))).collect::<Vec<_>>(),
         "lines": lines.collect::<Vec<_>>(),
         "replay": checked.replay,
     })
@@ -57,7 +58,7 @@ fn result(case: &Case, checked: &Checked) -> Value {
 /// All runs of a case show the input of its first failure, so that they can be compared.
 fn runs(case: &Case) -> Vec<Value> {
     let witness = case.checked.iter().find_map(|checked| checked.outcome.witness.as_deref());
-    let source = case.kernel.clone().map(Subject::Kernel);
+    let source = case.kernel.clone().map(Subject::from);
     let own_result =
         case.checked.iter().position(|checked| checked.subject.is_none() && &*checked.outcome.machine == "reference");
     let subjects =
@@ -67,12 +68,12 @@ fn runs(case: &Case) -> Vec<Value> {
         let witness = outcome.and_then(|outcome| outcome.witness.as_deref()).or(witness);
         let input = witness.map_or(source.as_ref().unwrap_or(subject).interface(), |witness| &witness.input);
         let is_output = result.is_some_and(|result| case.checked[result].subject.is_some()) && source.is_some();
-        let file = &case.file(if is_output { subject.side() } else { Side::Before }).text;
+        let file = &case.file(if is_output { Side::of(&subject.runner()) } else { Side::Before }).text;
         let schedule = witness.map_or(&case.schedule, |witness| &witness.schedule);
         let mut film =
             film::shoot(subject, input, schedule, outcome.and_then(|outcome| outcome.picture.as_deref()), file);
         film["result"] = json!(result);
-        if let Subject::Kernel(kernel) = subject {
+        if let Some(Source { kernel, .. }) = subject.source() {
             film["graph"] = graph(kernel, &block_texts(kernel, file));
         }
         film

@@ -1,6 +1,6 @@
 //! Each block's code in the user's own words, where the file has them.
 
-use crate::format::load::Format;
+use crate::format::Format;
 use crate::kernel::text::Spelling;
 use crate::kernel::{Block, Kernel};
 
@@ -28,7 +28,7 @@ pub fn block_texts(kernel: &Kernel, file: &str) -> BlockTexts {
         ops.chain([spelling.terminator(&block.terminator)]).collect()
     };
     // A `.simt` block can share its label's line, so it is spelt afresh.
-    let is_ours = Format::of(file).is_none_or(Format::is_ours);
+    let is_ours = Format::of(file).is_none_or(|format| matches!(format, Format::Simt | Format::Program));
     kernel
         .blocks
         .iter()

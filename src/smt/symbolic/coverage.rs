@@ -12,7 +12,7 @@ use super::domain::Symbolic;
 use super::forks::{Fork, Forker, Side};
 use super::inputs::Values;
 use super::path::{Bounds, Path, Session};
-use super::runner::Runner;
+use super::solvable::Solvable;
 use crate::analysis::Cfg;
 use crate::kernel::{BlockId, Dest, Interface, Kernel, Mark, Op, OpKind, Operand, Verdict};
 use crate::smt::Limits;
@@ -127,6 +127,10 @@ impl<D: Steered> Domain for Watched<D> {
         self.inner.read(value, lane)
     }
 
+    fn peek(&self, value: Operand, width: u8, lane: u32) -> Option<u64> {
+        self.inner.peek(value, width, lane)
+    }
+
     fn assign(&mut self, dest: Dest, value: Option<u64>, active: Mask) {
         self.inner.assign(dest, value, active);
     }
@@ -156,10 +160,14 @@ impl Goals {
 
     /// Gives whether `seen` met any.
     fn meet(&mut self, seen: &Seen) -> bool {
-        let before = self.left.edges.len() + self.left.splits.len();
-        self.left.edges.retain(|edge| !seen.edges.contains(edge));
-        self.left.splits.retain(|branch| !seen.splits.contains(branch));
-        self.left.edges.len() + self.left.splits.len() < before
+        let mut met_any = false;
+        for edge in &seen.edges {
+            met_any |= self.left.edges.remove(edge);
+        }
+        for branch in &seen.splits {
+            met_any |= self.left.splits.remove(branch);
+        }
+        met_any
     }
 
     fn lacks_edge_of(&self, branch: BlockId) -> bool {
@@ -167,28 +175,28 @@ impl Goals {
     }
 }
 
-/// Finds inputs for `kernel`, which `runner` runs, with at most `queries` queries. `known` are the inputs so far.
+/// Finds inputs for `kernel`, which `runner` runs, with at most `queries` queries. `known` are the inputs so far,
+/// and the search sets out from `start`.
 pub fn cover(
     kernel: &Kernel,
-    runner: Runner,
+    runner: Solvable,
+    start: &Interface,
     known: &[&Interface],
     queries: usize,
     limits: &Limits,
 ) -> Result<(Coverage, Vec<Interface>), GaveUp> {
-    let (mut goals, mut first) = (Goals::of(kernel), None);
+    let mut goals = Goals::of(kernel);
     for &input in known {
-        let mut watched = Watched::new((runner.warp)(input));
+        let mut watched = Watched::new(runner.warp(input));
         let ending = runner.run(&mut watched);
         // The file's own input may run for longer than this looks.
         if matches!(ending, Ending::Finished | Ending::OutOfSteps) {
             goals.meet(&watched.seen);
         }
-        first = first.or((ending == Ending::Finished).then_some(input));
     }
     let (mut solved, mut is_complete) = (Vec::new(), false);
-    let wants = |input: &&Interface| !goals.left.edges.is_empty() || (input.lanes > 1 && !goals.left.splits.is_empty());
-    if let Some(first) = first.or(known.first().copied()).filter(wants) {
-        is_complete = isolated(|| search(runner, first, &mut goals, &mut solved, queries, limits))?;
+    if !goals.left.edges.is_empty() || (start.lanes > 1 && !goals.left.splits.is_empty()) {
+        is_complete = isolated(|| search(runner, start, &mut goals, &mut solved, queries, limits))?;
     }
     let coverage = Coverage {
         edges: goals.all.edges.len(),
@@ -204,7 +212,7 @@ pub fn cover(
 
 /// Gives whether every path was tried.
 fn search(
-    runner: Runner,
+    runner: Solvable,
     first: &Interface,
     goals: &mut Goals,
     solved: &mut Vec<Interface>,
@@ -222,13 +230,15 @@ fn search(
         if let Side::Reached(values, script) = side {
             let (input, scripted) = (session.unknowns.input(&values), script.len());
             let mut path = Path::new(&session, values, script, BOUNDS);
-            let ending = runner.run(&mut Watched::new(Symbolic::new((runner.warp)(&input), &binding, &mut path)));
+            let ending = runner.run(&mut Watched::new(Symbolic::new(runner.warp(&input), &binding, &mut path)));
             is_complete &= match ending {
                 Ending::Trapped(trap) => trap.verdict != Verdict::Unknown,
                 other => other == Ending::Finished,
             };
             // Only a run without the solver counts, which also goes on where that one was cut off.
-            let mut watched = Watched::new((runner.warp)(&input));
+            let mut watched = Watched::new(runner.warp(&input));
+            // The check lets a buffer grow where this reaches past what is stored.
+            watched.inner.log.misses = Some(Vec::new());
             if runner.run(&mut watched) == Ending::Finished && goals.meet(&watched.seen) {
                 solved.push(input);
             }

@@ -16,8 +16,10 @@ use super::meaning::{evaluate, is_bad_division};
 use super::memory::Cells;
 use super::path::{Counting, Path};
 use super::term::{Term, as_bit, number};
-use crate::kernel::{ArgId, ArgValue, BufferId, Collective, Dest, Op, OpKind, Opcode, Operand, Reg, WarpReg, low_bits};
-use crate::warp::{Domain, Mask, Trapped, Value, Warp, scalar};
+use crate::kernel::{
+    ArgId, ArgValue, BufferId, Collective, Dest, Op, OpKind, Opcode, Operand, Reg, Verdict, WarpReg, low_bits,
+};
+use crate::warp::{Domain, Mask, Trap, Trapped, Value, Warp, scalar};
 
 /// Which arguments and buffers of some code stand for which of the search's input.
 #[derive(Clone, Default)]
@@ -246,6 +248,10 @@ impl Domain for Symbolic<'_, '_> {
             match op.kind {
                 OpKind::Compute { dest, opcode: Opcode::Spans, args: [a, b, _], .. } => {
                     self.spans(op, dest, [a, b], active)?
+                }
+                OpKind::Compute { opcode, .. } if !opcode.is_pure() => {
+                    let why = "the solver does not follow what a declared function does with memory";
+                    return Err(Trap::new(Verdict::Unknown, active, why));
                 }
                 OpKind::Compute { dest, opcode, width, args } => self.compute(op, dest, opcode, width, args, active)?,
                 OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active)?,

@@ -10,13 +10,16 @@ use z3::ast::{BV, Bool};
 use super::domain::Symbolic;
 use super::inputs::{Unknown, Unknowns};
 use super::meaning::atomic_result;
-use super::term::{Term, is_zero, number};
-use crate::kernel::{BufferId, Location, Op, OpKind, Space};
+use super::term::{Term, as_bit, is_zero, number};
+use crate::kernel::{BufferId, Dest, Location, Op, OpKind, Operand, Space};
 use crate::warp::scalar;
-use crate::warp::{Domain, LaneOrder, Mask, Memory, Trapped, Value, Warp, pointer_to};
+use crate::warp::{Domain, LaneOrder, Mask, Memory, Sizes, Trapped, Value, Warp, pointer_to};
 
 /// The most elements that one load chooses among.
 const TABLE: usize = 1024;
+
+/// An address this near to a buffer's is nearer to it than to any other.
+const NEAR: u64 = 1 << 39;
 
 /// One byte of a stored term.
 #[derive(Clone, PartialEq)]
@@ -82,16 +85,54 @@ impl Symbolic<'_, '_> {
         View { memory, cells: &self.cells, inputs, unknowns: &self.path.session.unknowns }
     }
 
-    pub(super) fn spans(
-        &mut self,
-        op: &Op,
-        dest: crate::kernel::Dest,
-        _: [crate::kernel::Operand; 2],
-        active: Mask,
-    ) -> Trapped<()> {
+    /// Keeps to the inputs on which `operand` is what it is on this one.
+    fn pin(&mut self, operand: Operand, lane: u32) -> Trapped<()> {
+        let Some(term) = self.term(operand, lane) else { return Ok(()) };
+        let value = self.value(operand, lane);
+        self.path.decide(&term.is_defined(), value.undefined == 0)?;
+        if value.undefined != 0 {
+            return Ok(());
+        }
+        self.path.decide(&term.bits(64).eq(number(value.bits, 64)), true)
+    }
+
+    /// Whether `buffer` is as large as the run finds it to be, so that every address in it counts.
+    fn is_being_measured(&self, buffer: BufferId) -> bool {
+        self.warp.data.memory.extents[buffer].is_guessed() && !matches!(self.warp.sizes, Sizes::Unchecked)
+    }
+
+    pub(super) fn spans(&mut self, op: &Op, dest: Dest, ends: [Operand; 2], active: Mask) -> Trapped<()> {
+        let mut results = Vec::new();
+        for lane in active.iter() {
+            let term = self.spans_in_lane(ends, lane)?;
+            results.push((lane, term));
+        }
         self.warp.run(std::slice::from_ref(op), active)?;
-        self.record(dest, active.iter().map(|lane| (lane, None)).collect());
+        self.record(dest, results);
         Ok(())
+    }
+
+    /// The answer as a term, or `None` once the path keeps to inputs with this input's answer.
+    fn spans_in_lane(&mut self, ends: [Operand; 2], lane: u32) -> Trapped<Option<Term>> {
+        if ends.iter().all(|&end| self.term(end, lane).is_none()) {
+            return Ok(None);
+        }
+        let memory = &self.warp.data.memory;
+        let are_defined = ends.iter().all(|&end| self.value(end, lane).undefined == 0);
+        let buffer = memory.split(self.value(ends[0], lane).bits).map(|(buffer, _)| buffer);
+        let (Some(buffer), true) = (buffer.filter(|&buffer| !self.is_being_measured(buffer)), are_defined) else {
+            return ends.into_iter().try_for_each(|end| self.pin(end, lane)).map(|()| None);
+        };
+        let (start, size) = (memory.address(buffer), memory.extents[buffer].known_size());
+        let [from, to] = ends.map(|end| self.term_or_value(end, lane));
+        let is_near = |end: &Term| (end.bits(64) - number(pointer_to(buffer) - NEAR, 64)).bvult(number(2 * NEAR, 64));
+        self.path.spend_on_terms(4)?;
+        self.path.decide(&Bool::and(&[from.is_defined(), to.is_defined(), is_near(&from)]), true)?;
+        let is_inside = |end: &Term| match size {
+            Some(size) => (end.bits(64) - number(start, 64)).bvule(number(size, 64)),
+            None => is_near(end),
+        };
+        Ok(Some(as_bit(&(is_inside(&from) & is_inside(&to))).into()))
     }
 
     /// Lanes are served one at a time, in the concrete warp's order.
@@ -111,7 +152,18 @@ impl Symbolic<'_, '_> {
             let ((buffer, offset), (byte, _)) = (memory.split(pointer)?, memory.locate(pointer, size, lane)?);
             Some((buffer, offset as usize, byte))
         });
-        let offset_term = self.decide_buffer(at, lane, place.map(|(buffer, ..)| buffer))?;
+        // Terms for offsets take each buffer to be stored in one piece, from its start.
+        let is_in_pieces = memory.extents.iter().any(|extent| {
+            extent.placement.sparse.as_ref().is_some_and(|sparse| sparse.spans.len() > 1 || sparse.spans[0].start != 0)
+        });
+        let is_elsewhere = place.is_none() && memory.extents.iter().any(|extent| extent.placement.sparse.is_some());
+        let offset_term =
+            if is_in_pieces || is_elsewhere || place.is_some_and(|(buffer, ..)| self.is_being_measured(buffer)) {
+                self.pin(at.index, lane)?;
+                None
+            } else {
+                self.decide_buffer(at, lane, place.map(|(buffer, ..)| buffer))?
+            };
         let Some((buffer, offset, byte)) = place else {
             return self.warp.run(std::slice::from_ref(op), Mask::lane(lane));
         };
@@ -134,7 +186,9 @@ impl Symbolic<'_, '_> {
             let cell = |byte| written.as_ref().map(|(stored, _)| Cell { stored: stored.clone(), byte });
             self.cells.0.extend((0..size).map(|nth| (byte + nth, cell(nth))));
         }
-        op.dest().into_iter().for_each(|dest| self.record(dest, vec![(lane, read.clone())]));
+        if let Some(dest) = op.dest() {
+            self.record(dest, vec![(lane, read)]);
+        }
         Ok(())
     }
 
@@ -165,10 +219,11 @@ impl Symbolic<'_, '_> {
         if !is_defined {
             return Ok(None);
         }
-        let (index, size, extents) = (index.bits(64), u64::from(at.width / 8), &self.warp.data.memory.extents);
+        let memory = &self.warp.data.memory;
+        let (index, size, extents) = (index.bits(64), u64::from(at.width / 8), &memory.extents);
         let offset_in = |buffer| match at.buffer {
             Some(_) => &index * number(size, 64),
-            None => &index - number(pointer_to(buffer), 64),
+            None => &index - number(memory.address(buffer), 64),
         };
         let is_in = |buffer: BufferId| match at.buffer {
             Some(_) => index.bvult(number(extents[buffer].bytes as u64 / size, 64)),

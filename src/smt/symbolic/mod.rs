@@ -9,11 +9,11 @@ mod meaning;
 mod memory;
 mod path;
 mod proof;
-mod runner;
+mod solvable;
 mod term;
 #[cfg(test)]
 mod tests;
 
 pub use coverage::{Coverage, cover};
-pub use proof::{Claim, Extent, Proof, Suspicion};
-pub use runner::{Code, Runner};
+pub use proof::{Aim, Claim, Extent, Proof, Suspicion};
+pub use solvable::Solvable;

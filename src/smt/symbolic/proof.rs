@@ -16,19 +16,22 @@ use super::forks::{Fork, Forker, Side};
 use super::inputs::Values;
 use super::memory::{Cells, View};
 use super::path::{Bounds, Counting, Path, Session};
-use super::runner::{Code, Runner, finish};
+use super::solvable::Solvable;
 use super::term::{Term, number};
 use crate::kernel::{self, Ensure, Interface, Relation, Verdict};
 use crate::reference::Guide;
+use crate::run::Origin;
 use crate::smt::Limits;
 use crate::smt::query::{Effort, GaveUp, isolated};
-use crate::warp::{Domain, Ending, Mask, Schedule, Sharing, Trapped, Value, Warp};
+use crate::warp::{Ending, Mask, Schedule, Sharing, Sizes, Trapped, Value, Warp};
 
 /// For one path.
 const WORK: u64 = 100_000_000;
 /// Once there can be no proof, this many more forks are tried for a failure, with this effort each.
 const LAST_FORKS: u64 = 200;
 const WORK_OF_A_FORK: u64 = 200_000;
+/// The bounds of a path when only a failure counts.
+const QUICK_BOUNDS: Bounds = Bounds { unroll: 4, work: 200_000 };
 const LAST_EFFORT: Effort = Effort::Steps(1_000_000);
 
 #[derive(Clone, Copy)]
@@ -40,12 +43,20 @@ pub struct Claim<'a> {
     /// The subject's. Its list of choices is not followed.
     pub schedule: &'a Schedule,
     /// Inputs on which this has undefined behaviour are left out, and the subject has to refine it.
-    pub source: Option<Runner<'a>>,
+    pub source: Option<Solvable<'a>>,
     /// It has to finish.
-    pub subject: Option<Runner<'a>>,
+    pub subject: Option<Solvable<'a>>,
     /// How often one lane's way may depend on the input.
     pub unroll: u32,
     pub max_paths: usize,
+    pub aim: Aim,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    Proof,
+    /// Only a failure counts, and little is spent on finding one.
+    Refutation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +130,10 @@ impl Claim<'_> {
                 [self.source, self.subject].map(|side| side.map(|side| side.binding(self.input)).unwrap_or_default());
             let (mut forker, mut forks) = (Forker::new(&session, limits), VecDeque::new());
             let (mut extent, mut tried) = (Extent::default(), 0);
-            let (mut doubt, mut last_forks) = (None, LAST_FORKS);
+            let (mut doubt, mut last_forks, bounds) = match self.aim {
+                Aim::Proof => (None, LAST_FORKS, Bounds { unroll: self.unroll, work: WORK }),
+                Aim::Refutation => (Some("no proof was asked for".into()), 2 * self.max_paths as u64, QUICK_BOUNDS),
+            };
             let mut side = Side::Reached(Values::new(), Vec::new());
             loop {
                 let cost = if matches!(side, Side::TooHard) { 20 } else { 1 };
@@ -128,7 +142,7 @@ impl Claim<'_> {
                         return doubt.map_or(Proof::TooManyPaths, Proof::Open);
                     }
                     let (input, scripted) = (session.unknowns.input(&values), script.len());
-                    let mut path = Path::new(&session, values, script, Bounds { unroll: self.unroll, work: WORK });
+                    let mut path = Path::new(&session, values, script, bounds);
                     path.lanes = self.lanes;
                     match self
                         .examine(&input, &bindings, &mut path)
@@ -166,7 +180,10 @@ impl Claim<'_> {
 
     fn examine(&self, input: &Interface, [of_source, of_subject]: &[Binding; 2], path: &mut Path) -> Trapped<Finding> {
         let mut source = self.source.map(|runner| {
-            let mut warp = (runner.warp)(input);
+            let mut warp = runner.warp(input);
+            if self.aim == Aim::Proof {
+                warp.sizes = Sizes::recorded(&warp.data.memory);
+            }
             warp.sharing = Some(Sharing::new(&warp.data.memory, Default::default()));
             run_on(warp, of_source, path, |domain| runner.run(domain))
         });
@@ -182,17 +199,25 @@ impl Claim<'_> {
                 )));
             }
         }
+        if source.as_ref().is_some_and(|source| source.warp.log.widened && source.warp.log.stored_undefined) {
+            return Ok(Finding::CutOff(
+                "the source's undefined bits may stand for more values than it can give".into(),
+            ));
+        }
         let is_shared = source.as_ref().is_some_and(End::shares_memory);
         path.may_share |= is_shared;
         let mut subject = None;
         if let Some(runner) = self.subject {
-            let mut warp = (runner.warp)(input);
+            let mut warp = runner.warp(input);
             warp.may_store_undefined |= source.as_ref().is_some_and(|source| source.warp.log.stored_undefined);
+            if let Some(Sizes::Recorded(reaches)) = source.as_ref().map(|source| &source.warp.sizes) {
+                warp.sizes = Sizes::limited(reaches, runner.runner.origin == Origin::Compiled);
+            }
             warp.schedule = Schedule { choices: None, ..self.schedule.clone() };
             (warp.log.accesses, warp.sharing) =
                 (is_shared.then(Vec::new), Some(Sharing::new(&warp.data.memory, Default::default())));
             let end = run_on(warp, of_subject, path, |domain| {
-                if matches!(runner.code, Code::Program(_)) {
+                if runner.runner.program().is_some() {
                     domain.counting = Counting::Forks;
                 }
                 runner.run(domain)
@@ -231,8 +256,9 @@ impl Claim<'_> {
 
     /// The source's run in the subject's order of accesses, if that gives the subject's memory.
     fn follow<'a>(&self, input: &Interface, subject: &Warp, binding: &'a Binding, path: &mut Path) -> Option<End<'a>> {
-        let Runner { code: Code::Kernel(reference), warp, max_steps, .. } = self.source? else { return None };
-        let steps = max_steps * u64::from(input.lanes);
+        let source = self.source?;
+        let (reference, warp) = (source.runner.reference()?, |input| source.warp(input));
+        let steps = source.max_steps * u64::from(input.lanes);
         let guides = [false, true].map(|ordered_only| Guide {
             accesses: subject.log.accesses.as_deref().unwrap_or_default(),
             ordered_only,
@@ -243,12 +269,7 @@ impl Claim<'_> {
             reference.follow(guide, &mut warp, steps) == Ending::Finished
                 && subject.data.memory.first_difference(&warp.data.memory).is_none()
         })?;
-        let end = run_on(warp(input), binding, path, |domain| {
-            let followed = reference.follow_guide(guide, domain, steps);
-            let ending =
-                followed.and_then(|(threads, left)| finish(reference, threads, domain as &mut dyn Domain, left));
-            ending.unwrap_or_else(Ending::Trapped)
-        });
+        let end = run_on(warp(input), binding, path, |domain| reference.follow(guide, domain, steps));
         (end.ending == Ending::Finished).then_some(end)
     }
 }

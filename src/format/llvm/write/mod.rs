@@ -19,8 +19,21 @@ pub use crate::lift::{Parameter, parameters};
 use crate::transform::Unsupported;
 
 /// Whose intrinsics, address spaces and calling convention the IR uses.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    strum::EnumMessage,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Target {
     #[default]
     Amdgcn,

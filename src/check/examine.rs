@@ -1,0 +1,204 @@
+//! Takes any number of subjects through the inputs of one source.
+//!
+//! The source runs once on each input, and every subject is judged against that run before the next is made. So
+//! memory does not grow with the inputs.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::evidence::{Launched, Reached};
+use super::inputs::{Input, InputKind, Inputs, Plan, fingerprint};
+use super::judge::Baseline;
+use super::own_failures::OwnFailures;
+use super::places::Places;
+use super::trial::{Bench, Trial};
+use crate::kernel::Op;
+use crate::run::Subject;
+
+/// The inputs that are kept for the solver and for a look at lockstep take at most this many bytes.
+const KEPT_BYTES: u64 = 32 << 20;
+/// A guessed input gets at least this much work, however little the others took.
+const LEAST_WORK: u64 = 1 << 18;
+/// All subjects together may take this many times the work that the source may.
+const SUBJECTS_SHARE: u64 = 8;
+
+pub struct Examination<'a> {
+    pub bench: &'a Bench<'a>,
+    pub plan: Plan,
+    pub trials: Vec<Trial<'a>>,
+    pub own_failures: OwnFailures,
+    /// The first input as it was run, usable or not.
+    pub first: Option<Input>,
+    /// Usable inputs: of guessed ones, those that reached something new.
+    pub kept: Vec<Input>,
+    /// Usable inputs on which lanes may wait for each other.
+    pub waiting: Vec<Input>,
+    places: Places,
+    kept_bytes: u64,
+    /// The most work of a run that finished.
+    longest: Option<u64>,
+    source_work: u64,
+    all_work: u64,
+    fingerprint: u64,
+    diverged: bool,
+    has_syncs: bool,
+}
+
+impl<'a> Examination<'a> {
+    /// A subject that is `None` is the code by itself.
+    pub fn new(
+        bench: &'a Bench<'a>,
+        subjects: &[Option<&'a Subject>],
+        lanes: u32,
+        is_solitary: bool,
+    ) -> Examination<'a> {
+        let trials: Vec<Trial> = subjects.iter().map(|&subject| Trial::new(bench, subject, true)).collect();
+        let plan = Plan {
+            is_declared: bench.is_declared,
+            lanes,
+            varies_lanes: !bench.is_declared && bench.settings.lanes.is_none() && lanes > 1,
+            is_solitary,
+            has_unusual: trials.iter().any(Trial::is_output),
+        };
+        let outputs = subjects.iter().flatten().filter_map(|subject| subject.source());
+        Examination {
+            bench,
+            plan,
+            has_syncs: outputs.flat_map(|output| output.kernel.ops()).any(Op::is_sync),
+            trials,
+            own_failures: OwnFailures::default(),
+            first: None,
+            kept: Vec::new(),
+            waiting: Vec::new(),
+            places: Places::default(),
+            kept_bytes: 0,
+            longest: None,
+            source_work: 0,
+            all_work: 0,
+            fingerprint: 0,
+            diverged: false,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.trials.iter().any(Trial::is_open)
+    }
+
+    /// Tries the source's inputs, and then those that each output's own constants suggest.
+    pub fn sample(&mut self) {
+        let bench = self.bench;
+        let mut inputs = Inputs::new(&bench.own, self.plan, bench.settings);
+        self.try_all(&mut inputs, None);
+        for position in 0..self.trials.len() {
+            let trial = &self.trials[position];
+            if let Some(runner) = &trial.runner
+                && runner.is_output()
+                && trial.is_open()
+                && !bench.is_declared
+            {
+                let mut more = inputs.for_output(runner);
+                // These get half as much work again.
+                self.source_work = self.source_work.min(bench.settings.sampling_work() / 2);
+                self.all_work = self.all_work.min(SUBJECTS_SHARE * bench.settings.sampling_work() / 2);
+                self.try_all(&mut more, Some(position));
+            }
+        }
+    }
+
+    fn try_all(&mut self, inputs: &mut Inputs, only: Option<usize>) {
+        let settings = self.bench.settings;
+        // A search of all schedules is asked for by name, and has bounds of its own.
+        let most = if settings.searches.all_schedules { u64::MAX } else { settings.sampling_work() };
+        while self.is_open() && self.source_work < most && self.all_work < most.saturating_mul(SUBJECTS_SHARE) {
+            let Some(input) = inputs.next() else { return };
+            if self.first.is_some() && settings.is_past_deadline() {
+                return self.trials.iter_mut().for_each(|trial| trial.give_up("the time ran out (--timeout)"));
+            }
+            if only.is_none() && self.plan.has_unusual {
+                self.fingerprint = FxBuildHasher.hash_one((self.fingerprint, fingerprint(&input.values)));
+            }
+            if let Some(new) = self.try_input(input, only) {
+                inputs.learn(&new.input);
+            }
+        }
+    }
+
+    /// Judges every subject that is still open on `input`, or `only` one. Gives the run if it went anywhere new.
+    pub fn try_input(&mut self, input: Input, only: Option<usize>) -> Option<Baseline> {
+        let Bench { own, settings, is_declared, .. } = self.bench;
+        let mut recording = self.bench.recording(input.kind, self.trials.iter().any(Trial::compares_volatiles));
+        if !is_declared {
+            // A few inputs that loop for long must not use up the work of all the others.
+            recording.most_work = match self.longest {
+                Some(longest) => recording.most_work.min(longest.saturating_mul(8).max(LEAST_WORK)),
+                None if self.first.is_none() => recording.most_work,
+                None => recording.most_work / 4,
+            };
+        }
+        let baseline = Baseline::new(own, input, recording, settings);
+        let source_work = baseline.work();
+        if self.first.is_none() {
+            (self.first, self.diverged) = (Some(baseline.to_input()), baseline.run.warp.log.diverged);
+        }
+        if only.is_none() && baseline.kind == InputKind::Ordinary {
+            self.own_failures.add(own, &baseline, !self.plan.has_unusual, settings);
+        }
+        for (position, trial) in self.trials.iter_mut().enumerate() {
+            if trial.is_open() && only.is_none_or(|only| only == position) {
+                trial.judge(&baseline, only.is_none());
+            }
+        }
+        if !baseline.is_declared() {
+            self.source_work += source_work;
+            self.all_work += baseline.work();
+        }
+        if baseline.flaw().is_some() {
+            return None;
+        }
+        self.longest = self.longest.max(Some(baseline.run.work()));
+        let is_new = !is_declared && self.places.add(&baseline);
+        self.keep(&baseline, is_new);
+        is_new.then_some(baseline)
+    }
+
+    fn keep(&mut self, baseline: &Baseline, is_new: bool) {
+        const MOST_WAITING: usize = 17;
+        let Bench { settings, is_declared, .. } = self.bench;
+        let is_first_of_its_width = self.kept.iter().all(|kept| kept.values.lanes != baseline.input.lanes);
+        let is_wanted = *is_declared || is_new || is_first_of_its_width;
+        if !is_wanted || self.kept_bytes > KEPT_BYTES {
+            return;
+        }
+        self.kept_bytes +=
+            baseline.input.buffers.iter().map(|buffer| 4 * buffer.initial.len() as u64).sum::<u64>() + 500;
+        let can_wait = baseline.input.lanes > 1 && (self.has_syncs || baseline.shares_memory());
+        if can_wait && self.waiting.len() < MOST_WAITING && (self.plan.has_unusual || settings.searches.all_paths) {
+            self.waiting.push(baseline.to_input());
+        }
+        if settings.solving.solve > 0 {
+            self.kept.push(baseline.to_input());
+        }
+    }
+
+    /// How much of the code the inputs reached, if they were guessed. `is_complete` says that no input reaches more.
+    pub fn reached(&self, is_complete: bool) -> Option<Reached> {
+        let is_pinned = self.bench.settings.pins.iter().any(|pin| pin.has_values());
+        if self.bench.is_declared || is_pinned {
+            return None;
+        }
+        let reached = self.places.reached(&self.bench.own);
+        Some(if is_complete { Reached { total: reached.reached, ..reached } } else { reached })
+    }
+
+    /// Gives each trial what they all have in common.
+    pub fn share_evidence(&mut self, blocks: Option<Reached>) {
+        let groups = self.bench.own.interface().launch.groups;
+        let launch = Launched { lanes: self.plan.lanes, groups, is_guessed: self.plan.varies_lanes };
+        for trial in &mut self.trials {
+            let evidence = &mut trial.evidence;
+            (evidence.launch, evidence.blocks) = (launch, blocks);
+            (evidence.fingerprint, evidence.diverged) = (self.fingerprint, self.diverged);
+        }
+    }
+}

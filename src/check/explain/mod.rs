@@ -1,0 +1,16 @@
+//! Words for people. Everything else in `check` decides from data, and nothing reads what is written here.
+
+mod evidence;
+mod explainer;
+mod first_wrong;
+mod function;
+mod hang;
+mod input;
+mod replay;
+mod shared_registers;
+
+pub use evidence::{counted, put_into_words, scope};
+pub use explainer::{Expected, Explainer, explain_alarm};
+pub use input::describe_input;
+pub use replay::replay_alone;
+pub use shared_registers::DIVERGENT_UNIFORM;

@@ -1,0 +1,138 @@
+//! The source's own run on one input.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::reachable::Reachable;
+use crate::check::evidence::Skip;
+use crate::check::inputs::{Input, InputKind, grow, spare_failing_lanes};
+use crate::check::settings::Settings;
+use crate::kernel::{Interface, Verdict};
+use crate::run::{Issued, Run, Runner};
+use crate::warp::{Ending, Mask, Sizes, Warp};
+
+/// How often one input's buffers may grow.
+pub const GROWTHS: usize = 12;
+
+/// What a baseline keeps besides its end, and what it may cost.
+#[derive(Clone, Copy)]
+pub struct Recording {
+    /// The blocks or instructions that were run.
+    pub places: bool,
+    pub volatiles: bool,
+    pub most_work: u64,
+}
+
+pub struct Baseline {
+    pub input: Interface,
+    pub kind: InputKind,
+    pub run: Run,
+    /// For a program, how often each instruction was issued, if that was recorded.
+    pub issued: Vec<Issued>,
+    pub recording: Recording,
+    /// What its other schedules give, once that has been asked.
+    pub reachable: OnceLock<Reachable>,
+    pub can_hang: OnceLock<bool>,
+    pub is_loose: OnceLock<bool>,
+    /// All that has been spent on this input so far.
+    work: AtomicU64,
+}
+
+impl Baseline {
+    /// Runs `own`, and again whenever its buffers have to grow or some of its lanes need other arguments.
+    pub fn new(own: &Runner, input: Input, recording: Recording, settings: &Settings) -> Baseline {
+        let Input { values: mut input, kind } = input;
+        let is_declared = kind == InputKind::Declared;
+        let (mut good_lanes, mut growths, mut work) = (Mask::first(input.lanes), 0, 0);
+        loop {
+            let mut warp = own_warp(own, &input, settings, recording.most_work);
+            own.watch(&mut warp);
+            (warp.sizes, warp.log.misses) = (Sizes::recorded(&warp.data.memory), Some(Vec::new()));
+            warp.log.trace = (recording.places && own.program().is_none()).then(Vec::new);
+            warp.log.volatiles = recording.volatiles.then(Vec::new);
+            let counted = if recording.places { own.program().map_or(0, |program| program.len()) } else { 0 };
+            let mut issued = vec![Issued::default(); counted];
+            let run = own.run(warp, own_steps(own, settings, is_declared), &mut issued);
+            work += run.work();
+
+            let mut next = None;
+            if work < 2 * recording.most_work {
+                let misses = run.warp.log.misses.as_deref().unwrap_or_default();
+                if !misses.is_empty() && growths < GROWTHS {
+                    growths += 1;
+                    let mut grown = input.clone();
+                    next = grow(&mut grown, misses, &settings.pins).then_some(grown);
+                } else if misses.is_empty() && !is_declared && run.ending != Ending::Finished {
+                    let mut spared = input.clone();
+                    next = spare_failing_lanes(&mut spared, &run, &mut good_lanes).then_some(spared);
+                }
+            }
+            match next {
+                Some(next) => input = next,
+                None => {
+                    let (reachable, can_hang, is_loose) = Default::default();
+                    return Baseline {
+                        input,
+                        kind,
+                        run,
+                        issued,
+                        recording,
+                        reachable,
+                        can_hang,
+                        is_loose,
+                        work: work.into(),
+                    };
+                }
+            }
+        }
+    }
+
+    pub fn is_declared(&self) -> bool {
+        self.kind == InputKind::Declared
+    }
+
+    pub fn to_input(&self) -> Input {
+        Input { values: self.input.clone(), kind: self.kind }
+    }
+
+    /// Whether lanes meet in memory so that another schedule may give another result.
+    pub fn shares_memory(&self) -> bool {
+        self.run.shares_memory()
+    }
+
+    pub fn work(&self) -> u64 {
+        self.work.load(Ordering::Relaxed)
+    }
+
+    pub fn spend(&self, work: u64) {
+        self.work.fetch_add(work, Ordering::Relaxed);
+    }
+
+    /// Why nothing can be learnt from this input, if so. On its declared input, a kernel's own failure is a result.
+    pub fn flaw(&self) -> Option<Skip> {
+        match &self.run.ending {
+            _ if self.run.warp.log.misses.as_ref().is_some_and(|misses| !misses.is_empty()) => Some(too_much_memory()),
+            Ending::OutOfSteps => Some(Skip::StepBound),
+            Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => Some(Skip::Limit(trap.message.clone())),
+            _ if self.is_declared() => None,
+            Ending::Trapped(_) => Some(Skip::UndefinedBehaviour),
+            Ending::Stuck | Ending::Repeats { .. } => Some(Skip::NeverEnds),
+            Ending::Finished => None,
+        }
+    }
+}
+
+pub fn too_much_memory() -> Skip {
+    Skip::Limit("a buffer would have to grow past its bound".into())
+}
+
+/// The start of a run of the code whose input this is.
+pub fn own_warp(own: &Runner, input: &Interface, settings: &Settings, most_work: u64) -> Warp {
+    let mut warp = own.warp(input);
+    (warp.schedule, warp.budget) = (settings.schedule.clone(), settings.budget(most_work));
+    warp
+}
+
+pub fn own_steps(own: &Runner, settings: &Settings, is_declared: bool) -> u64 {
+    if own.program().is_some() { settings.subject_steps(is_declared) } else { settings.source_steps(is_declared) }
+}

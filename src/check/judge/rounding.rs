@@ -1,0 +1,258 @@
+//! How far a float may be from what the source computed, given the freedom of the operations that made it.
+//!
+//! This is interval arithmetic. An operation is evaluated at the ends of its operands' intervals, which is enough
+//! where it is monotonic. Then its own freedom widens the result.
+
+use crate::kernel::{Freedom, Opcode, Rounding};
+use crate::warp::scalar::on_bits;
+
+/// Outside this range, another order of operations may overflow or underflow.
+const ORDINARY: std::ops::Range<f64> = 1e-9..1e9;
+/// The relative error of an approximate operation.
+const APPROXIMATION: f64 = 1.0 / (1 << 18) as f64;
+
+/// The floats from `low` to `high`, where -0 is below +0. If those are NaN, any NaN.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub width: u8,
+    low: f64,
+    high: f64,
+    /// What the formula gives with every sign positive. The error of another order grows with this.
+    scale: f64,
+}
+
+/// What is known of an operation's result.
+pub enum Bounded {
+    /// It is the same whatever the compiler does.
+    Fixed,
+    Within(Interval),
+    /// It may be anything. With `is_extreme`, that is because the values are unusually large or small.
+    Unbounded {
+        is_extreme: bool,
+    },
+}
+
+pub fn value_of(bits: u64, width: u8) -> f64 {
+    if width == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+}
+
+fn bits_of(value: f64, width: u8) -> u64 {
+    if width == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
+}
+
+pub fn is_subnormal(bits: u64, width: u8) -> bool {
+    if width == 32 { f32::from_bits(bits as u32).is_subnormal() } else { f64::from_bits(bits).is_subnormal() }
+}
+
+pub fn quiet_bit(width: u8) -> u64 {
+    if width == 32 { 1 << 22 } else { 1 << 51 }
+}
+
+fn epsilon(width: u8) -> f64 {
+    if width == 32 { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+impl Interval {
+    pub fn point(bits: u64, width: u8) -> Interval {
+        let value = value_of(bits, width);
+        Interval { width, low: value, high: value, scale: value.abs() }
+    }
+
+    pub fn is_nan(self) -> bool {
+        self.low.is_nan()
+    }
+
+    fn is_point(self) -> bool {
+        self.is_nan() || self.low.to_bits() == self.high.to_bits()
+    }
+
+    pub fn contains(self, bits: u64) -> bool {
+        let value = value_of(bits, self.width);
+        if self.is_nan() || value.is_nan() {
+            return self.is_nan() && value.is_nan();
+        }
+        self.low.total_cmp(&value).is_le() && value.total_cmp(&self.high).is_le()
+    }
+
+    pub fn has_known_sign(self) -> bool {
+        !self.is_nan() && self.low.is_sign_negative() == self.high.is_sign_negative()
+    }
+
+    pub fn negated(self) -> Interval {
+        Interval { low: -self.high, high: -self.low, ..self }
+    }
+
+    pub fn magnitude(self) -> Interval {
+        let (low, high) = (self.low.abs(), self.high.abs());
+        if self.is_nan() {
+            return self;
+        }
+        Interval { low: if self.has_known_sign() { low.min(high) } else { 0.0 }, high: low.max(high), ..self }
+    }
+
+    /// Takes in both zeros, if it has one.
+    pub fn with_either_zero(self) -> Interval {
+        let low = if self.low == 0.0 { -0.0 } else { self.low };
+        Interval { low, high: if self.high == 0.0 { 0.0 } else { self.high }, ..self }
+    }
+
+    /// Takes in at least `error` more on each side.
+    fn widened(self, error: f64) -> Interval {
+        let (low, high) = (self.low - error, self.high + error);
+        match self.width {
+            32 => Interval { low: (low as f32).next_down().into(), high: (high as f32).next_up().into(), ..self },
+            _ => Interval { low: low.next_down(), high: high.next_up(), ..self },
+        }
+    }
+
+    pub fn into_bounded(self) -> Bounded {
+        // Another order matters for as long as something larger has cancelled.
+        let is_fixed = self.is_point() && !self.is_nan() && self.scale <= self.low.abs();
+        if is_fixed { Bounded::Fixed } else { Bounded::Within(self) }
+    }
+}
+
+/// One float operation as the source ran it.
+pub struct Operation<'a> {
+    pub opcode: Opcode,
+    pub width: u8,
+    pub bits: [u64; 3],
+    pub operands: &'a [Interval],
+    pub result: u64,
+    pub freedom: Freedom,
+}
+
+impl Operation<'_> {
+    pub fn bound(&self) -> Bounded {
+        use Opcode::*;
+        let Operation { opcode, width, freedom, .. } = *self;
+        let mut operands = self.operands.to_vec();
+        if freedom.zero_sign {
+            operands.iter_mut().for_each(|operand| *operand = operand.with_either_zero());
+        }
+        if freedom.lax_order && self.has_signalling_nan() {
+            return Bounded::Unbounded { is_extreme: true };
+        }
+        if !is_monotonic(opcode, &operands) {
+            return Bounded::Unbounded { is_extreme: opcode == Fdiv };
+        }
+        let corners = corners(opcode, width, &operands);
+        if matches!(opcode, Feq | Flt | Fle | Funord | Ftoi | Ftou) {
+            let is_fixed = corners.iter().all(|&corner| corner == self.result);
+            return if is_fixed { Bounded::Fixed } else { Bounded::Unbounded { is_extreme: false } };
+        }
+
+        let mut result = Interval::point(self.result, opcode.result_width(width));
+        for corner in corners.into_iter().map(|bits| value_of(bits, result.width)) {
+            if corner.is_nan() != result.is_nan() {
+                return Bounded::Unbounded { is_extreme: true };
+            } else if corner.total_cmp(&result.low).is_lt() {
+                result.low = corner;
+            } else if corner.total_cmp(&result.high).is_gt() {
+                result.high = corner;
+            }
+        }
+        let are_zeros = operands.iter().all(|operand| operand.low == 0.0 && operand.high == 0.0);
+        let differ_in_sign = (self.bits[0] ^ self.bits[1]) >> (width - 1) & 1 == 1;
+        if freedom.zero_sign || (freedom.lax_order && are_zeros && differ_in_sign) {
+            result = result.with_either_zero();
+        }
+        self.with_own_freedom(result)
+    }
+
+    fn with_own_freedom(&self, mut result: Interval) -> Bounded {
+        let value = value_of(self.result, result.width);
+        let values = || self.operands.iter().map(|operand| operand.low).chain([value]);
+        let is_ordinary = |value: f64| value == 0.0 || ORDINARY.contains(&value.abs());
+        let is_extreme = match self.freedom.rounding {
+            Rounding::Exact => false,
+            // Only an overflow can be fused away.
+            Rounding::Contracted => !value.is_finite() && self.operands.iter().all(|it| it.low.is_finite()),
+            Rounding::Approximate | Rounding::Reordered => !values().all(is_ordinary),
+        };
+        let product = self.operands.iter().take(2).map(|operand| operand.scale).product::<f64>();
+        let splits_off_overflow =
+            self.opcode == Opcode::Fma && value_of(bits_of(product, self.width), self.width).is_infinite();
+        if is_extreme || (self.freedom.rounding != Rounding::Exact && splits_off_overflow) {
+            return Bounded::Unbounded { is_extreme: true };
+        }
+        let has_rounded = || !self.operands.iter().all(|operand| operand.is_point()) || self.is_rounded();
+        match self.freedom.rounding {
+            Rounding::Contracted if value.is_finite() && has_rounded() => {
+                // Split in two, an `fma` rounds its product too.
+                result = result.widened(if self.opcode == Opcode::Fma { epsilon(self.width) * product } else { 0.0 });
+            }
+            Rounding::Approximate if value != 0.0 => result = result.widened(APPROXIMATION * value.abs()),
+            // The compiler's order may round where the source's does not.
+            Rounding::Reordered => {
+                result.scale = self.scale(product).max(value.abs());
+                if result.scale > 0.0 {
+                    let is_approximate = matches!(self.opcode, Opcode::Fdiv | Opcode::Fsqrt);
+                    let error = if is_approximate { APPROXIMATION } else { 2.0 * epsilon(result.width) };
+                    result = result.widened(error * result.scale);
+                }
+            }
+            _ => {}
+        }
+        result.into_bounded()
+    }
+
+    fn scale(&self, product: f64) -> f64 {
+        match (self.opcode, self.operands) {
+            (Opcode::Fadd | Opcode::Fsub, [a, b]) => a.scale + b.scale,
+            (Opcode::Fmul, _) => product,
+            (Opcode::Fma, [_, _, c]) => product + c.scale,
+            (Opcode::Fdiv, [a, b]) => a.scale * b.scale / (b.low * b.low),
+            _ => 0.0,
+        }
+    }
+
+    fn has_signalling_nan(&self) -> bool {
+        self.bits[..2].iter().any(|&bits| value_of(bits, self.width).is_nan() && bits & quiet_bit(self.width) == 0)
+    }
+
+    /// Whether the result is not the real number that the operands give.
+    fn is_rounded(&self) -> bool {
+        let [a, b, _] = self.bits.map(|bits| value_of(bits, self.width));
+        let result = value_of(self.result, self.opcode.result_width(self.width));
+        // A remainder that is too small for a double would pass for 0.
+        let is_product_of = |product: f64, a: f64, b: f64| {
+            a.mul_add(b, -product) == 0.0 && (product.abs() > 1e-290 || a == 0.0 || b == 0.0)
+        };
+        match self.opcode {
+            Opcode::Fadd => result - a != b || result - b != a,
+            Opcode::Fsub => a - result != b || result + b != a,
+            Opcode::Fmul => !is_product_of(result, a, b),
+            Opcode::Fma => !is_product_of(value_of(bits_of(a * b, self.width), self.width), a, b),
+            Opcode::Fdiv => !is_product_of(a, result, b),
+            Opcode::Fsqrt => !is_product_of(a, result, result),
+            Opcode::Fconvert => result != a,
+            _ => false,
+        }
+    }
+}
+
+/// Whether the ends of the operands give the ends of the result.
+fn is_monotonic(opcode: Opcode, operands: &[Interval]) -> bool {
+    match (opcode, operands) {
+        _ if operands.iter().all(|operand| operand.is_point()) => true,
+        (Opcode::Fdiv, [_, divisor]) => divisor.is_point() || divisor.has_known_sign(),
+        (Opcode::Feq, [a, b]) => {
+            a.high < b.low || b.high < a.low || a.is_nan() || b.is_nan() || (a.low == a.high && b.low == b.high)
+        }
+        (Opcode::Frem, _) => false,
+        _ => true,
+    }
+}
+
+/// The results for each combination of the operands' ends.
+fn corners(opcode: Opcode, width: u8, operands: &[Interval]) -> Vec<u64> {
+    let corner = |ends: usize| {
+        let mut bits = [0; 3];
+        for (position, operand) in operands.iter().enumerate() {
+            bits[position] = bits_of(if ends >> position & 1 == 0 { operand.low } else { operand.high }, width);
+        }
+        on_bits(opcode, width, bits).ok()
+    };
+    (0..1 << operands.len()).filter_map(corner).collect()
+}

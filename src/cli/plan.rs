@@ -1,0 +1,126 @@
+//! The options that decide a campaign's kernels, and what is done with them.
+
+use std::time::Duration;
+
+use clap::Args;
+
+use super::flags::{Typed, choice};
+use super::solver::LimitArgs;
+use crate::campaign::{Emit, Error, Origin, PassPlan, Plan, Shard};
+use crate::check::Target;
+use crate::format::llvm;
+use crate::generate::Family;
+use crate::machine::{Fault, Reconverge};
+use crate::smt::{Limits, Requirement, duration};
+
+#[derive(Args)]
+pub struct PlanArgs {
+    /// The same seed gives the same kernels and findings, at any --jobs
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Where graphs come from
+    #[arg(long, value_parser = choice::<Origin>())]
+    source: Option<Origin>,
+    /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md [implies --source smt]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    require: Vec<Requirement>,
+    /// The kind of random kernel [default: mixed]
+    #[arg(long, value_enum, value_name = "F")]
+    family: Option<Family>,
+    /// The most blocks in a random kernel [default: 16]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50_000))]
+    blocks: Option<u32>,
+    /// Lanes in every kernel [default: varied]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    lanes: Option<u32>,
+    /// Take only every Nth kernel, from the Kth on
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Machines to check, or `all` [default: stack, hanoi, predicated, execmask]
+    #[arg(long = "machine", value_name = "M", value_delimiter = ',')]
+    machines: Vec<String>,
+    /// Bx registers on hanoi [default: varied]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    bx: Option<u16>,
+    /// Where hanoi joins lanes [default: varied]
+    #[arg(long, value_parser = choice::<Reconverge>())]
+    reconverge: Option<Reconverge>,
+    /// Break a lowering on purpose, to see the checker catch it
+    #[arg(long, value_parser = choice::<Fault>(), value_name = "FAULT")]
+    inject: Option<Fault>,
+    /// Solve inputs for the missed edges of one kernel in N, or with 0, of none [default: 2003]
+    #[arg(long, value_name = "N", help_heading = "Solver")]
+    solve_every: Option<u64>,
+    #[command(flatten)]
+    solver: LimitArgs,
+    /// Test this command, such as 'opt -S -passes=simplifycfg {in} -o {out}'; no shell runs it
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["inject", "machines"])]
+    pass: Option<String>,
+    /// What the command reads [default: llvm]
+    #[arg(long, value_parser = choice::<Emit>(), requires = "pass")]
+    emit: Option<Emit>,
+    /// The target of the LLVM IR [default: amdgcn]
+    #[arg(long, value_parser = choice::<llvm::Target>(), requires = "pass")]
+    target: Option<llvm::Target>,
+    /// How long one run of the command may take [default: 10s]
+    #[arg(long, value_name = "T", value_parser = duration, requires = "pass")]
+    timeout: Option<Duration>,
+    /// Only count the findings whose group has this text in its title; may be given again
+    #[arg(long, value_name = "TEXT", requires = "pass")]
+    suppress: Vec<String>,
+    /// Search every schedule of each kernel
+    #[arg(long)]
+    all_schedules: bool,
+    /// Prove each lowering for every path of 3 lanes, or of --lanes
+    #[arg(long)]
+    all_paths: bool,
+}
+
+impl PlanArgs {
+    /// The options that bear on how kernels are tested, and not on which are made.
+    pub const OF_TESTING: [&str; 8] =
+        ["machine", "bx", "reconverge", "solve-every", "timeout", "suppress", "all-schedules", "all-paths"];
+
+    /// Refuses the options that the tester would not obey.
+    pub fn plan(&self, typed: &Typed) -> Result<Plan, Error> {
+        if self.pass.is_some() {
+            typed.refuse(&["bx", "reconverge", "all-schedules", "all-paths"], "with --pass")?;
+        } else if !self.machines.is_empty() {
+            let machines: Vec<&str> = Target::list(&self.machines)?.into_iter().map(Target::name).collect();
+            typed.refuse_other_lowerings(&machines, self.inject)?;
+        } else if let Some(fault) = self.inject {
+            typed.refuse_other_lowerings(&[fault.machine()], self.inject)?;
+        }
+        if self.emit.is_some_and(|emit| emit != Emit::Llvm) {
+            typed.refuse(&["target"], "unless LLVM IR is emitted")?;
+        }
+        if !cfg!(feature = "smt") {
+            let solves = self.solve_every.is_some_and(|period| period > 0).then_some("solve-every");
+            typed.refuse(&[&LimitArgs::NAMES[..], solves.as_slice()].concat(), "in a build without the solver")?;
+        }
+        Ok(Plan {
+            seed: self.seed,
+            source: self.source,
+            require: self.require.clone(),
+            family: self.family,
+            blocks: self.blocks,
+            lanes: self.lanes,
+            shard: self.shard,
+            machines: self.machines.clone(),
+            bx: self.bx,
+            reconverge: self.reconverge,
+            inject: self.inject,
+            solve_every: self.solve_every,
+            solver: self.solver.or(Limits::default()),
+            compiler: PassPlan {
+                pass: self.pass.clone(),
+                emit: self.emit,
+                target: self.target,
+                timeout: self.timeout,
+                suppress: self.suppress.clone(),
+            },
+            all_schedules: self.all_schedules,
+            all_paths: self.all_paths,
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! A file of any format, as the sources or programs in it. Each is read only when it is asked for, so that one
+//! that is large or unsupported costs no other.
+
+use super::llvm::{self, Module, Refusal, Use};
+use super::recognize::Format;
+use super::{amdgcn, sass};
+use crate::kernel::{Interface, Kernel, Line, Name, Processor, Source, SyntaxError};
+use crate::machine::{Executable, Kind, Unsupported, parse_program};
+use crate::run::{Origin, Subject};
+
+enum Content<'a> {
+    Kernel(Box<Kernel>),
+    /// It is parsed again for each machine that it runs on.
+    Program(&'a str, Box<dyn Executable>),
+    Llvm(Box<Module<'a>>),
+    Amdgcn(amdgcn::Listing<'a>),
+    Sass(sass::Listing<'a>),
+}
+
+pub struct File<'a> {
+    content: Content<'a>,
+    /// The kernels, functions or programs that each get a verdict. They are asked for by their position here.
+    pub names: Vec<Name>,
+    /// In place of the number that the file declares.
+    lanes: Option<u32>,
+}
+
+fn unsupported(Unsupported(message): Unsupported) -> Refusal {
+    Refusal::Unsupported { line: Line::default(), message }
+}
+
+impl<'a> File<'a> {
+    /// Text that is recognised as nothing is read as `.simt`, whose errors then say what is wrong.
+    pub fn parse(text: &'a str, lanes: Option<u32>) -> Result<File<'a>, SyntaxError> {
+        let content = match Format::of(text).unwrap_or(Format::Simt) {
+            Format::Simt => {
+                let mut kernel: Kernel = text.parse()?;
+                kernel.interface.lanes = lanes.unwrap_or(kernel.interface.lanes);
+                kernel.verify()?;
+                Content::Kernel(Box::new(kernel))
+            }
+            Format::Program => Content::Program(text, with_lanes(parse_program(text)?, lanes)?),
+            Format::Llvm => Content::Llvm(Box::new(Module::parse(text)?)),
+            Format::Amdgcn => Content::Amdgcn(amdgcn::Listing::parse(text)?),
+            Format::Sass => Content::Sass(sass::Listing::parse(text)?),
+        };
+        let names = match &content {
+            Content::Kernel(kernel) => vec![&*kernel.interface.name],
+            Content::Program(_, program) => vec![&*program.code().interface.name],
+            Content::Llvm(module) => module.entries(),
+            Content::Amdgcn(listing) => listing.names(),
+            Content::Sass(listing) => listing.names(),
+        };
+        Ok(File { names: names.into_iter().map(Name::from).collect(), content, lanes })
+    }
+
+    /// The interface of a file that declares its input, which only our own formats do.
+    pub fn declared(&self) -> Option<&Interface> {
+        match &self.content {
+            Content::Kernel(kernel) => Some(&kernel.interface),
+            Content::Program(_, program) => Some(&program.code().interface),
+            _ => None,
+        }
+    }
+
+    /// The machine of a program, even if it cannot be decoded. `None` for a source.
+    pub fn machine(&self, unit: usize) -> Option<&'static str> {
+        match &self.content {
+            Content::Kernel(_) | Content::Llvm(_) => None,
+            Content::Program(_, program) => Some(program.machine()),
+            Content::Amdgcn(listing) => Some(listing.machine(unit)),
+            Content::Sass(listing) => Some(listing.machine(unit)),
+        }
+    }
+
+    /// The hardware that a listing is for.
+    pub fn processor(&self, unit: usize) -> Option<Processor> {
+        match &self.content {
+            Content::Amdgcn(listing) => Some(listing.processor(unit)),
+            Content::Sass(listing) => Some(listing.processor(unit)),
+            _ => None,
+        }
+    }
+
+    /// What a compiler made of the source `name`. With `is_only`, it read no other, and a single output is that
+    /// one's under any name.
+    pub fn find_output(&self, name: &str, is_only: bool) -> Option<usize> {
+        let found = match &self.content {
+            Content::Amdgcn(listing) => listing.find(name),
+            Content::Sass(listing) => listing.find(name),
+            _ => self.names.iter().position(|other| **other == *name),
+        };
+        found.or((is_only && self.names.len() == 1).then_some(0))
+    }
+
+    pub fn source(&self, unit: usize, purpose: Use) -> Result<Source, Refusal> {
+        match &self.content {
+            Content::Kernel(kernel) => Ok(Source::from((**kernel).clone())),
+            Content::Llvm(module) => module.source(&self.names[unit], purpose),
+            _ => Err(unsupported(Unsupported("this is a machine's program, and a kernel is needed here".into()))),
+        }
+    }
+
+    /// A source that our own languages can spell, with its launch and its buffers fixed.
+    pub fn plain_source(&self, unit: usize) -> Result<Source, Refusal> {
+        let mut source = self.source(unit, Use::Translate)?;
+        let interface = &mut source.kernel.interface;
+        interface.lanes = interface.launched_with(self.lanes).map_err(|why| unsupported(Unsupported(why)))?;
+        for buffer in &mut interface.buffers {
+            buffer.make_dense();
+        }
+        source.kernel.fix_launch();
+        source.kernel.verify().map_err(|error| unsupported(Unsupported(error.message)))?;
+        Ok(source)
+    }
+
+    /// What is to be run: as the output of `source`, or by itself. A program runs on its own machine unless
+    /// another is named.
+    pub fn subject(&self, unit: usize, source: Option<&Interface>, machine: Option<&Kind>) -> Result<Subject, Refusal> {
+        let machine_name = machine.map(|machine| machine.name);
+        Ok(match (&self.content, source) {
+            (Content::Llvm(module), Some(source)) => module.output_of(&self.names[unit], source)?.into(),
+            (Content::Llvm(_) | Content::Kernel(_), _) => self.source(unit, Use::Run)?.into(),
+            (Content::Program(text, _), _) => {
+                let program = machine.map_or_else(|| parse_program(text), |machine| (machine.parse)(text))?;
+                Subject::Program(with_lanes(program, self.lanes)?, Origin::Written)
+            }
+            (Content::Amdgcn(listing), _) => {
+                Subject::Program(listing.program(unit, source, machine_name).map_err(unsupported)?, Origin::Compiled)
+            }
+            (Content::Sass(listing), _) => {
+                let mut program = listing.program(unit, source, machine_name).map_err(unsupported)?;
+                program.code_mut().meets_freely = true;
+                Subject::Program(program, Origin::Compiled)
+            }
+        })
+    }
+
+    /// Two modules of LLVM IR are read side by side. Any other two files come back as they are.
+    pub fn into_modules(self, after: File<'a>) -> Result<llvm::Pairs<'a>, Box<[File<'a>; 2]>> {
+        match (self, after) {
+            (File { content: Content::Llvm(before), .. }, File { content: Content::Llvm(after), .. }) => {
+                Ok(llvm::Pairs::new(*before, *after))
+            }
+            (before, after) => Err(Box::new([before, after])),
+        }
+    }
+}
+
+fn with_lanes(mut program: Box<dyn Executable>, lanes: Option<u32>) -> Result<Box<dyn Executable>, SyntaxError> {
+    let interface = &mut program.code_mut().interface;
+    interface.lanes = lanes.unwrap_or(interface.lanes);
+    interface.verify()?;
+    Ok(program)
+}

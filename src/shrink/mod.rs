@@ -1,0 +1,11 @@
+//! Reduces a failing kernel, and writes the file that keeps the result.
+
+mod kernel;
+mod manners;
+mod reproducer;
+
+#[cfg(feature = "proptest")]
+pub use kernel::Shrinker;
+pub use kernel::shrink;
+pub use manners::Manners;
+pub use reproducer::{is_reproducer, reproducer};
