@@ -2,6 +2,7 @@
 
 mod amdgcn;
 mod campaigns;
+mod cases;
 mod claims;
 mod corpora;
 mod docs;

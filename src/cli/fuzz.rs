@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -149,12 +149,7 @@ fn progress_bar(record: &Record, time: Option<Duration>) -> impl Fn(&Record) + u
 pub fn fuzz(args: &FuzzArgs, typed: &Typed) -> Result<u8, Error> {
     let plan = args.plan.plan(typed)?;
     args.output.spare([])?;
-    // A second Ctrl-C ends at once. The folder is whole at any moment.
-    _ = ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(130);
-        }
-    });
+    stop_on_interrupt();
     let total = Source::new(&plan)?.total();
     tester(&plan)?;
     let fresh = Record {
@@ -188,6 +183,18 @@ pub fn fuzz(args: &FuzzArgs, typed: &Typed) -> Result<u8, Error> {
     // An interrupted campaign has not shown what it was asked to.
     let status = if driven.is_ok() { worst([record.status(), if record.finished { 0 } else { 3 }]) } else { 2 };
     args.output.deliver(&Merged::single(record.located_in(&store.folder)), status)
+}
+
+/// A second Ctrl-C ends the process at once. The campaign's folder is whole at any moment.
+fn stop_on_interrupt() {
+    let mut first = None;
+    _ = ctrlc::set_handler(move || {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+        // `timeout` signals the process and then its group, which is one interrupt.
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(200) {
+            std::process::exit(3);
+        }
+    });
 }
 
 pub fn generate(args: &GenArgs, typed: &Typed) -> Result<u8, Error> {

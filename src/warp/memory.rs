@@ -63,8 +63,12 @@ impl Memory {
                 memory.shadow.resize(memory.bytes.len(), 0);
                 memory.shadow[start..start + footprint].fill(0xff);
             } else {
-                for (bytes, word) in memory.bytes[start..start + bytes].chunks_mut(4).zip(&buffer.initial) {
-                    bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
+                let (whole, rest) = memory.bytes[start..start + bytes].as_chunks_mut::<4>();
+                for (bytes, word) in whole.iter_mut().zip(&buffer.initial) {
+                    *bytes = word.to_le_bytes();
+                }
+                if let Some(last) = buffer.initial.get(whole.len()) {
+                    rest.copy_from_slice(&last.to_le_bytes()[..rest.len()]);
                 }
             }
             let (name, placement) = (buffer.name.clone(), buffer.placement.clone());

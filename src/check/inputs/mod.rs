@@ -198,23 +198,24 @@ impl<'a> Inputs<'a> {
         Input { values, kind: if is_unusual { InputKind::Unusual } else { InputKind::Ordinary } }
     }
 
+    /// Whether the next constants go into one input, a lane each. Lanes with no memory cannot disturb each other.
+    fn packs_constants(&self) -> bool {
+        let has_memory = self.runner.interface().buffers.iter().any(|buffer| buffer.space == Space::Input);
+        self.constants.len() >= MANY_CONSTANTS && self.plan.is_solitary && !has_memory && self.settings.lanes.is_none()
+    }
+
     fn next_constant(&mut self) -> Option<Input> {
-        let guesser = self.guesser.as_ref()?;
-        let has_memory = guesser.declared.buffers.iter().any(|buffer| buffer.space == Space::Input);
-        // Lanes that have no memory to share cannot disturb each other.
-        let can_widen = self.plan.is_solitary && !has_memory && self.settings.lanes.is_none();
-        let (lanes, taken) = match self.constants.len() {
-            0 => return None,
-            MANY_CONSTANTS.. if can_widen => (limits::LANES, limits::LANES as usize),
-            _ => (self.plan.lanes, 1),
-        };
+        let guesser = self.guesser.as_ref().filter(|_| !self.constants.is_empty())?;
+        let (lanes, taken) =
+            if self.packs_constants() { (limits::LANES, limits::LANES as usize) } else { (self.plan.lanes, 1) };
         let constants = self.constants.split_off(self.constants.len() - taken);
         Some(self.classified(guesser.of_constants(&constants, lanes), false))
     }
 
     fn draw(&mut self) -> Option<Input> {
         let (number, declared) = (self.number, self.runner.interface());
-        if number >= self.count {
+        // Random inputs would use up the work before they had found all the cases of a large switch.
+        if number >= self.count || (number == PLAIN && self.packs_constants()) {
             return self.next_constant();
         }
         self.number += 1;
