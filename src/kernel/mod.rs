@@ -26,7 +26,7 @@ pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};
 pub(crate) use launch::{Axis, Launch, LaunchValue, Processor};
 pub use op::{Dest, Location, Mark, Op, OpKind, Operand};
 pub use opcode::{Atomic, Collective, Opcode};
-pub(crate) use placement::{Placement, Purpose, Sparse};
+pub(crate) use placement::{Exposure, Placement, Purpose, Sparse};
 pub(crate) use source::{Callee, Calls, Freedom, Observed, Open, Premise, Returned, Rounding, Source};
 pub use terminator::Terminator;
 pub use text::SyntaxError;

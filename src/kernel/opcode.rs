@@ -133,6 +133,33 @@ pub enum Opcode {
     /// Whether the addresses from `a` to `b`, in either order, lie in one buffer or at its very end.
     #[doc(hidden)]
     Spans,
+    /// The pointer `a` as a declared function sees it: of one to a private buffer, only the offset counts.
+    #[doc(hidden)]
+    Identify,
+    /// Enters the object at `a`, with the salt `b`, in the ledger `c`. That is one more than a buffer's number.
+    #[doc(hidden)]
+    Keep,
+    /// A hash of the object at `a`, or of `b` bytes there. What those point to is entered in the ledger `c`.
+    #[doc(hidden)]
+    Digest,
+    /// A hash of the exposed buffers that `a` chooses, and of the objects in the ledger `c`.
+    #[doc(hidden)]
+    DigestKnown,
+    /// Overwrites the object at `a` as the key `b` says. If the condition `c` holds, only a private one.
+    #[doc(hidden)]
+    Clobber,
+    /// Overwrites the open buffers and the objects in the ledger `c` as the key `a` says.
+    #[doc(hidden)]
+    ClobberKnown,
+    /// Fills the object at `a` with poison.
+    #[doc(hidden)]
+    Release,
+    /// Stands for a call that may free the open buffers.
+    #[doc(hidden)]
+    MayFree,
+    /// Whether the condition `a` holds in a lane that runs alone. If so, all input buffers become poison.
+    #[doc(hidden)]
+    Abandon,
 }
 
 /// What sort of values an operation works on.
@@ -189,6 +216,8 @@ impl Opcode {
             Ftoi | Ftou => (1, Float, Wide, None),
             Fconvert => (1, Float, OtherFloat, None),
             Spans => (2, Object, Bit, None),
+            Identify | Release | MayFree | Abandon => (1, Object, Same, None),
+            Keep | Digest | DigestKnown | Clobber | ClobberKnown => (3, Object, Same, None),
         };
         Row { arity, class, gives, wide_operand }
     }

@@ -19,6 +19,21 @@ pub struct Placement {
     /// Whether the code promises that a guessed buffer can be written. If not, it may be read-only unless the
     /// source writes it.
     pub is_writable: bool,
+    /// Whether it is a constant whose values are an input.
+    pub is_read_only: bool,
+    /// Whether it is a private buffer that outlives the function, as memory from `malloc` does.
+    pub is_heap: bool,
+    pub exposure: Exposure,
+}
+
+/// What a function that is only declared can do with a buffer without being handed a pointer to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Exposure {
+    #[default]
+    Hidden,
+    /// It can look at it by calling back into the module.
+    Readable,
+    Open,
 }
 
 /// What a buffer stands for, as far as inputs and reports need to know.

@@ -8,7 +8,7 @@ use super::Value;
 use crate::kernel::{BufferId, Interface, Name, Placement, Space};
 
 const OFFSET_BITS: u32 = 40;
-const POISON: u16 = 0x100;
+pub(super) const POISON: u16 = 0x100;
 
 /// The address of a buffer that has no skew.
 pub fn pointer_to(buffer: BufferId) -> u64 {

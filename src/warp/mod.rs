@@ -4,6 +4,7 @@
 
 mod access;
 mod budget;
+mod callees;
 mod concrete;
 mod domain;
 mod ending;
@@ -24,6 +25,7 @@ mod tests;
 mod value;
 
 pub(crate) use budget::Budget;
+pub(crate) use callees::digested;
 pub(crate) use concrete::{Data, Warp};
 pub use domain::{Domain, Trap, Trapped};
 pub(crate) use ending::{Ending, Repeats};

@@ -1,20 +1,26 @@
 //! Buffers as the objects of a source language: how large they are, and whether they can be written.
 //!
 //! The size of a guessed buffer is not known. The source's run *records* what it touches or is promised. A caller
-//! may pass no more than that, so the output's run is *limited* to it.
+//! may pass no more than that, so the output's run is *limited* to it. A declared function may free a buffer, so the
+//! output may also not go on using one for longer than the source does.
 
 use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
 
 use super::{Mask, Memory, Trap, Trapped, Value, Warp};
-use crate::kernel::{BufferId, Opcode, Verdict};
+use crate::kernel::{BufferId, Exposure, Opcode, Purpose, Verdict};
 
 /// What a run needs of a guessed buffer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reach {
     pub bytes: Range<i64>,
     pub is_written: bool,
+    /// How many calls that may free it have come so far.
+    calls: u32,
+    /// How many of those came before its last use. A limited run counts them down.
+    outlived_calls: u32,
+    is_freed: bool,
 }
 
 pub type Reaches = IndexVec<BufferId, Reach>;
@@ -43,8 +49,11 @@ impl Sizes {
         match self {
             Sizes::Unchecked => true,
             Sizes::Recorded(reaches) => {
-                let known = &mut reaches[buffer].bytes;
-                *known = known.start.min(bytes.start)..known.end.max(bytes.end);
+                let Reach { bytes: known, calls, outlived_calls, .. } = &mut reaches[buffer];
+                // The pointer that a caller passes need not itself be inside the object.
+                let is_first = known.start == known.end;
+                *known = if is_first { bytes } else { known.start.min(bytes.start)..known.end.max(bytes.end) };
+                *outlived_calls = *calls;
                 true
             }
             Sizes::Limited { reaches, slack } => reaches.get(buffer).is_none_or(|Reach { bytes: known, .. }| {
@@ -52,6 +61,24 @@ impl Sizes {
                 known.start - slack <= bytes.start && bytes.end <= known.end + slack
             }),
         }
+    }
+
+    /// Notes a call that may free any buffer that other code knows of.
+    pub(super) fn pass_freeing_call(&mut self) {
+        match self {
+            Sizes::Unchecked => {}
+            Sizes::Recorded(reaches) => reaches.iter_mut().for_each(|reach| reach.calls += 1),
+            Sizes::Limited { reaches, .. } => {
+                for reach in reaches {
+                    reach.is_freed |= reach.outlived_calls == 0;
+                    reach.outlived_calls = reach.outlived_calls.saturating_sub(1);
+                }
+            }
+        }
+    }
+
+    fn may_be_freed(&self, buffer: BufferId) -> bool {
+        matches!(self, Sizes::Limited { reaches, .. } if reaches.get(buffer).is_some_and(|reach| reach.is_freed))
     }
 
     /// Whether a guessed buffer can be written. In a recording it then can.
@@ -69,18 +96,22 @@ impl Sizes {
 
 impl Warp {
     /// The result of an operation that is not pure, in one lane.
-    pub(super) fn ask_of_memory(&mut self, opcode: Opcode, [a, b, _]: [Value; 3], _lane: u32) -> Trapped<Value> {
+    pub(super) fn ask_of_memory(&mut self, opcode: Opcode, [a, b, c]: [Value; 3], lane: u32) -> Trapped<Value> {
         match opcode {
             Opcode::Spans if a.poison || b.poison => Ok(Value::POISON),
             Opcode::Spans => Ok(match (a.defined(), b.defined()) {
                 (Some(a), Some(b)) => Value::of(self.spans(a, b).into()),
                 _ => Value::partial(0, 1),
             }),
-            other => unreachable!("{other:?} is pure"),
+            _ => self.act_as_callee(opcode, [a, b, c], lane),
         }
     }
 
     fn spans(&mut self, a: u64, b: u64) -> bool {
+        // A step of no bytes stays in bounds, even from null.
+        if a == b {
+            return true;
+        }
         let memory = &self.data.memory;
         let (Some((buffer, from)), Some((other, to))) = (memory.split(a), memory.split(b)) else { return false };
         let bytes = from.min(to)..from.max(to);
@@ -96,10 +127,13 @@ impl Warp {
         let memory = &self.data.memory;
         let Some((buffer, offset)) = memory.split(pointer) else { return Ok(()) };
         let extent = &memory.extents[buffer];
+        let is_freeable = extent.placement.exposure == Exposure::Open && extent.placement.purpose != Purpose::Exported;
         let why = if !extent.is_guessed() {
             return Ok(());
         } else if !self.sizes.admit(buffer, offset..offset + size as i64, !writes) {
             "is accessed, but lies past all that the source touches or is promised"
+        } else if is_freeable && self.sizes.may_be_freed(buffer) {
+            "is accessed after a call that may free it, and the source does not use it from there on"
         } else if writes && !extent.placement.is_writable && !self.sizes.admit_write(buffer) {
             "is written, but the source never writes that buffer, which may be read-only"
         } else {

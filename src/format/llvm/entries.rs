@@ -1,47 +1,13 @@
 //! What the rest of warpcheck asks of a module: its functions as sources, alone or in pairs.
 
-use super::read::{Function, Launch, Module, Refusal, Role};
-use crate::kernel::{Callee, Calls, Interface, Observed, Processor, Returned, Source};
-
-/// What a function is read for, when there is no second module.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
-    /// To be written in another language. It has only pure operations.
-    Translate,
-    /// To be run or checked by itself.
-    Run,
-    /// To be compared with a listing for this processor, or with one of our own programs.
-    Compare(Option<Processor>),
-}
+use super::read::{Module, Refusal, Role, Use, store_first_difference};
+use crate::kernel::{Interface, Operand, Source};
 
 /// A refusal, and the module that it is about.
+#[derive(Debug)]
 pub enum Refused {
     Before(Refusal),
     After(Refusal),
-}
-
-impl Function {
-    fn into_source(self) -> Source {
-        let Function { kernel, launch, doubt, traits } = self;
-        let result = launch.result.map(|buffer| Returned {
-            buffer,
-            slot_bytes: 4 * launch.result_stride() as usize,
-            parts: launch.result_parts(),
-        });
-        let callees = launch.callees.iter().map(|it| Callee {
-            name: it.name.clone(),
-            arguments: it.arguments,
-            digests: it.globals,
-        });
-        let calls = launch.calls.map(|buffer| Calls { buffer, callees: callees.collect() });
-        Source {
-            is_declared: false,
-            is_solitary: !launch.is_kernel && !traits.knows_lanes && !traits.has_atomics,
-            observed: Observed { result, calls },
-            excuse: doubt,
-            ..kernel.into()
-        }
-    }
 }
 
 impl Module<'_> {
@@ -51,13 +17,12 @@ impl Module<'_> {
     }
 
     pub fn source(&self, name: &str, purpose: Use) -> Result<Source, Refusal> {
-        let role = if matches!(purpose, Use::Compare(_)) { Role::Source } else { Role::Alone };
-        self.function(name, role).map(Function::into_source)
+        Ok(self.function(name, Role::Alone(purpose))?.source)
     }
 
     /// A function that a compiler made of what `write_module` wrote for a kernel with this interface.
     pub fn output_of(&self, name: &str, kernel: &Interface) -> Result<Source, Refusal> {
-        self.function(name, Role::Target(&Launch::of_kernel(kernel))).map(Function::into_source)
+        Ok(self.function(name, Role::Written(kernel))?.source)
     }
 }
 
@@ -82,19 +47,54 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    /// The names that each get a verdict: all, or those that bear on the `wanted` function.
+    /// Whether a function needs no verdict of its own. A pass may fit it to its callers, or delete it.
+    fn is_covered(&self, name: &str) -> bool {
+        let renamed = self.renamed(name);
+        self.before.is_helper(name)
+            || (self.before.is_discardable(name) && (!self.after.defines(renamed) || self.after.is_helper(renamed)))
+    }
+
+    /// The names that each get a verdict: all, or those that bear on the `wanted` function. An exported global whose
+    /// definition has changed is among them, as `@name`.
     pub fn names(&self, wanted: Option<&str>) -> Vec<String> {
-        let is_covered = |name: &str| {
-            self.before.is_helper(name) || (self.before.is_discardable(name) && !self.after.defines(self.renamed(name)))
-        };
-        let is_wanted = |name: &&str| wanted.map_or_else(|| !is_covered(name), |wanted| wanted == *name);
-        self.before.definitions().filter(is_wanted).map(String::from).collect()
+        let is_wanted = |name: &&str| wanted.map_or_else(|| !self.is_covered(name), |wanted| wanted == *name);
+        let mut names: Vec<String> = self.before.definitions().filter(is_wanted).map(String::from).collect();
+        let reached = wanted.map(|wanted| self.before.reached_from(wanted.strip_prefix('@').unwrap_or(wanted)));
+        for global in self.before.changed_globals(&self.after) {
+            if reached.as_ref().is_none_or(|reached| reached.contains(&global)) {
+                names.push(format!("@{global}"));
+            }
+        }
+        names
     }
 
     /// The source and the output. The output's interface starts with the source's.
     pub fn read(&self, name: &str) -> Result<[Source; 2], Refused> {
-        let source = self.before.function(name, Role::Source).map_err(Refused::Before)?;
-        let output = self.after.function(self.renamed(name), Role::Target(&source.launch)).map_err(Refused::After)?;
-        Ok([source.into_source(), output.into_source()])
+        if let Some(global) = name.strip_prefix('@')
+            && !self.before.defines(name)
+        {
+            return self.read_first_values(global);
+        }
+        let renamed = self.renamed(name);
+        let source = self.before.function(name, Role::Before(&self.after, renamed)).map_err(Refused::Before)?;
+        let output = self.after.function(renamed, Role::After(&source.convention)).map_err(Refused::After)?;
+        let unmatched = source.convention.unmatched_failure(&output.convention);
+        let mut sides = [source.source, output.source];
+        if let Some(fails) = unmatched {
+            let ops = sides.iter_mut().flat_map(|side| &mut side.kernel.blocks).flat_map(|block| &mut block.ops);
+            for operand in ops.flat_map(|op| op.operands_mut()).filter(|operand| **operand == Operand::Arg(fails)) {
+                *operand = Operand::Imm(0);
+            }
+        }
+        Ok(sides)
+    }
+
+    fn read_first_values(&self, name: &str) -> Result<[Source; 2], Refused> {
+        let source = self.before.first_value(name, Role::Before(&self.after, ""), None).map_err(Refused::Before)?;
+        let output = self.after.first_value(name, Role::After(&source.convention), Some(&self.before));
+        let mut sides = [source.source, output.map_err(Refused::After)?.source];
+        let [ours, theirs] = sides.each_mut().map(|side| &mut side.kernel.interface.buffers.raw[0]);
+        store_first_difference(ours, theirs);
+        Ok(sides)
     }
 }

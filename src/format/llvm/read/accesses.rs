@@ -1,176 +1,238 @@
-//! The instructions that make pointers and go through them.
+//! The instructions and intrinsics that go through pointers.
 
 use smallvec::smallvec;
 
 use super::attributes::Attributes;
-use super::function::Reader;
-use super::instructions::{Made, element};
+use super::calls::Site;
+use super::effects::Access;
+use super::instructions::Made;
 use super::lex::{Cursor, Token};
-use super::memory::{location, offset_bits};
-use super::types::{Class, Scalar, Shape, Type, address_space, starts_type};
-use super::{Read, unsupported};
-use crate::kernel::{Atomic, BufferId, Kernel, Op, Opcode::*, Operand, Operand::Imm, Space, low_bits};
+use super::memory::{Padding, location};
+use super::objects::Storage;
+use super::reader::Reader;
+use super::settle::Act;
+use super::types::{Scalar, Shape, Type};
+use super::values::Parts;
+use super::{Read, Role, Use, unsupported};
+use crate::kernel::{Atomic, Op, Opcode::*, Operand, Operand::Imm};
+use crate::lift::Build;
+
+/// Where an access goes.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// As the code has it.
+    pub pointer: Operand,
+    pub of: Scalar,
+    /// As the warp needs it.
+    pub address: Operand,
+}
+
+/// A type as the scalars that are loaded or stored.
+struct Stored {
+    /// Each with its offset in bits.
+    fields: Vec<(u64, Scalar)>,
+    /// The width of the elements of a vector, if those share bytes.
+    packed: Option<u8>,
+    bytes: u64,
+}
+
+impl Stored {
+    fn of(of: &Type, at: &Token) -> Read<Stored> {
+        let (mut fields, mut packed) = (of.fields(at)?, None);
+        let bits = fields.last().map_or(0, |(bit, last)| bit + u64::from(last.width));
+        if fields.iter().any(|(bit, _)| bit % 8 != 0) {
+            let Shape::Vector(_, element) = of.shape else {
+                return Err(unsupported(at, "an access to an aggregate that holds a vector of bits"));
+            };
+            packed = Some(element.width);
+            fields = (0..bits).step_by(8).map(|bit| (bit, Scalar::integer((bits - bit).min(8) as u8))).collect();
+        }
+        Ok(Stored { fields, packed, bytes: bits.div_ceil(8) })
+    }
+}
 
 impl<'m> Reader<'m> {
-    pub fn element_pointer(&mut self, at: &Token, flags: &Attributes, cursor: &mut Cursor<'m>) -> Read<Made> {
-        let (code, pointee) = (self.code, self.module.read_type(cursor)?);
-        let base = self.next_typed(cursor)?;
-        let of = element(&base, Some(Class::Pointer), at)?;
-        let (mut pointers, mut inside) = (base.parts, None::<Type>);
-        while !cursor.peek_second().text.starts_with('!') && cursor.eat(",") {
-            cursor.eat("inrange");
-            let mut index = self.typed(cursor)?;
-            let index_width = element(&index, Some(Class::Integer), at)?.width;
-            let (next, stride) = match inside.as_ref().map(|outer| (outer, &outer.shape)) {
-                None => (pointee.clone(), pointee.size(at)?),
-                Some((_, Shape::Array(_, element))) => (element.clone(), element.size(at)?),
-                Some((_, &Shape::Vector(_, element))) => {
-                    (self.module.layout.scalar(element), (element.width / 8).into())
-                }
-                Some((outer, _)) => {
-                    let field =
-                        code.literal(index.parts[0]).ok_or_else(|| at.error("a field's number is a constant"))?;
-                    let (offset, field) = outer.member(field, at)?;
-                    index.parts.fill(Imm(1));
-                    (field, offset)
-                }
-            };
-            let pairs = pointers.iter().cycle().zip(index.parts.iter().cycle());
-            let step = |(&pointer, &index)| self.step(flags, (pointer, of.width), (index, index_width), stride);
-            pointers = pairs.take(pointers.len().max(index.parts.len())).map(step).collect();
-            inside = Some(next);
-        }
-        Ok((smallvec![of; pointers.len()], pointers))
+    pub fn target(&mut self, pointer: Operand, of: Scalar, at: &Token) -> Read<Target> {
+        Ok(Target { pointer, of, address: self.address(pointer, of, at)? })
     }
 
-    /// `pointer + index × stride`. No buffer is as large as half the distance between two, so `inbounds` cannot
-    /// hold for a longer step.
-    fn step(&self, flags: &Attributes, pointer: (Operand, u8), index: (Operand, u8), stride: u64) -> Operand {
-        let (code, (pointer, width), (given, index_width)) = (self.code, pointer, index);
-        let op = |opcode, x, y| code.op(opcode, width, [x, y]);
-        if given == Imm(0) || stride == 0 {
-            return pointer;
+    /// Reads a pointer with its type.
+    fn read_target(&mut self, cursor: &mut Cursor<'m>) -> Read<Target> {
+        let (start, (pointer, of)) = (*cursor, self.scalar(cursor)?);
+        if !of.is_pointer() {
+            return Err(start.expected("a pointer").into());
         }
-        let index = code.resize_signed(given, index_width, width);
-        let offset = if stride == 1 { index } else { op(Mul, index, Imm(stride)) };
-        let (result, mut poison) = (op(Add, pointer, offset), Imm(0));
-        if flags.has("inbounds") {
-            let reach = (1 << (offset_bits(width) - 1)) / stride;
-            let from_null = if matches!(pointer, Operand::Address(_)) { Imm(0) } else { op(Eq, pointer, Imm(0)) };
-            let too_far = op(Ltu, Imm(2 * reach), op(Add, index, Imm(reach)));
-            poison = code.either(too_far, code.both(from_null, op(Ne, index, Imm(0))));
-        } else if flags.has("nusw") {
-            let below_zero = code.both(code.is_negative(offset, width), op(Ltu, pointer, result));
-            poison = code.either(below_zero, code.wraps(Mul, true, width, [index, Imm(stride), offset]));
-        }
-        if flags.has("nuw") {
-            let too_large = op(Ltu, Imm(low_bits(width) / stride), index);
-            poison = code.either(poison, code.either(too_large, op(Ltu, result, pointer)));
-        }
-        code.poison_if(result, width, poison)
+        self.target(pointer, of, start.peek())
     }
 
-    /// Whether `pointer` is into one of the private buffers that are known so far.
-    pub fn is_private(&self, pointer: Operand, width: u8) -> Operand {
-        let (code, buffers) = (self.code, self.launch.interface.buffers.iter_enumerated());
-        let is_in = |id: BufferId| {
-            code.op(Eq, width, [code.op(Shr, width, [pointer, Imm(offset_bits(width))]), Imm(id.index() as u64 + 1)])
-        };
-        let private = buffers.filter(|(_, buffer)| buffer.space == Space::Private);
-        private.fold(Imm(0), |found, (id, _)| code.either(found, is_in(id)))
+    /// Checks what an access promises. This follows the access, whose own faults have the better explanation.
+    pub fn accessed(&mut self, target: Target, bytes: Operand, align: u64, access: Access) {
+        let (code, Target { pointer, of, .. }) = (self.code, target);
+        if self.role.is_translated() || bytes == Imm(0) {
+            return;
+        }
+        let is_aligned = self.is_aligned(pointer, align);
+        if is_aligned != Imm(1) {
+            code.promise(is_aligned, format!("an access is not aligned to {align} bytes"));
+        }
+        let has_provenance = self.keeps_provenance(pointer, of);
+        code.promise(code.unless_empty(bytes, has_provenance), "an object is accessed through a pointer to another");
+        // Memory up to the next multiple of the alignment can be read without a trap, and a pass may use that.
+        if matches!(bytes, Imm(bytes) if bytes < align) && self.role.is_source() && self.known(pointer).object().is_none() {
+            self.has_bytes(pointer, of, Imm(align));
+        }
+        self.check_record(pointer, bytes);
+        self.note(pointer, of, Act::Accesses { access, bytes });
     }
 
-    /// Where an alloca lies is the compiler's choice.
-    pub fn address_as_number(&self, pointer: Operand, width: u8) -> Operand {
-        let open = || self.code.select(width, self.is_private(pointer, width), Imm(u64::MAX), Imm(0));
-        self.code.leave_open(pointer, width, open)
-    }
-
-    /// Reads a pointer with its type, and gives it in 64 bits.
-    fn pointer(&mut self, cursor: &mut Cursor<'m>) -> Read<Operand> {
-        match (*cursor, self.scalar(cursor)?) {
-            (_, (pointer, Scalar { class: Class::Pointer, width })) => {
-                Ok(self.code.convert_pointer(pointer, width, 64))
-            }
-            (at, _) => Err(at.expected("a pointer").into()),
+    fn padding(&self) -> Padding {
+        match self.role {
+            Role::Before(..) | Role::After(_) => Padding::Undefined,
+            Role::Alone(Use::Compare(_)) => Padding::MustBeZero,
+            _ => Padding::Zero,
         }
     }
 
     pub fn access(&mut self, at: &Token, flags: &Attributes<'m>, cursor: &mut Cursor<'m>) -> Read<Made> {
-        let code = self.code;
-        self.traits.has_atomics |= flags.has("atomic") || at.is("cmpxchg") || at.is("atomicrmw");
         match at.text {
             "alloca" => return self.alloca(at, cursor),
             "cmpxchg" | "atomicrmw" => return self.atomic(at, flags, cursor),
             _ => {}
         }
         let of = self.module.read_type(cursor)?;
-        let stored = if at.is("store") { Some(self.value(&of, cursor)?) } else { None };
+        let value = if at.is("store") { Some(self.value(&of, cursor)?) } else { None };
         cursor.expect(",")?;
-        let (pointer, trailer) = (self.pointer(cursor)?, self.module.trailer(cursor)?);
-        if trailer.has_any(&["!tbaa", "!alias.scope", "!noalias", "!invariant.load"]) {
-            self.launch.may_alias.clear();
-        }
-        let ordered = flags.has("volatile") || (flags.has("atomic") && !trailer.has("unordered"));
-        let (scalars, mut fields) = (of.scalars(at)?, of.fields(at)?);
-        // The elements of such a vector share bytes.
-        let packed = scalars.first().map(|scalar| scalar.width).filter(|_| fields.iter().any(|(bit, _)| bit % 8 != 0));
-        if let Some(width) = packed {
-            if !matches!(of.shape, Shape::Vector(..)) {
-                return Err(unsupported(at, "an access to an aggregate that holds a vector of bits"));
+        let (target, trailer) = (self.read_target(cursor)?, self.module.trailer(cursor)?);
+        let (code, scalars, stored) = (self.code, of.scalars(at)?, Stored::of(&of, at)?);
+        self.knows_lanes |= flags.has("atomic");
+        self.note_ordering(&trailer);
+        let is_ordered = flags.has("volatile") || (flags.has("atomic") && !trailer.has("unordered"));
+        let (bytes, align) = (Imm(stored.bytes), trailer.align().unwrap_or(of.align));
+        if let Some(value) = value {
+            let parts = stored.packed.map_or(value.clone(), |width| code.repack(&value, width, stored.fields.len(), 8));
+            code.store(target.address, &stored.fields, &parts, self.padding(), is_ordered);
+            self.store_gaps(target.address, &of, &stored, at)?;
+            self.accessed(target, bytes, align, Access::WRITE);
+            self.note_aliasing(&trailer, target, bytes, Access::WRITE);
+            for (&part, &of) in value.iter().zip(&scalars) {
+                self.stored_value(part, of, target);
             }
-            fields = (0..(scalars.len() as u64 * u64::from(width)).div_ceil(8))
-                .map(|n| (8 * n, Scalar::integer(8)))
-                .collect();
-        }
-        if let Some(parts) = stored {
-            let parts = packed.map_or(parts.clone(), |width| code.repack(&parts, width, fields.len(), 8));
-            code.store(pointer, &fields, &parts, ordered);
-            self.traits.stores = true;
             return Ok(Made::default());
         }
-        let parts = code.load(pointer, &fields, ordered);
-        let parts = packed.map_or(parts.clone(), |width| code.repack(&parts, 8, scalars.len(), width));
-        Ok((scalars.clone(), self.promised(&parts, &scalars, &trailer)?))
+        let mut parts: Parts = code.load(target.address, &stored.fields, self.padding(), is_ordered);
+        if let Some(width) = stored.packed {
+            parts = code.repack(&parts, 8, scalars.len(), width);
+        }
+        self.accessed(target, bytes, align, Access::READ);
+        self.note_aliasing(&trailer, target, bytes, Access::READ);
+        if scalars.iter().any(|scalar| scalar.is_pointer()) {
+            self.note(target.pointer, target.of, Act::LoadsPointer);
+        }
+        if trailer.has("!noundef") && !self.is_own_memory(target.pointer) {
+            // No input has poison in memory.
+            self.claim("promises that what it loads is defined");
+        }
+        let promises = self.module.promises(&Attributes::default(), &trailer)?;
+        self.declared.memory_lasts |= promises.is_dereferenceable();
+        let parts = self.promised(&parts, &scalars, &promises);
+        Ok((scalars, parts))
     }
 
-    fn alloca(&mut self, at: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
-        let (code, mut bytes) = (self.code, self.module.read_type(cursor)?.size(at)?);
-        if starts_type(cursor.peek_second()) && cursor.eat(",") {
-            let count =
-                code.literal(self.scalar(cursor)?.0).ok_or_else(|| unsupported(at, "an alloca of varying size"))?;
-            bytes = bytes.saturating_mul(count);
+    /// Whether `pointer` is known to be into memory that no input fills.
+    pub fn is_own_memory(&self, pointer: Operand) -> bool {
+        let object = self.known(pointer).object().and_then(|buffer| self.objects.get(&buffer));
+        object.is_some_and(|object| object.storage != Storage::Global)
+    }
+
+    /// The store of an aggregate leaves the bytes between its fields undefined.
+    fn store_gaps(&mut self, address: Operand, of: &Type, stored: &Stored, at: &Token) -> Read<()> {
+        if !matches!(of.shape, Shape::Array(..) | Shape::Struct(_)) || !(self.role.is_source() || self.role.is_paired()) {
+            return Ok(());
         }
-        let mut space = 0;
-        if let Some(mut after) = self.module.trailer(cursor)?.get("addrspace") {
-            after.position -= 1;
-            space = address_space(&mut after)?;
+        let (code, mut end) = (self.code, 0);
+        let fields = stored.fields.iter().map(|(bit, field)| (bit / 8, u64::from(field.width).div_ceil(8)));
+        for (start, bytes) in fields.chain([(of.size(at)?, 0)]) {
+            if start > end {
+                code.fill_object(code.offset(address, end), start - end, Operand::Undef);
+            }
+            end = start + bytes;
         }
-        let width = if self.module.layout.pointer_width(space) == 32 { 32 } else { 64 };
-        let name = format!("%{}", code.stem.borrow());
-        let pointer = self.private_buffer(&name, bytes, width, at)?;
-        self.stack_objects.insert(pointer, bytes);
-        // Anywhere but in the function's own entry it may run again, and then gives fresh memory.
-        if code.block.get() != Kernel::ENTRY {
-            code.forget(code.convert_pointer(pointer, width, 64), bytes);
+        Ok(())
+    }
+
+    fn stored_value(&mut self, value: Operand, of: Scalar, target: Target) {
+        self.lose_track(value, of);
+        // An integer may hold an address.
+        if of.is_pointer() || of.width >= 32 {
+            self.note(value, of, Act::IsStored { into: target.pointer });
         }
-        Ok((smallvec![Scalar { class: Class::Pointer, width }], smallvec![pointer]))
     }
 
     fn atomic(&mut self, at: &Token, flags: &Attributes, cursor: &mut Cursor<'m>) -> Read<Made> {
-        let (code, pointer, value) = (self.code, self.pointer(cursor)?, self.next_typed(cursor)?);
+        let (code, target, value) = (self.code, self.read_target(cursor)?, self.next_typed(cursor)?);
         let (&[of @ Scalar { width: 8 | 16 | 32 | 64, .. }], &[first]) = (&value.scalars[..], &value.parts[..]) else {
             return Err(unsupported(at, "an atomic operation on this type"));
         };
-        let place = location(pointer, of.width, flags.has("volatile"));
-        if at.is("atomicrmw") {
+        self.knows_lanes = true;
+        let place = location(target.address, of.width, flags.has("volatile"));
+        let (new, made) = if at.is("atomicrmw") {
             let old = code.read_modify_write(flags.last(), place, first);
             let old = old.ok_or_else(|| unsupported(at, format!("`atomicrmw {}`", flags.last())))?;
-            return Ok((value.scalars, smallvec![old]));
+            (first, (value.scalars, smallvec![old]))
+        } else {
+            cursor.expect(",")?;
+            let (new, _) = self.scalar(cursor)?;
+            let old = code.result_of(|dest| Op::atomic(dest, Atomic::Cas, place, &[first, new]));
+            (new, (smallvec![of, Scalar::integer(1)], smallvec![old, code.op(Eq, of.width, [old, first])]))
+        };
+        let (trailer, bytes) = (self.module.trailer(cursor)?, u64::from(of.width / 8));
+        self.note_ordering(&trailer);
+        self.accessed(target, Imm(bytes), trailer.align().unwrap_or(bytes), Access::ALL);
+        self.note_aliasing(&trailer, target, Imm(bytes), Access::ALL);
+        self.stored_value(new, of, target);
+        Ok(made)
+    }
+
+    /// `llvm.memcpy`, `llvm.memmove` and `llvm.memset`. Says whether the call has their arguments.
+    pub fn transfer(&mut self, name: &str, site: &Site<'m>) -> Read<bool> {
+        let (code, at) = (self.code, site.callee);
+        let (Some((to, of_to)), Some((from, of_from)), Some((length, of_length))) = (site.scalar(0), site.scalar(1), site.scalar(2)) else {
+            return Ok(false);
+        };
+        let is_fill = name.starts_with("memset");
+        if !of_to.is_pointer() || of_from.is_pointer() == is_fill {
+            return Ok(false);
         }
-        cursor.expect(",")?;
-        let (new, _) = self.scalar(cursor)?;
-        let old = code.result_of(|dest| Op::atomic(dest, Atomic::Cas, place, &[first, new]));
-        Ok((smallvec![of, Scalar::integer(1)], smallvec![old, code.op(Eq, of.width, [old, first])]))
+        let is_volatile = matches!(site.scalar(3), Some((Imm(1), _)));
+        let (to, length) = (self.target(to, of_to, at)?, code.resize(length, of_length.width, 64));
+        if is_fill {
+            code.fill(to.address, from, length, is_volatile);
+        } else {
+            let from = self.target(from, of_from, at)?;
+            let may_overlap = name == "memmove";
+            code.copy(to.address, from.address, length, may_overlap, is_volatile);
+            if !may_overlap {
+                self.require_apart(to, from, length);
+            }
+            self.accessed(from, length, 1, Access::READ);
+            self.note_aliasing(&site.attributes, from, length, Access::READ);
+            self.note(to.pointer, to.of, Act::IsCopiedTo { from: from.pointer });
+        }
+        // The attributes of the arguments have made a misaligned pointer poison.
+        self.accessed(to, length, 1, Access::WRITE);
+        self.note_aliasing(&site.attributes, to, length, Access::WRITE);
+        Ok(true)
+    }
+
+    /// The two sides of a `memcpy` are the same, or have no byte in common.
+    fn require_apart(&self, to: Target, from: Target, length: Operand) {
+        let (code, objects) = (self.code, self.known(to.pointer).object().zip(self.known(from.pointer).object()));
+        let is_fresh = |side: Target, other: Target| self.is_own_memory(side.pointer) && matches!(self.known(other.pointer).base, Operand::Arg(_));
+        if self.role.is_translated() || objects.is_some_and(|(a, b)| a != b) || is_fresh(to, from) || is_fresh(from, to) {
+            return;
+        }
+        let distance = code.wide(Sub, code.wide(Maxu, to.address, from.address), code.wide(Minu, to.address, from.address));
+        let is_apart = code.either(code.wide(Eq, distance, 0), code.wide(Leu, length, distance));
+        code.promise(code.unless_empty(length, is_apart), "the two sides of a `memcpy` overlap");
     }
 }

@@ -1,25 +1,51 @@
-//! Flags, attributes and metadata, and the promises among them whose breach is poison or undefined behaviour.
+//! The syntax of flags, attributes and metadata.
 
 use smallvec::SmallVec;
 
 use super::Read;
-use super::code::Code;
+use super::instructions::is_instruction;
 use super::lex::{Cursor, Kind, Token};
 use super::module::{Entry, Module};
-use super::types::{Class, Scalar, Type, starts_type};
+use super::types::{Type, starts_type};
 use super::values::starts_value;
-use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
 
 /// The place of each word, string and tag of a list. What belongs to it follows it.
 #[derive(Clone, Default)]
 pub struct Attributes<'a>(SmallVec<[Cursor<'a>; 2]>);
 
 impl<'a> Attributes<'a> {
-    /// The place after `name`.
+    /// The place after each `name`. A call and its callee may both have it.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = Cursor<'a>> {
+        let named = self.0.iter().filter(move |cursor| cursor.peek().text == name);
+        named.map(|&(mut cursor)| {
+            cursor.take();
+            cursor
+        })
+    }
+
+    /// The place after the first `name`.
     pub fn get(&self, name: &str) -> Option<Cursor<'a>> {
-        let mut cursor = *self.0.iter().find(|cursor| cursor.peek().text == name)?;
-        cursor.take();
-        Some(cursor)
+        self.all(name).next()
+    }
+
+    /// Its keywords.
+    pub fn words(&self) -> impl Iterator<Item = &'a str> {
+        let tokens = self.0.iter().map(|cursor| cursor.peek());
+        tokens.filter(|token| token.kind == Kind::Word && !starts_value(token)).map(|token| token.text)
+    }
+
+    /// The largest number that follows `name`, as in `align 4`, `align(4)` and `align=4`.
+    pub fn number(&self, name: &str) -> Option<u64> {
+        let number = |mut cursor: Cursor| {
+            _ = cursor.eat("(") || cursor.eat("=");
+            cursor.number().ok()
+        };
+        self.all(name).filter_map(number).max()
+    }
+
+    /// The alignment that it states. LLVM accepts only powers of two.
+    pub fn align(&self) -> Option<u64> {
+        self.number("align").filter(|align| align.is_power_of_two())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -35,11 +61,14 @@ impl<'a> Attributes<'a> {
         self.get(name).filter(|after| after.peek().is("=")).map(|after| after.peek_second().text)
     }
 
-    /// What is in the parentheses after `name`.
-    pub fn arguments(&self, name: &str) -> Option<Vec<&'a Token<'a>>> {
-        let mut cursor = self.get(name).filter(|after| after.peek().is("("))?;
-        cursor.take();
-        Some(std::iter::repeat_with(|| cursor.take()).take_while(|t| !t.is(")") && t.kind != Kind::End).collect())
+    /// What is in the parentheses after each `name`.
+    pub fn arguments(&self, name: &str) -> impl Iterator<Item = &'a [Token<'a>]> {
+        self.all(name).filter(|after| after.peek().is("(")).filter_map(|mut inside| {
+            let mut end = inside;
+            end.skip().ok()?;
+            inside.take();
+            Some(inside.up_to(end.position - 1))
+        })
     }
 
     pub fn last(&self) -> &'a str {
@@ -105,9 +134,11 @@ impl Module<'_> {
     /// Reads the rest of a statement, or up to a function's body. Attribute groups are spelled out.
     pub(super) fn trailer<'m>(&'m self, cursor: &mut Cursor<'m>) -> Read<Attributes<'m>> {
         let mut list = Attributes::default();
-        while !cursor.at_statement_end() && !cursor.peek().is("{") {
+        while !cursor.at_statement_end() && !cursor.peek().is("{") && !is_instruction(cursor.peek()) {
             let token = cursor.peek();
-            if let Some(&group) = self.tags.get(token.text).filter(|_| token.text.starts_with('#')) {
+            if token.text.starts_with('#')
+                && let Some(&group) = self.tags.get(token.text)
+            {
                 let mut group = self.cursor(group);
                 group.expect("{")?;
                 while !group.peek().closes_group() {
@@ -156,8 +187,13 @@ impl Module<'_> {
         Ok(cursor)
     }
 
+    /// The string that the node `name` starts with.
+    pub(super) fn node_title(&self, name: &str) -> Option<&str> {
+        Some(self.node(self.cursor(*self.tags.get(name)?)).ok()?.peek_second().text)
+    }
+
     /// The numbers of a node such as `!{i32 0, i32 8}`.
-    fn numbers(&self, cursor: Cursor) -> Read<Vec<u64>> {
+    pub(super) fn numbers(&self, cursor: Cursor) -> Read<Vec<u64>> {
         let (mut cursor, mut numbers) = (self.node(cursor)?, Vec::new());
         while cursor.next_item("}")? {
             cursor.take();
@@ -165,48 +201,4 @@ impl Module<'_> {
         }
         Ok(numbers)
     }
-
-    /// `value` under what `attributes` promise of it.
-    pub(super) fn promised(&self, code: &Code, value: Operand, of: Scalar, attributes: &Attributes) -> Read<Operand> {
-        let (mut value, width) = (value, of.width);
-        let mut ranges = Vec::new();
-        for mut cursor in attributes.0.iter().copied() {
-            match (cursor.take().text, of.class) {
-                ("range", Class::Integer) => {
-                    cursor.expect("(")?;
-                    cursor.take();
-                    let low = cursor.number()?;
-                    cursor.expect(",")?;
-                    ranges.push(vec![low, cursor.number()?]);
-                }
-                ("!range", Class::Integer) => ranges.push(self.numbers(cursor)?),
-                ("nonnull" | "!nonnull", Class::Pointer) => {
-                    value = code.poison_if(value, width, code.op(Eq, width, [value, Imm(0)]));
-                }
-                _ => {}
-            }
-        }
-        for bounds in ranges {
-            let outside = bounds.chunks_exact(2).fold(Imm(1), |outside, pair| {
-                let length = pair[1].wrapping_sub(pair[0]) & low_bits(width);
-                code.both(outside, code.op(Leu, width, [Imm(length), code.op(Sub, width, [value, Imm(pair[0])])]))
-            });
-            value = code.poison_if(value, width, outside);
-        }
-        if let Some(classes) = attributes.arguments("nofpclass").filter(|_| of.class == Class::Float) {
-            let classes = classes.iter().fold(0, |all, token| all | float_classes(token.text));
-            value = code.poison_if(value, width, code.is_in_classes(value, width, classes));
-        }
-        if attributes.has_any(&["noundef", "!noundef", "dereferenceable"]) {
-            code.assume(code.op(Eq, width, [value, value]));
-        }
-        Ok(value)
-    }
-}
-
-/// The bits of `llvm.is.fpclass` that a word of `nofpclass` stands for.
-fn float_classes(word: &str) -> u64 {
-    const SINGLE: [&str; 10] = ["snan", "qnan", "ninf", "nnorm", "nsub", "nzero", "pzero", "psub", "pnorm", "pinf"];
-    let named = |(_, class): &(usize, &&str)| word == "all" || word == **class || word == &class[1..];
-    SINGLE.iter().enumerate().filter(named).fold(word.parse().unwrap_or(0), |all, (bit, _)| all | 1 << bit)
 }

@@ -1,14 +1,25 @@
 //! The kernel under construction. Its methods take `&self`, so that calls can nest as formulas do.
 //!
-//! Every operand that it gives is zero above its width, and each result gets a register of its own.
+//! Every operand that it gives is zero above its width, and each result gets a register of its own. Some checks
+//! depend on code that is read later, so straight code can also be put at a [`Place`] that was passed earlier.
 
 use std::cell::{Cell, RefCell};
 
+use rustc_hash::FxHashMap;
+
 use crate::kernel::{
-    BlockId, Collective, Interface, Kernel, Line, Name, Op, OpKind, Opcode, Opcode::*, Operand, Operand::Imm, Reg,
-    Terminator,
+    BlockId, Dest, Freedom, Interface, Kernel, Line, Name, Op, OpKind, Opcode, Opcode::*, Operand, Operand::Imm,
+    Premise, Reg, Terminator,
 };
-use crate::warp::{Value, pointer_to, scalar::evaluate};
+use crate::lift::Build;
+
+/// A point between two operations.
+#[derive(Clone, Copy)]
+pub struct Place {
+    block: BlockId,
+    position: usize,
+    line: Line,
+}
 
 pub struct Code {
     pub kernel: RefCell<Kernel>,
@@ -16,34 +27,72 @@ pub struct Code {
     pub line: Cell<Line>,
     /// What new registers are named.
     pub stem: RefCell<Name>,
-    /// Whether addresses count as literals, as they do in a global's first value.
-    pub folds_addresses: Cell<bool>,
     pub operations: Cell<usize>,
-    /// As in [`super::Traits`].
-    pub rewrites_floats: Cell<bool>,
-    /// As in [`super::Traits`].
-    pub float_types: Cell<[bool; 2]>,
-    /// Whether the code is a compiler's input, so that what LLVM leaves open has to be marked.
-    is_source: bool,
+    freedoms: RefCell<FxHashMap<Reg, Freedom>>,
+    /// What runs before all else.
+    prologue: RefCell<Vec<Op>>,
+    insertions: RefCell<Vec<(Place, Vec<Op>)>>,
+    /// Takes new operations while they are meant for somewhere else.
+    aside: RefCell<Option<Vec<Op>>>,
+}
+
+impl Build for Code {
+    fn result_of(&self, make: impl FnOnce(Dest) -> Op) -> Operand {
+        let dest = self.register();
+        self.push(make(dest.into()));
+        dest.into()
+    }
 }
 
 impl Code {
-    pub fn new(is_source: bool) -> Code {
+    pub fn new() -> Code {
         Code {
             kernel: RefCell::new(Kernel::new(Interface::new("", 1))),
             block: Cell::new(Kernel::ENTRY),
             line: Cell::default(),
             stem: RefCell::new("t".into()),
-            folds_addresses: Cell::new(false),
             operations: Cell::new(0),
-            rewrites_floats: Cell::new(false),
-            float_types: Cell::default(),
-            is_source,
+            freedoms: RefCell::default(),
+            prologue: RefCell::default(),
+            insertions: RefCell::default(),
+            aside: RefCell::default(),
         }
+    }
+
+    /// The kernel with everything in its place, and the results that a compiler may change.
+    pub fn finish(&self, interface: Interface) -> (Kernel, FxHashMap<Reg, Freedom>) {
+        let mut kernel = self.kernel.replace(Kernel::new(Interface::new("", 1)));
+        kernel.interface = interface;
+        let mut insertions = self.insertions.take();
+        insertions.insert(0, (Place { block: Kernel::ENTRY, position: 0, line: Line::default() }, self.prologue.take()));
+        // The sort is stable, so code for one place stays in the order in which it was written.
+        insertions.sort_by_key(|(place, _)| (place.block, place.position));
+        for in_block in insertions.chunk_by(|a, b| a.0.block == b.0.block) {
+            let ops = &mut kernel.blocks[in_block[0].0.block].ops;
+            let (old, mut copied) = (std::mem::take(ops), 0);
+            for (place, inserted) in in_block {
+                ops.extend(old[copied..place.position].iter().chain(inserted));
+                copied = place.position;
+            }
+            ops.extend(&old[copied..]);
+        }
+        (kernel, self.freedoms.take())
+    }
+
+    /// Shows `visit` each operation that has been written in order, or at the start.
+    pub fn visit_ops(&self, visit: impl FnMut(&Op)) {
+        self.prologue.borrow().iter().chain(self.kernel.borrow().ops()).for_each(visit);
     }
 
     pub fn register(&self) -> Reg {
         self.kernel.borrow_mut().add_register(self.stem.borrow().clone())
+    }
+
+    /// A register that starts as 0, and that is assigned again later.
+    pub fn variable(&self) -> Reg {
+        let variable = self.register();
+        self.at_start(|| self.assign(variable, Imm(0), 32));
+        variable
     }
 
     pub fn new_block(&self, name: impl Into<Name>) -> BlockId {
@@ -58,7 +107,11 @@ impl Code {
 
     pub fn push(&self, op: impl Into<Op>) {
         self.operations.set(self.operations.get() + 1);
-        self.kernel.borrow_mut().blocks[self.block.get()].ops.push(op.into().at(self.line.get()));
+        let op = op.into().at(self.line.get());
+        match &mut *self.aside.borrow_mut() {
+            Some(aside) => aside.push(op),
+            None => self.kernel.borrow_mut().blocks[self.block.get()].ops.push(op),
+        }
     }
 
     pub fn end(&self, terminator: Terminator) {
@@ -66,13 +119,37 @@ impl Code {
         (block.terminator, block.line) = (terminator, self.line.get());
     }
 
-    /// Puts what `write` writes before everything else in the kernel.
-    pub fn at_start<T>(&self, write: impl FnOnce() -> T) -> T {
-        let later = std::mem::take(&mut self.kernel.borrow_mut().blocks[Kernel::ENTRY].ops);
-        let block = self.block.replace(Kernel::ENTRY);
+    /// Ends the lane. What follows in the block is never reached.
+    pub fn stop(&self) {
+        self.end(Terminator::Exit);
+        self.block.set(self.continuation());
+    }
+
+    pub fn here(&self) -> Place {
+        let block = self.block.get();
+        Place { block, position: self.kernel.borrow().blocks[block].ops.len(), line: self.line.get() }
+    }
+
+    fn set_aside<T>(&self, write: impl FnOnce() -> T) -> (T, Vec<Op>) {
+        let outer = self.aside.replace(Some(Vec::new()));
         let result = write();
-        self.block.set(block);
-        self.kernel.borrow_mut().blocks[Kernel::ENTRY].ops.extend(later);
+        (result, self.aside.replace(outer).unwrap_or_default())
+    }
+
+    /// Puts the straight code that `write` writes at the start of the kernel.
+    pub fn at_start<T>(&self, write: impl FnOnce() -> T) -> T {
+        let (result, ops) = self.set_aside(write);
+        self.prologue.borrow_mut().extend(ops);
+        result
+    }
+
+    /// Puts the straight code that `write` writes at `place`.
+    pub fn insert<T>(&self, place: Place, write: impl FnOnce() -> T) -> T {
+        self.line.set(place.line);
+        let (result, ops) = self.set_aside(write);
+        if !ops.is_empty() {
+            self.insertions.borrow_mut().push((place, ops));
+        }
         result
     }
 
@@ -87,79 +164,70 @@ impl Code {
     }
 
     /// Writes code that runs `body` only where `condition` holds.
-    pub fn only_if(&self, condition: Operand, body: impl FnOnce()) {
+    pub fn only_if<T>(&self, condition: Operand, body: impl FnOnce() -> T) -> T {
         let (inside, after) = (self.continuation(), self.continuation());
         self.end(Terminator::branch(condition, inside, after));
         self.block.set(inside);
-        body();
+        let result = body();
         self.end(Terminator::Jump(after));
         self.block.set(after);
-    }
-
-    pub fn result_of(&self, op: impl FnOnce(Reg) -> Op) -> Operand {
-        let dest = self.register();
-        self.push(op(dest));
-        dest.into()
+        result
     }
 
     pub fn assign(&self, dest: Reg, value: Operand, width: u8) {
         self.push(Op::compute(dest, Mov, width, &[value]));
     }
 
-    pub fn literal(&self, operand: Operand) -> Option<u64> {
-        match operand {
-            Imm(bits) => Some(bits),
-            Operand::Address(buffer) if self.folds_addresses.get() => Some(pointer_to(buffer)),
-            _ => None,
+    /// `value` in a register of its own, even if it is a literal.
+    pub fn copy_of(&self, value: Operand, width: u8) -> Reg {
+        let copy = self.register();
+        self.assign(copy, value, width);
+        copy
+    }
+
+    /// An operation whose result a compiler may change. It is never folded, since a run has to see it.
+    pub fn open(&self, opcode: Opcode, width: u8, args: &[Operand], freedom: Freedom) -> Operand {
+        let dest = self.register();
+        self.push(Op::compute(dest, opcode, width, args));
+        if freedom != Freedom::default() {
+            self.freedoms.borrow_mut().insert(dest, freedom);
         }
+        dest.into()
     }
 
-    pub fn op<const N: usize>(&self, opcode: Opcode, width: u8, args: [Operand; N]) -> Operand {
-        let literals = args.map(|arg| self.literal(arg));
-        if literals.iter().all(Option::is_some) {
-            let values = std::array::from_fn(|at| Value::of(literals.get(at).copied().flatten().unwrap_or(0)));
-            if let Ok(Some(bits)) = evaluate(opcode, width, values).map(Value::defined) {
-                return Imm(bits);
-            }
-        }
-        self.result_of(|dest| Op::compute(dest, opcode, width, &args))
-    }
-
-    pub fn across<const N: usize>(&self, collective: Collective, args: [Operand; N]) -> Operand {
-        self.result_of(|dest| Op::collective(dest, collective, &args))
-    }
-
-    pub fn assume(&self, condition: Operand) {
+    /// Undefined behaviour unless `condition` holds. `breach` says what has happened then.
+    pub fn promise(&self, condition: Operand, breach: impl Into<Name>) {
         if condition != Imm(1) {
-            self.push(OpKind::Assume(condition));
+            self.assume(condition, Premise::Promise(breach.into()));
         }
     }
 
-    pub fn not(&self, condition: Operand) -> Operand {
-        self.op(Xor, 1, [condition, Imm(1)])
-    }
-
-    pub fn both(&self, a: Operand, b: Operand) -> Operand {
-        match (a, b) {
-            (Imm(0), _) | (_, Imm(0)) => Imm(0),
-            (Imm(1), other) | (other, Imm(1)) => other,
-            _ => self.op(And, 1, [a, b]),
+    /// The run leaves the model unless `condition` holds.
+    pub fn limit(&self, condition: Operand, why: impl Into<Name>) {
+        if condition != Imm(1) {
+            self.assume(condition, Premise::Limit(why.into()));
         }
     }
 
-    pub fn either(&self, a: Operand, b: Operand) -> Operand {
-        match (a, b) {
-            (Imm(0), other) | (other, Imm(0)) => other,
-            _ => self.op(Or, 1, [a, b]),
-        }
+    fn assume(&self, condition: Operand, premise: Premise) {
+        // A premise is looked up by its register.
+        let has_premise = |reg| self.kernel.borrow().premises.contains_key(&reg);
+        let reg = match condition {
+            Operand::Reg(reg) if !has_premise(reg) => reg,
+            _ => self.copy_of(condition, 32),
+        };
+        self.kernel.borrow_mut().premises.insert(reg, premise);
+        self.push(OpKind::Assume(reg.into()));
     }
 
-    pub fn select(&self, width: u8, condition: Operand, a: Operand, b: Operand) -> Operand {
-        match condition {
-            Imm(0) => b,
-            Imm(_) => a,
-            _ => self.op(Select, width, [condition, a, b]),
-        }
+    /// The kernel's own `unreachable`, which needs no words.
+    pub fn unreachable(&self) {
+        self.push(OpKind::Assume(Imm(0)));
+    }
+
+    /// `condition`, or true if `length` is 0. It may then be poison.
+    pub fn unless_empty(&self, length: Operand, condition: Operand) -> Operand {
+        if condition == Imm(1) { condition } else { self.select(1, length, condition, Imm(1)) }
     }
 
     pub fn poison_if(&self, value: Operand, width: u8, condition: Operand) -> Operand {
@@ -168,27 +236,5 @@ impl Code {
 
     pub fn is_negative(&self, value: Operand, width: u8) -> Operand {
         self.op(Shr, width, [value, Imm(u64::from(width) - 1)])
-    }
-
-    /// `value` cut or zero-extended.
-    pub fn resize(&self, value: Operand, from: u8, to: u8) -> Operand {
-        if from == to || (from < to && value != Operand::Undef) { value } else { self.op(Mov, from.min(to), [value]) }
-    }
-
-    /// `value` cut or sign-extended.
-    pub fn resize_signed(&self, value: Operand, from: u8, to: u8) -> Operand {
-        if from < to { self.resize(self.op(Sext, from, [value]), 64, to) } else { self.resize(value, from, to) }
-    }
-
-    /// `value`, of which a compiler may change the bits that `open` gives. A `freeze` picks 0 for them, so that
-    /// a run has the plain result and knows that others were possible.
-    pub fn leave_open(&self, value: Operand, width: u8, open: impl FnOnce() -> Operand) -> Operand {
-        if !self.is_source {
-            return value;
-        }
-        match open() {
-            Imm(0) => value,
-            bits => self.op(Xor, width, [value, self.op(Freeze, width, [self.op(And, width, [Operand::Undef, bits])])]),
-        }
     }
 }

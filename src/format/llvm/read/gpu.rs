@@ -1,20 +1,19 @@
 //! The AMDGPU and NVVM intrinsics, and the `warpcheck.*` ones that the writer uses where there is no target.
 //!
-//! The warp is one whole work-group, laid out along x, in a grid of four. Which of the four is an input. A
-//! value read from a lane that is not active is undefined.
+//! Ids and sizes come from the launch. A value read from a lane that is not active is undefined.
 
 use smallvec::smallvec;
 
 use super::calls::Site;
-use super::function::Reader;
 use super::lex::{Cursor, Token};
+use super::objects::{Object, Storage};
+use super::reader::Reader;
 use super::types::{Scalar, Scalars};
 use super::values::Parts;
-use super::{Read, unsupported};
-use crate::kernel::{Collective::*, OpKind, Opcode::*, Operand, Operand::Imm, Operand::Lane};
+use super::{Read, Role, Use, unsupported};
+use crate::kernel::{Axis, Collective, Collective::{Activemask, Ballot, Readfirst}, LaunchValue, OpKind, Opcode::*, Operand, Operand::Imm, Operand::Lane};
+use crate::lift::{Bits, Build, Shuffle};
 
-const GROUP_BITS: u8 = 2;
-const GROUPS: u64 = 1 << GROUP_BITS;
 const BARRIER: OpKind = OpKind::Sync(Imm(u64::MAX));
 
 /// Intrinsics that only concern timing, or the order of accesses under a weaker model than ours.
@@ -33,16 +32,37 @@ const NO_EFFECT: [&str; 10] = [
 
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
 
+/// What `tid.x`, `workgroup.id.y` or one of their kin asks for.
+fn launch_value_named(name: &str) -> Option<LaunchValue> {
+    let (stem, letter) = name.rsplit_once('.')?;
+    let axis = Axis::ALL.into_iter().find(|axis| letter.chars().eq([axis.letter()]))?;
+    Some(match stem {
+        "tid" | "workitem.id" => LaunchValue::ThreadId(axis),
+        "ctaid" | "workgroup.id" => LaunchValue::GroupId(axis),
+        "ntid" => LaunchValue::BlockSize(axis),
+        "nctaid" => LaunchValue::GridSize(axis),
+        _ => return None,
+    })
+}
+
 impl<'m> Reader<'m> {
-    pub fn gpu_intrinsic(&mut self, name: &str, site: &Site<'m>) -> Read<Option<Parts>> {
+    pub fn gpu_intrinsic(&mut self, name: &'m str, site: &Site<'m>) -> Read<Option<Parts>> {
         let args: Parts = site.args.iter().flat_map(|arg| arg.parts.iter().copied()).collect();
-        if let Some(fields) = self.launch_record(name) {
-            let record = self.private_buffer(name, 256, 64, site.callee)?;
-            self.fill_record(record, fields);
-            return Ok(Some(smallvec![record]));
+        // Such an attribute lets the back end leave out the register that holds the answer.
+        if let Some(asked) = name.strip_prefix("amdgcn.")
+            && self.frame.attributes.has(&format!("amdgpu-no-{}", asked.replace('.', "-")))
+        {
+            self.code.promise(Imm(0), format!("`llvm.{name}` is called by a function that promises not to"));
+        }
+        if matches!(name, "amdgcn.dispatch.ptr" | "amdgcn.implicitarg.ptr") {
+            return Ok(Some(smallvec![self.launch_record(name, site.callee)?]));
         }
         if site.result.is_empty() {
-            return Ok(self.synchronization(name, &args).map(|()| Parts::new()));
+            let parts = self.synchronization(name, &args).map(|()| Parts::new());
+            if parts.is_some() && matches!(name, "amdgcn.s.barrier" | "nvvm.barrier0" | "nvvm.barrier.cta.sync.aligned.all") {
+                self.note_synchronization();
+            }
+            return Ok(parts);
         }
         let parts = self.identity(name, &args).or_else(|| self.vote(name, site, &args)).map(|one| smallvec![one]);
         let cut = |(part, of): (Operand, &Scalar)| self.code.resize(part, 64, of.width);
@@ -63,29 +83,63 @@ impl<'m> Reader<'m> {
         }
     }
 
-    fn lane_count(&mut self) -> Operand {
-        let code = self.code;
-        *self.lane_count.get_or_insert_with(|| code.at_start(|| code.op(Popcount, 64, [code.across(Activemask, [])])))
+    fn launch_value(&mut self, value: LaunchValue) -> Operand {
+        match value {
+            // The kernel that was written knew only its lanes.
+            LaunchValue::ThreadId(Axis::X) if matches!(self.role, Role::Written(_)) => return Lane,
+            LaunchValue::BlockSize(_) if self.frame.attributes.has_any(&["!reqd_work_group_size", "nvvm.reqntid"]) => {
+                self.excuse("the kernel requires a block size, and a pass may use that");
+            }
+            _ => {}
+        }
+        self.convention.interface.launch_operand(value)
     }
 
-    /// AMD's records of the launch: each field's offset, width and value.
-    fn launch_record(&mut self, name: &str) -> Option<[(u64, u8, Operand); 6]> {
-        let (sizes, counts) = match name {
-            "amdgcn.dispatch.ptr" => (4, 12),
-            "amdgcn.implicitarg.ptr" => (12, 0),
-            _ => return None,
-        };
-        let (lanes, one) = (self.lane_count(), Imm(1));
-        let across = if counts == 0 { Imm(GROUPS) } else { self.code.op(Mul, 32, [lanes, Imm(GROUPS)]) };
-        let (size, count) = (|axis: u64, n| (sizes + 2 * axis, 16, n), |axis: u64, n| (counts + 4 * axis, 32, n));
-        Some([size(0, lanes), size(1, one), size(2, one), count(0, across), count(1, one), count(2, one)])
+    /// The fields that we know of one of AMD's records of the launch: each one's offset, width and value.
+    fn record_fields(&mut self, name: &str) -> Vec<(u64, u8, Operand)> {
+        let (code, mut fields) = (self.code, Vec::new());
+        for (number, axis) in (0..).zip(Axis::ALL) {
+            let (size, groups) = (self.launch_value(LaunchValue::BlockSize(axis)), self.launch_value(LaunchValue::GridSize(axis)));
+            if name == "amdgcn.dispatch.ptr" {
+                fields.extend([(4 + 2 * number, 16, size), (12 + 4 * number, 32, code.word(Mul, size, groups))]);
+            } else {
+                // No block is cut short, and the grid starts at 0.
+                fields.extend([(4 * number, 32, groups), (12 + 2 * number, 16, size)]);
+                fields.extend([(18 + 2 * number, 16, Imm(0)), (40 + 8 * number, 64, Imm(0))]);
+            }
+        }
+        // A reserved field of the packet, or else how many dimensions the grid has.
+        fields.push(if name == "amdgcn.dispatch.ptr" { (10, 16, Imm(0)) } else { (64, 16, Imm(1)) });
+        fields
     }
 
-    fn fill_record(&self, record: Operand, fields: [(u64, u8, Operand); 6]) {
+    /// A record is private, so that filling it is no access between lanes.
+    fn launch_record(&mut self, name: &'m str, at: &Token) -> Read<Operand> {
+        if let Some(&known) = self.records.get(name) {
+            return Ok(known);
+        }
         let code = self.code;
-        let store =
-            |(offset, width, value)| code.store_scalar(code.op(Add, 64, [record, Imm(offset)]), value, width, false);
-        (0..8).map(|word| (8 * word, 64, Imm(0))).chain(fields).for_each(store);
+        let fields = code.at_start(|| self.record_fields(name));
+        let filled = fields.iter().fold(0, |all, &(offset, width, _)| all | ((1 << (width / 8)) - 1) << offset);
+        let record = Operand::Address(self.add_object(name, Object::new(Storage::Record(filled), 256), 64, at)?);
+        code.at_start(|| {
+            for (offset, width, value) in fields {
+                code.store_scalar(code.offset(record, offset), value, width, false);
+            }
+        });
+        self.records.insert(name, record);
+        Ok(record)
+    }
+
+    /// Leaves the model if an access is to a field of a record that we do not know.
+    pub fn check_record(&self, pointer: Operand, bytes: Operand) {
+        let known = self.known(pointer);
+        let storage = known.object().and_then(|buffer| self.objects.get(&buffer)).map(|object| object.storage);
+        if let (Some(Storage::Record(filled)), Some(offset), Imm(bytes)) = (storage, known.offset, bytes) {
+            let is_filled = |byte: u64| filled.unbounded_shr((offset as u64).saturating_add(byte).min(128) as u32) & 1 == 1;
+            let is_known = (0..bytes).all(is_filled);
+            self.code.limit(Imm(is_known.into()), "it reads a field of the launch that is not modelled");
+        }
     }
 
     fn identity(&mut self, name: &str, args: &[Operand]) -> Option<Operand> {
@@ -94,16 +148,14 @@ impl<'m> Reader<'m> {
         let own_bit = || op(Shl, Imm(1), Lane);
         let below = || op(Sub, own_bit(), Imm(1));
         let name = name.strip_prefix("nvvm.read.ptx.sreg.").or(name.strip_prefix("amdgcn.")).unwrap_or(name);
+        if let Some(value) = launch_value_named(name) {
+            return Some(self.launch_value(value));
+        }
         Some(match (name, args) {
-            ("warpcheck.lane" | "workitem.id.x" | "tid.x" | "laneid", []) => Lane,
-            ("workgroup.id.x" | "ctaid.x", []) => self.launch.shared_argument("group.x", GROUP_BITS),
-            ("workitem.id.y" | "workitem.id.z" | "workgroup.id.y" | "workgroup.id.z", []) => Imm(0),
-            ("tid.y" | "tid.z" | "ctaid.y" | "ctaid.z" | "warpid", []) => Imm(0),
-            ("ntid.x", []) => self.lane_count(),
-            ("nctaid.x", []) => Imm(GROUPS),
-            ("ntid.y" | "ntid.z" | "nctaid.y" | "nctaid.z", []) => Imm(1),
+            ("warpcheck.lane" | "laneid", []) => Lane,
+            ("warpid", []) => Imm(0),
             ("warpsize", []) => Imm(32),
-            ("wavefrontsize", []) => Imm(self.warp_size.into()),
+            ("wavefrontsize", []) => Imm(self.convention.wave.into()),
             ("lanemask.eq", []) => own_bit(),
             ("lanemask.lt", []) => below(),
             ("lanemask.le", []) => op(Or, below(), own_bit()),
@@ -126,7 +178,7 @@ impl<'m> Reader<'m> {
             ("nvvm.barrier.cta.sync.all" | "nvvm.barrier.cta.sync.aligned.all", [_]) => code.push(BARRIER),
             ("nvvm.bar.warp.sync" | "warpcheck.sync", &[mask]) => code.push(OpKind::Sync(mask)),
             ("amdgcn.wave.barrier", []) => code.push(OpKind::Sync(code.across(Activemask, []))),
-            ("amdgcn.unreachable", []) => code.assume(Imm(0)),
+            ("amdgcn.unreachable", []) => code.unreachable(),
             _ => return None,
         }
         Some(())
@@ -171,14 +223,14 @@ impl<'m> Reader<'m> {
 
     fn value_of_lane(&self, value: Operand, lane: Operand) -> Operand {
         let code = self.code;
-        let is_active = code.op(And, 1, [code.op(Shr, 64, [code.across(Activemask, []), lane]), Imm(1)]);
-        code.select(64, is_active, code.across(Shuffle, [value, lane]), Operand::Undef)
+        let is_active = code.has_lane(code.across(Activemask, []), lane);
+        code.select(64, is_active, code.across(Collective::Shuffle, [value, lane]), Operand::Undef)
     }
 
     fn exchange(&self, name: &str, args: &[Operand]) -> Option<Parts> {
         let code = self.code;
         let op = |opcode, x, y| code.op(opcode, 32, [x, y]);
-        let within_warp = |lane| op(And, lane, Imm(u64::from(self.warp_size) - 1));
+        let within_warp = |lane| op(And, lane, Imm(u64::from(self.convention.wave) - 1));
         Some(match (name, args) {
             ("amdgcn.readfirstlane" | "warpcheck.readfirst", _) => {
                 args.iter().map(|&value| code.across(Readfirst, [value])).collect()
@@ -187,7 +239,15 @@ impl<'m> Reader<'m> {
                 values.iter().map(|&value| self.value_of_lane(value, within_warp(lane))).collect()
             }
             ("amdgcn.ds.bpermute", &[byte, value]) => {
-                smallvec![self.value_of_lane(value, within_warp(op(Shr, byte, Imm(2))))]
+                let mut lane = within_warp(op(Shr, byte, Imm(2)));
+                // Some processors reach only the lane's own half of a wave of 64.
+                if let Role::Alone(Use::Compare(Some(processor))) = self.role
+                    && processor.permute_reach < processor.wave
+                {
+                    let low = Imm(u64::from(processor.permute_reach) - 1);
+                    lane = op(Or, op(And, lane, low), op(Andn, Lane, low));
+                }
+                smallvec![self.value_of_lane(value, lane)]
             }
             (_, &[mask, value, lane, clamp]) => {
                 let mode = name.strip_prefix("nvvm.shfl.sync.")?;
@@ -201,19 +261,14 @@ impl<'m> Reader<'m> {
 
     /// PTX's `shfl`: the value, and whether its lane was in range.
     fn ptx_shuffle(&self, mode: &str, value: Operand, lane: Operand, clamp: Operand) -> Option<Parts> {
-        let code = self.code;
-        let op = |opcode, x, y| code.op(opcode, 32, [x, y]);
-        let (given, segment) = (op(And, lane, Imm(31)), op(And, op(Shr, clamp, Imm(8)), Imm(31)));
-        let first = op(And, Lane, segment);
-        let limit = op(Or, first, op(Andn, op(And, clamp, Imm(31)), segment));
-        let source = match mode {
-            "up" => op(Sub, Lane, given),
-            "down" => op(Add, Lane, given),
-            "bfly" => op(Xor, Lane, given),
-            "idx" => op(Or, first, op(Andn, given, segment)),
+        let mode = match mode {
+            "up" => Shuffle::Up,
+            "down" => Shuffle::Down,
+            "bfly" => Shuffle::Butterfly,
+            "idx" => Shuffle::Index,
             _ => return None,
         };
-        let in_range = if mode == "up" { op(Le, limit, source) } else { op(Le, source, limit) };
-        Some(smallvec![self.value_of_lane(value, code.select(32, in_range, source, Lane)), in_range])
+        let (source, is_in_range) = self.code.shuffled_lane(mode, lane, clamp);
+        Some(smallvec![self.value_of_lane(value, source), is_in_range])
     }
 }

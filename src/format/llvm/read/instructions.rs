@@ -3,14 +3,15 @@
 use smallvec::smallvec;
 
 use super::attributes::Attributes;
-use super::floats::float_opcode;
-use super::function::Reader;
+use super::floats::{FloatFlags, float_opcode};
 use super::integers::integer_opcode;
 use super::lex::{Cursor, Kind, Token};
+use super::reader::Reader;
 use super::types::{Class, Scalar, Scalars, Shape};
-use super::values::{Parts, Typed, another_type};
+use super::values::{Parts, Typed, another_type, is_expression};
 use super::{Read, unsupported};
 use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
+use crate::lift::{Build, Floats};
 
 /// What an instruction gives.
 pub type Made = (Scalars, Parts);
@@ -35,6 +36,16 @@ const UNSUPPORTED_INSTRUCTIONS: [&str; 11] = [
     "va_arg",
 ];
 
+/// Whether a word starts an instruction that gives a value. That may follow another on one line, with no name.
+pub fn is_instruction(token: &Token) -> bool {
+    let on_parts = ["extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue"];
+    token.kind == Kind::Word
+        && (is_expression(token.text)
+            || float_opcode(token.text).is_some()
+            || on_parts.contains(&token.text)
+            || matches!(token.text, "alloca" | "phi" | "freeze" | "fneg" | "fcmp"))
+}
+
 /// The element of a scalar or a vector, if it is of `class`.
 pub fn element(value: &Typed, class: Option<Class>, at: &Token) -> Read<Scalar> {
     match value.of.shape {
@@ -46,8 +57,12 @@ pub fn element(value: &Typed, class: Option<Class>, at: &Token) -> Read<Scalar> 
 impl<'m> Reader<'m> {
     pub fn instruction(&mut self, opcode: &'m Token<'m>, cursor: &mut Cursor<'m>) -> Read<Made> {
         match opcode.text {
-            "tail" | "musttail" | "notail" | "call" => self.call(cursor),
-            "fence" => Ok(Made::default()),
+            "tail" | "musttail" | "notail" | "call" => self.call(opcode, cursor),
+            "fence" => {
+                let ordering = self.module.trailer(cursor)?;
+                self.note_ordering(&ordering);
+                Ok(Made::default())
+            }
             word if UNSUPPORTED_INSTRUCTIONS.contains(&word) => Err(unsupported(opcode, format!("`{word}`"))),
             _ => {
                 let flags = Attributes::before_type(cursor)?;
@@ -79,19 +94,16 @@ impl<'m> Reader<'m> {
             word => return Err(at.error(format!("`{word}` is no instruction")).into()),
         }
         let first = self.typed(cursor)?;
-        let each = |make: &dyn Fn(Operand, u8) -> Operand| {
-            let parts = first.parts.iter().zip(&first.scalars).map(|(&part, of)| make(part, of.width));
-            Ok((first.scalars.clone(), parts.collect()))
-        };
         match at.text {
             "select" => return self.select(at, flags, &first, cursor),
             "freeze" => {
-                self.traits.freezes = true;
-                return each(&|a, width| code.op(Freeze, width, [a]));
+                let frozen = first.parts.iter().zip(&first.scalars).map(|(&part, of)| code.op(Freeze, of.width, [part]));
+                return Ok((first.scalars.clone(), frozen.collect()));
             }
             "fneg" => {
-                element(&first, Some(Class::Float), at)?;
-                return each(&|a, width| code.under_flags(flags, width, code.negate(a, width), &[a]));
+                let (width, flags) = (element(&first, Some(Class::Float), at)?.width, self.float_flags(flags));
+                let negated = first.parts.iter().map(|&a| code.moved(flags, width, code.negate(a, width)));
+                return Ok((first.scalars.clone(), negated.collect()));
             }
             _ => cursor.expect(",")?,
         }
@@ -99,28 +111,33 @@ impl<'m> Reader<'m> {
             self.module.read_type(cursor)?;
         }
         let second = self.value(&first.of, cursor)?;
-        let width = element(&first, at.text.starts_with('f').then_some(Class::Float), at)?.width;
-        let apply = |(&a, b): (&Operand, Operand)| match (integer_opcode(at.text), float_opcode(at.text)) {
-            (Some(opcode), _) => Some(code.integer(opcode, flags, width, a, b)),
-            (_, Some(opcode)) => {
-                Some(code.under_flags(flags, width, code.any_nan(code.op(opcode, width, [a, b]), width), &[a, b]))
-            }
-            _ if at.is("fcmp") => {
-                Some(code.poison_if(code.fcmp(flags.last(), width, a, b)?, 1, code.breaks_flags(flags, width, &[a, b])))
-            }
-            _ => {
-                let signs_differ = flags.has("samesign").then(|| code.is_negative(code.op(Xor, width, [a, b]), width));
-                Some(code.poison_if(code.icmp(flags.last(), width, a, b)?, 1, signs_differ.unwrap_or(Imm(0))))
-            }
-        };
-        let parts: Option<Parts> = first.parts.iter().zip(second).map(apply).collect();
-        let parts = parts.ok_or_else(|| at.error(format!("`{}` is no predicate of `{}`", flags.last(), at.text)))?;
+        let is_float = at.text.starts_with('f');
+        let width = element(&first, is_float.then_some(Class::Float), at)?.width;
+        let mut float_flags = FloatFlags::default();
+        if is_float && !constant {
+            // `!fpmath` comes after the operands.
+            float_flags = self.float_flags(&self.module.trailer(cursor)?.and(flags));
+        }
+        let mut parts = Parts::new();
+        for (&a, b) in first.parts.iter().zip(second) {
+            let part = match (integer_opcode(at.text), float_opcode(at.text)) {
+                (Some(opcode), _) => Some(code.integer(opcode, flags, width, a, b)),
+                (_, Some(opcode)) => Some(code.arithmetic(opcode, float_flags, width, &[a, b])),
+                _ if is_float => code.fcmp(flags.last(), float_flags, width, a, b),
+                _ if flags.has("samesign") => {
+                    let signs_differ = code.is_negative(code.op(Xor, width, [a, b]), width);
+                    code.icmp(flags.last(), width, a, b).map(|holds| code.poison_if(holds, 1, signs_differ))
+                }
+                _ => code.icmp(flags.last(), width, a, b),
+            };
+            parts.push(part.ok_or_else(|| at.error(format!("`{}` is no predicate of `{}`", flags.last(), at.text)))?);
+        }
         Ok((if at.text.ends_with("cmp") { smallvec![Scalar::integer(1); parts.len()] } else { first.scalars }, parts))
     }
 
     /// A value that a phi or a select with `flags` gives.
-    pub fn passed_on(&self, flags: &Attributes, of: Scalar, value: Operand) -> Operand {
-        if of.class == Class::Float { self.code.under_flags(flags, of.width, value, &[]) } else { value }
+    pub fn passed_on(&mut self, flags: &Attributes, of: Scalar, value: Operand) -> Operand {
+        if of.class == Class::Float { self.code.moved(self.float_flags(flags), of.width, value) } else { value }
     }
 
     fn select(&mut self, at: &Token, flags: &Attributes, condition: &Typed, cursor: &mut Cursor<'m>) -> Read<Made> {
@@ -128,10 +145,14 @@ impl<'m> Reader<'m> {
         if a.scalars != b.scalars || condition.parts.is_empty() {
             return Err(another_type(at));
         }
-        let choose = |(index, (&condition, &of)): (usize, (&Operand, &Scalar))| {
-            self.passed_on(flags, of, self.code.select(of.width, condition, a.parts[index], b.parts[index]))
-        };
-        Ok((b.scalars, condition.parts.iter().cycle().zip(&a.scalars).enumerate().map(choose).collect()))
+        let mut parts = Parts::new();
+        for (index, (&condition, &of)) in condition.parts.iter().cycle().zip(&a.scalars).enumerate() {
+            let (a, b) = (a.parts[index], b.parts[index]);
+            self.lose_track(a, of);
+            self.lose_track(b, of);
+            parts.push(self.passed_on(flags, of, self.code.select(of.width, condition, a, b)));
+        }
+        Ok((b.scalars, parts))
     }
 
     fn cast(&mut self, at: &Token, flags: &Attributes, cursor: &mut Cursor<'m>) -> Read<Made> {
@@ -152,34 +173,39 @@ impl<'m> Reader<'m> {
         {
             return Err(another_type(at));
         }
-        let convert = |&a: &Operand| {
+        let mut parts = Parts::new();
+        for &a in &value.parts {
             let result = match at.text {
                 "sext" => code.resize_signed(a, from, to),
-                "addrspacecast" => code.convert_pointer(a, from, to),
-                "ptrtoint" | "ptrtoaddr" => code.resize(self.address_as_number(a, from), from, to),
+                "addrspacecast" => self.cast_space(a, source, target, at)?,
+                "ptrtoint" | "ptrtoaddr" => code.resize(self.pointer_to_integer(a, source), from, to),
+                "inttoptr" => self.integer_to_pointer(code.resize(a, from, to), to),
                 "fptosi" | "fptoui" => code.float_to_integer(a, from, to, at.is("fptosi"), false),
                 "sitofp" => code.op(Itof, to, [code.resize_signed(a, from, 64)]),
                 "uitofp" => code.op(Utof, to, [code.resize(a, from, 64)]),
-                "fptrunc" | "fpext" => code.under_flags(flags, to, code.any_nan(code.op(Fconvert, from, [a]), to), &[]),
+                "fptrunc" | "fpext" => code.arithmetic(Fconvert, self.float_flags(flags), from, &[a]),
                 _ => code.resize(a, from, to),
             };
-            let breaks = |flag| match flag {
-                _ if !flags.has(flag) => Imm(0),
-                "nneg" => code.is_negative(a, from),
-                _ => code.loses_bits(a, from, flag == "nsw", Imm(low_bits(to))),
-            };
-            code.poison_if(result, to, code.either(breaks("nneg"), code.either(breaks("nuw"), breaks("nsw"))))
-        };
-        Ok((scalars, value.parts.iter().map(convert).collect()))
+            let mut broken = if flags.has("nneg") { code.is_negative(a, from) } else { Imm(0) };
+            for (flag, signed) in [("nuw", false), ("nsw", true)] {
+                if flags.has(flag) {
+                    broken = code.either(broken, code.loses_bits(a, from, signed, Imm(low_bits(to))));
+                }
+            }
+            parts.push(code.poison_if(result, to, broken));
+        }
+        Ok((scalars, parts))
     }
 
     fn on_vector(&mut self, at: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
         let (code, vector, second) = (self.code, self.typed(cursor)?, self.next_typed(cursor)?);
         let of = element(&vector, None, at)?;
         let last = if at.is("extractelement") { None } else { Some(self.next_typed(cursor)?) };
-        if let Some(mask) = last.as_ref().filter(|_| at.is("shufflevector")) {
+        if at.is("shufflevector")
+            && let Some(mask) = &last
+        {
             let both: Parts = vector.parts.into_iter().chain(second.parts).collect();
-            let pick = |index: &Operand| code.literal(*index).and_then(|index| both.get(index as usize).copied());
+            let pick = |index: &Operand| code.literal_bits(*index).and_then(|index| both.get(index as usize).copied());
             let parts = mask.parts.iter().map(|index| pick(index).unwrap_or(Operand::Poison));
             return Ok((smallvec![of; mask.parts.len()], parts.collect()));
         }

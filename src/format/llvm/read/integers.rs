@@ -3,6 +3,7 @@
 use super::attributes::Attributes;
 use super::code::Code;
 use crate::kernel::{Opcode, Opcode::*, Operand, Operand::Imm, low_bits};
+use crate::lift::Build;
 
 pub fn integer_opcode(instruction: &str) -> Option<Opcode> {
     Some(match instruction {

@@ -3,13 +3,14 @@
 use smallvec::smallvec;
 
 use super::calls::Site;
-use super::floats::float_opcode;
-use super::function::Reader;
+use super::floats::{FUSES, FloatFlags, float_opcode};
 use super::integers::integer_opcode;
+use super::reader::Reader;
 use super::types::Class;
 use super::values::Parts;
 use super::{Read, unsupported};
 use crate::kernel::{Opcode::Add, Opcode::Mul, Opcode::Sub, Operand};
+use crate::lift::{Build, Floats};
 
 /// Functions of floats that LLVM computes only as exactly as some library does.
 const APPROXIMATE: &str =
@@ -22,7 +23,9 @@ fn base_name(name: &str) -> &str {
         rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
     let mut name = name.strip_prefix("llvm.").unwrap_or(name);
-    while let Some((base, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+    while let Some((base, last)) = name.rsplit_once('.')
+        && is_type(last)
+    {
         name = base;
     }
     name
@@ -32,66 +35,76 @@ impl<'m> Reader<'m> {
     pub fn intrinsic(&mut self, site: &Site<'m>) -> Read<Parts> {
         let (name, at) = (base_name(site.callee.text), site.callee);
         if let Some(parts) = self.gpu_intrinsic(name, site)? {
-            self.traits.knows_lanes = true;
+            self.knows_lanes = true;
             return Ok(parts);
         }
-        if APPROXIMATE.split(' ').any(|known| known == name) {
-            self.doubt(|| format!("`llvm.{name}` is treated as an unknown function of its arguments"));
-            return Ok(self.hashed(site));
+        let mut flags = FloatFlags::default();
+        if site.scalars().any(|(_, of, _)| of.class == Class::Float) {
+            flags = self.float_flags(&site.prefix.clone().and(&site.attributes));
         }
-        if matches!(name, "trap" | "ubsantrap" | "debugtrap") {
-            self.event(site)?;
-            (name != "debugtrap").then(|| self.stop());
+        if APPROXIMATE.split(' ').any(|known| known == name) {
+            self.excuse(format!("`llvm.{name}` is treated as an unknown function of its arguments"));
+            let arguments = self.shown_arguments(site);
+            return Ok(self.hashed(site, &arguments));
+        }
+        if name == "fmuladd" {
+            self.claim(FUSES);
+        }
+        if name == "stacksave" && site.result.len() == 1 {
+            // An alloca that runs again gives fresh memory anyway.
+            return Ok(smallvec![Operand::Imm(0)]);
+        }
+        if self.effect(name, site)? {
             return Ok(Parts::new());
         }
-        let parts = self.effect(name, site).map(|()| Parts::new());
-        let parts = parts.or_else(|| self.reduction(name, site)).or_else(|| self.elementwise(name, site));
+        let parts = self.reduction(name, site, flags).or_else(|| self.elementwise(name, site, flags));
         parts.ok_or_else(|| unsupported(at, format!("the intrinsic `{}`", at.text)))
     }
 
-    /// An intrinsic with no result.
-    fn effect(&mut self, name: &str, site: &Site) -> Option<()> {
-        let code = self.code;
-        let arg = |position: usize| {
-            let arg = site.args.get(position)?;
-            let (&part, of) = (arg.parts.first()?, arg.scalars.first()?);
-            Some(if of.class == Class::Pointer { code.convert_pointer(part, of.width, 64) } else { part })
-        };
-        let is_volatile = || arg(3) == Some(Operand::Imm(1));
-        match name {
-            "assume" => code.assume(arg(0)?),
-            "donothing" | "sideeffect" | "prefetch" | "fake.use" | "var.annotation" | "lifetime.end" => {}
-            "lifetime.start" => {
-                let last = site.args.len().checked_sub(1)?;
-                let given = arg(0).and_then(|size| code.literal(size)).filter(|&size| last == 1 && size >> 32 == 0);
-                if let Some(bytes) = self.stack_objects.get(site.args[last].parts.first()?).copied().or(given) {
-                    code.forget(arg(last)?, bytes);
+    /// An intrinsic with no result. Says whether `name` is one.
+    fn effect(&mut self, name: &str, site: &Site<'m>) -> Read<bool> {
+        let last = site.scalar(site.args.len().saturating_sub(1));
+        match (name, last) {
+            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", _) => return self.transfer(name, site),
+            ("assume", Some((condition, _))) => {
+                self.code.promise(condition, "the condition of an `llvm.assume` does not hold");
+                if let Some(bundles) = site.attributes.get("[") {
+                    self.assume_bundles(bundles)?;
                 }
             }
-            "memcpy" | "memcpy.inline" | "memmove" => code.copy(arg(0)?, arg(1)?, arg(2)?, is_volatile()),
-            "memset" | "memset.inline" => code.fill(arg(0)?, arg(1)?, arg(2)?, is_volatile()),
-            _ => return None,
+            ("lifetime.start" | "lifetime.end", Some((pointer, _))) => self.mark_lifetime(pointer, name.ends_with("start")),
+            ("trap" | "ubsantrap" | "debugtrap", _) => {
+                let arguments = self.shown_arguments(site);
+                self.event(site, &arguments, None)?;
+                if name != "debugtrap" {
+                    self.depart();
+                }
+            }
+            // A pass may merge these, but has to leave one.
+            ("sideeffect", _) if self.role.is_paired() => self.first_call_is_event(site, &[])?,
+            ("donothing" | "sideeffect" | "prefetch" | "fake.use" | "var.annotation" | "stackrestore", _) => {}
+            _ => return Ok(false),
         }
-        self.traits.stores |= name.starts_with("mem");
-        Some(())
+        Ok(true)
     }
 
-    fn reduction(&self, name: &str, site: &Site) -> Option<Parts> {
+    fn reduction(&self, name: &str, site: &Site, flags: FloatFlags) -> Option<Parts> {
         let (code, name, of) = (self.code, name.strip_prefix("vector.reduce.")?, site.result.first()?);
         let (width, mut all) = (of.width, site.args.iter().flat_map(|arg| arg.parts.iter().copied()));
         let combine = |a, b| match (of.class, integer_opcode(name), float_opcode(name)) {
             (Class::Integer, Some(opcode), _) => Some(code.op(opcode, width, [a, b])),
             (Class::Integer, ..) => code.integer_intrinsic(name, width, width, &[a, b]),
-            (_, _, Some(opcode)) => Some(code.any_nan(code.op(opcode, width, [a, b]), width)),
-            _ if name.len() == 4 => code.float_intrinsic(&format!("{}num", name.get(1..)?), width, &[a, b]),
-            _ => code.float_intrinsic(name.get(1..)?, width, &[a, b]),
+            (Class::Pointer, ..) => None,
+            (_, _, Some(opcode)) => Some(code.arithmetic(opcode, flags, width, &[a, b])),
+            _ if name.len() == 4 => code.float_intrinsic(&format!("{}num", name.get(1..)?), flags, width, &[a, b]),
+            _ => code.float_intrinsic(name.get(1..)?, flags, width, &[a, b]),
         };
         let first = all.next()?;
-        Some(smallvec![self.passed_on(&site.attributes, *of, all.try_fold(first, combine)?)])
+        Some(smallvec![all.try_fold(first, combine)?])
     }
 
     /// An intrinsic that works on each element of a vector by itself.
-    fn elementwise(&self, name: &str, site: &Site) -> Option<Parts> {
+    fn elementwise(&self, name: &str, site: &Site, flags: FloatFlags) -> Option<Parts> {
         let (code, first) = (self.code, site.args.first()?);
         let (of, result) = (*first.scalars.first()?, *site.result.first()?);
         let (width, mut parts, mut overflows) = (of.width, Parts::new(), Parts::new());
@@ -103,9 +116,7 @@ impl<'m> Reader<'m> {
                 (Class::Float, "fptosi.sat" | "fptoui.sat", &[a]) => {
                     code.float_to_integer(a, width, result.width, name == "fptosi.sat", true)
                 }
-                (Class::Float, ..) => {
-                    code.under_flags(&site.attributes, width, code.float_intrinsic(name, width, &args)?, &args)
-                }
+                (Class::Float, ..) => code.float_intrinsic(name, flags, width, &args)?,
                 (_, _, &[a, b]) if name.ends_with(".with.overflow") => {
                     let opcode = integer_opcode(name.get(1..4)?).filter(|opcode| matches!(opcode, Add | Sub | Mul))?;
                     let wrapped = code.op(opcode, width, [a, b]);

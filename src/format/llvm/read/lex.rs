@@ -74,7 +74,10 @@ fn word_length(text: &str) -> usize {
 fn name(text: &str) -> Option<(&str, usize)> {
     match text.strip_prefix('"') {
         Some(quoted) => quoted.find('"').map(|length| (&quoted[..length], length + 2)),
-        None => Some(word_length(text)).filter(|&length| length > 0).map(|length| (&text[..length], length)),
+        None => match word_length(text) {
+            0 => None,
+            length => Some((&text[..length], length)),
+        },
     }
 }
 
@@ -126,7 +129,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
 }
 
 /// The words that can start a statement which matters although it names no result.
-const UNNAMED_STATEMENTS: [&str; 16] = [
+const UNNAMED_STATEMENTS: [&str; 17] = [
     "store",
     "load",
     "cmpxchg",
@@ -143,6 +146,7 @@ const UNNAMED_STATEMENTS: [&str; 16] = [
     "unreachable",
     "define",
     "declare",
+    "attributes",
 ];
 
 /// A place among the tokens. It never moves past `End`.
@@ -163,6 +167,11 @@ impl<'a> Cursor<'a> {
 
     pub fn peek_second(&self) -> &'a Token<'a> {
         self.tokens.get(self.position + 1).unwrap_or(self.peek())
+    }
+
+    /// The tokens from here up to `end`.
+    pub fn up_to(&self, end: usize) -> &'a [Token<'a>] {
+        &self.tokens[self.position..end.max(self.position)]
     }
 
     pub fn take(&mut self) -> &'a Token<'a> {
@@ -208,7 +217,9 @@ impl<'a> Cursor<'a> {
                 None => text.parse::<i128>().ok().map(|number| number as u64),
             },
         };
-        number.inspect(|_| self.position += 1).ok_or_else(|| self.expected("a number"))
+        let number = number.ok_or_else(|| self.expected("a number"))?;
+        self.position += 1;
+        Ok(number)
     }
 
     /// Whether a list that ends with `close` has another item. Takes the comma before it, or `close`.
@@ -246,7 +257,8 @@ impl<'a> Cursor<'a> {
         let token = self.peek();
         let goes_on = token.is(",") || self.tokens[self.position.saturating_sub(1)].is(",");
         let starts_next = match token.kind {
-            Kind::Local => self.peek_second().is("="),
+            Kind::Local | Kind::Global => self.peek_second().is("="),
+            Kind::Tag => token.text.starts_with("#dbg_") || (token.text.starts_with('!') && self.peek_second().is("=")),
             Kind::Word => UNNAMED_STATEMENTS.contains(&token.text),
             kind => matches!(kind, Kind::Label | Kind::End),
         };

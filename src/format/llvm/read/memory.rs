@@ -1,4 +1,4 @@
-//! Pointers and accesses.
+//! Addresses, and the loads and stores that an access comes to.
 //!
 //! A 64-bit pointer is the warp's own address: a buffer's number above bit 40, plus an offset. A 32-bit
 //! one, as AMD has for shared and private memory, keeps the number above bit 20.
@@ -6,7 +6,8 @@
 use super::code::Code;
 use super::types::Scalar;
 use super::values::Parts;
-use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm};
+use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm, low_bits};
+use crate::lift::{Build, Floats};
 
 /// Bytes in a buffer that a 32-bit pointer can reach.
 pub const NARROW_BYTES: u64 = 1 << 19;
@@ -22,25 +23,31 @@ pub fn location(pointer: Operand, width: u8, volatile: bool) -> Location {
     Location { buffer: None, index: pointer, width, volatile }
 }
 
+/// What becomes of the bits that a value such as an `i20` leaves over in its last byte.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Padding {
+    /// A store clears them, and a load ignores them.
+    Zero,
+    /// A store leaves them undefined, as the language does.
+    Undefined,
+    /// A store clears them, and a load that finds others gives poison. Back ends rely on that.
+    MustBeZero,
+}
+
 /// The offsets and widths, in bits, of the fewest accesses that cover a value of `width` bits.
 fn pieces(width: u8) -> impl Iterator<Item = (u8, u8)> {
     let whole = width.next_multiple_of(8);
-    [64, 32, 16, 8].into_iter().filter(move |piece| whole & piece != 0).map(move |p| (whole & !(2 * p - 1), p))
+    [64, 32, 16, 8].into_iter().filter(move |piece| whole & piece != 0).map(move |piece| (whole & !(2 * piece - 1), piece))
 }
 
 impl Code {
-    /// The same place as a pointer of another width.
-    pub fn convert_pointer(&self, pointer: Operand, from: u8, to: u8) -> Operand {
-        if from == to {
-            return pointer;
-        }
-        let op = |opcode, x, y| self.op(opcode, 64, [x, y]);
-        let (pointer, old, new) = (self.resize(pointer, from, 64), offset_bits(from), offset_bits(to));
-        let buffer = op(Shr, op(Add, pointer, Imm(1 << (old - 1))), Imm(old));
-        self.op(Add, to, [pointer, op(Mul, buffer, Imm((1u64 << new).wrapping_sub(1 << old)))])
+    /// The number that the high bits of `pointer` hold: 0 near null, and else one more than that of a buffer.
+    pub fn buffer_number(&self, pointer: Operand, width: u8) -> Operand {
+        let bits = offset_bits(width);
+        self.op(Shr, width, [self.op(Add, width, [pointer, Imm(1 << (bits - 1))]), Imm(bits)])
     }
 
-    fn offset(&self, pointer: Operand, bytes: u64) -> Operand {
+    pub fn offset(&self, pointer: Operand, bytes: u64) -> Operand {
         if bytes == 0 { pointer } else { self.op(Add, 64, [pointer, Imm(bytes)]) }
     }
 
@@ -61,14 +68,14 @@ impl Code {
         (0..count).map(part).collect()
     }
 
-    fn load_scalar(&self, pointer: Operand, width: u8, volatile: bool) -> Operand {
+    /// Reads the whole bytes that hold `width` bits.
+    fn load_bytes(&self, pointer: Operand, width: u8, volatile: bool) -> Operand {
         let loaded = pieces(width).map(|(bit, piece)| {
             let at = location(self.offset(pointer, (bit / 8).into()), piece, volatile);
             let value = self.result_of(|dest| Op::load(dest, at));
             if bit == 0 { value } else { self.op(Shl, 64, [value, Imm(bit.into())]) }
         });
-        let whole = loaded.reduce(|all, piece| self.op(Or, 64, [all, piece])).unwrap_or(Imm(0));
-        self.resize(whole, width.next_multiple_of(8), width)
+        loaded.reduce(|all, piece| self.op(Or, 64, [all, piece])).unwrap_or(Imm(0))
     }
 
     pub fn store_scalar(&self, pointer: Operand, value: Operand, width: u8, volatile: bool) {
@@ -79,13 +86,26 @@ impl Code {
     }
 
     /// Each field's offset is in bits, and a whole number of bytes.
-    pub fn load(&self, pointer: Operand, fields: &[(u64, Scalar)], volatile: bool) -> Parts {
-        fields.iter().map(|(bit, of)| self.load_scalar(self.offset(pointer, bit / 8), of.width, volatile)).collect()
+    pub fn load(&self, pointer: Operand, fields: &[(u64, Scalar)], padding: Padding, volatile: bool) -> Parts {
+        let mut parts = Parts::new();
+        for &(bit, Scalar { width, .. }) in fields {
+            let (bytes, whole) = (self.load_bytes(self.offset(pointer, bit / 8), width, volatile), width.next_multiple_of(8));
+            let mut value = self.resize(bytes, whole, width);
+            if width < whole && padding == Padding::MustBeZero {
+                value = self.poison_if(value, width, self.op(Shr, whole, [bytes, Imm(width.into())]));
+            }
+            parts.push(value);
+        }
+        parts
     }
 
-    pub fn store(&self, pointer: Operand, fields: &[(u64, Scalar)], parts: &[Operand], volatile: bool) {
-        for (&(bit, of), &part) in fields.iter().zip(parts) {
-            self.store_scalar(self.offset(pointer, bit / 8), part, of.width, volatile);
+    pub fn store(&self, pointer: Operand, fields: &[(u64, Scalar)], parts: &[Operand], padding: Padding, volatile: bool) {
+        for (&(bit, Scalar { width, .. }), &part) in fields.iter().zip(parts) {
+            let (mut value, whole) = (self.resize(part, width, width.next_multiple_of(8)), width.next_multiple_of(8));
+            if width < whole && padding == Padding::Undefined {
+                value = self.op(Or, whole, [value, self.op(Andn, whole, [Operand::Undef, Imm(low_bits(width))])]);
+            }
+            self.store_scalar(self.offset(pointer, bit / 8), value, whole, volatile);
         }
     }
 
@@ -109,22 +129,28 @@ impl Code {
         self.for_each(length, |index| self.store_scalar(self.op(Add, 64, [to, index]), byte, 8, volatile));
     }
 
-    /// Makes `bytes` at `pointer` undefined.
-    pub fn forget(&self, pointer: Operand, bytes: u64) {
-        let unit = 1 << bytes.trailing_zeros().min(3);
-        self.for_each(Imm(bytes / unit), |index| {
-            let at = self.op(Add, 64, [pointer, self.op(Mul, 64, [index, Imm(unit)])]);
-            self.store_scalar(at, Operand::Undef, 8 * unit as u8, false);
-        });
+    /// Whether [`Code::fill_object`] needs no loop for this many bytes.
+    pub fn is_small_object(bytes: u64) -> bool {
+        bytes / 8 <= UNROLLED_BYTES
     }
 
-    /// Copies byte by byte, so that poison stays where it is. The two stretches may overlap.
-    pub fn copy(&self, to: Operand, from: Operand, length: Operand, volatile: bool) {
+    /// Makes `bytes` at `pointer` zero, undefined or poison.
+    pub fn fill_object(&self, pointer: Operand, bytes: u64, value: Operand) {
+        self.for_each(Imm(bytes / 8), |index| {
+            self.store_scalar(self.op(Add, 64, [pointer, self.op(Mul, 64, [index, Imm(8)])]), value, 64, false);
+        });
+        for (bit, piece) in pieces(8 * (bytes % 8) as u8) {
+            self.store_scalar(self.offset(pointer, bytes / 8 * 8 + u64::from(bit / 8)), value, piece, false);
+        }
+    }
+
+    /// Copies byte by byte, so that poison stays where it is.
+    pub fn copy(&self, to: Operand, from: Operand, length: Operand, may_overlap: bool, volatile: bool) {
         let op = |opcode, x, y| self.op(opcode, 64, [x, y]);
-        let (backwards, last) = (op(Ltu, from, to), op(Sub, length, Imm(1)));
+        let direction = may_overlap.then(|| (op(Ltu, from, to), op(Sub, length, Imm(1))));
         self.for_each(length, |index| {
-            let index = self.select(64, backwards, op(Sub, last, index), index);
-            self.store_scalar(op(Add, to, index), self.load_scalar(op(Add, from, index), 8, volatile), 8, volatile);
+            let index = direction.map_or(index, |(backwards, last)| self.select(64, backwards, op(Sub, last, index), index));
+            self.store_scalar(op(Add, to, index), self.load_bytes(op(Add, from, index), 8, volatile), 8, volatile);
         });
     }
 

@@ -1,37 +1,56 @@
 //! Reads a function of a module as a kernel.
 //!
 //! - Vectors and aggregates are split into scalars, and each scalar gets a register.
-//! - A flag or an attribute becomes an explicit `poison_if` or `assume`.
+//! - A flag or an attribute becomes an explicit `poison_if` or `assume`, unless it holds for a reason that is known
+//!   statically. The same code lets a source rely on a promise and holds an output to it.
 //! - A phi is a copy at the end of each predecessor and one at the start of its block, so no edge is split.
 //! - Calls to functions with a body are inlined. An alloca is a private buffer.
 //! - A plain function's arguments differ by lane. Its result, and its calls to functions that are only
 //!   declared, go to observed buffers.
 //!
-//! It does not model alignment, type-based aliasing, the exact bounds of `inbounds`, or what a declared
-//! function does to memory.
+//! Reading has two stages. The first writes the code of each instruction. Which argument or object a pointer is
+//! based on is known only after that, so the second stage (`settle`) adds the checks that depend on it.
+//!
+//! A promise that no run can check is a *claim*. An output may only make those that its source makes.
 
 mod accesses;
+mod aliasing;
 mod attributes;
 mod calls;
+mod claims;
 mod code;
+mod conduct;
+mod convention;
+mod declared;
+mod effects;
 mod floats;
 mod function;
 mod globals;
 mod gpu;
+mod initializers;
 mod instructions;
 mod integers;
 mod intrinsics;
-mod launch;
 mod lex;
+mod library;
 mod memory;
+mod mentions;
 mod module;
+mod objects;
+mod origins;
+mod pointers;
+mod promises;
+mod reader;
+mod scopes;
+mod settle;
 mod types;
 mod values;
 
-pub use launch::Launch;
+pub use convention::Convention;
+pub use initializers::store_first_difference;
 pub use module::Module;
 
-use crate::kernel::{Kernel, Line, SyntaxError};
+use crate::kernel::{Interface, Line, Processor, Source, SyntaxError};
 
 /// Why a function does not become a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,39 +76,53 @@ fn unsupported(at: &lex::Token, what: impl std::fmt::Display) -> Refusal {
     }
 }
 
+/// What a function is read for, when there is no second module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    /// To be written in another language. It has only pure operations.
+    Translate,
+    /// To be run or checked by itself.
+    Run,
+    /// To be compared with a listing for this processor, or with one of our own programs.
+    Compare(Option<Processor>),
+}
+
 /// What a function is read for.
 #[derive(Clone, Copy)]
 pub enum Role<'a> {
-    /// To be run by itself.
-    Alone,
-    /// As a compiler's input. What LLVM leaves open is marked, and a plain function's arguments can be poison.
-    Source,
+    Alone(Use),
+    /// As a compiler's input, with the module that came of it and the function's name there.
+    Before(&'a Module<'a>, &'a str),
     /// As a compiler's output, which is called in the same way as its input.
-    Target(&'a Launch),
+    After(&'a Convention),
+    /// As what a compiler made of a kernel with this interface, which `write_module` wrote.
+    Written(&'a Interface),
 }
 
-/// A function as a kernel.
+impl Role<'_> {
+    fn is_translated(self) -> bool {
+        matches!(self, Role::Alone(Use::Translate))
+    }
+
+    /// Whether it is compared with other IR.
+    fn is_paired(self) -> bool {
+        matches!(self, Role::Before(..) | Role::After(_))
+    }
+
+    /// Whether something else has to refine it.
+    fn is_source(self) -> bool {
+        matches!(self, Role::Before(..) | Role::Alone(Use::Compare(_)))
+    }
+
+    /// Whether memory is ours to lay out. A listing or a program has its own idea of it.
+    fn owns_memory(self) -> bool {
+        !matches!(self, Role::Alone(Use::Translate | Use::Compare(_)))
+    }
+}
+
+/// A function as a source, and how it is called.
 #[derive(Clone, Debug)]
 pub struct Function {
-    pub kernel: Kernel,
-    pub launch: Launch,
-    /// Why a difference between this function and another proves nothing, if so.
-    pub doubt: Option<String>,
-    pub traits: Traits,
-}
-
-/// What the IR holds that the kernel does not show.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Traits {
-    pub stores: bool,
-    /// Whether it calls a declared function that may read or write its memory.
-    pub exposes_memory: bool,
-    pub freezes: bool,
-    /// Whether a pass may round its floats differently.
-    pub rewrites_floats: bool,
-    /// Whether it makes floats, and whether doubles. Half of a double, read as a float, would hide an error.
-    pub float_types: [bool; 2],
-    pub has_atomics: bool,
-    /// Whether it asks for its lane's number, or for anything else of the launch or the warp.
-    pub knows_lanes: bool,
+    pub source: Source,
+    pub convention: Convention,
 }

@@ -1,6 +1,7 @@
 //! An index of a module's definitions. A function's body is read only when it is asked for, so that an
 //! unsupported construct costs that one function and no more.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
@@ -19,6 +20,8 @@ pub struct Entry {
     pub attributes: usize,
     /// Just after the `{`.
     pub body: Option<usize>,
+    /// Just after its last token.
+    pub end: usize,
 }
 
 pub struct Module<'a> {
@@ -28,14 +31,18 @@ pub struct Module<'a> {
     has_layout: bool,
     pub(super) functions: IndexMap<String, Entry, FxBuildHasher>,
     pub(super) types: FxHashMap<&'a str, (usize, OnceLock<Type>)>,
-    /// For each global, the place after its `=`.
-    pub(super) globals: FxHashMap<&'a str, usize>,
+    /// For each global, the tokens after its `=`.
+    pub(super) globals: IndexMap<&'a str, Range<usize>, FxBuildHasher>,
     /// For each `#0` and `!0`, the place after its `=`.
     pub(super) tags: FxHashMap<&'a str, usize>,
     /// The functions that `!nvvm.annotations` calls kernels.
     pub(super) annotated_kernels: FxHashSet<String>,
-    /// The functions that the body of another one mentions.
+    /// The functions that the body of another one calls.
     called: FxHashSet<String>,
+    /// The names that code or a global's first value uses as an address.
+    address_taken: FxHashSet<String>,
+    /// The internal globals that something may write, once that has been asked.
+    pub(super) written: OnceLock<FxHashSet<String>>,
 }
 
 impl<'a> Module<'a> {
@@ -47,10 +54,12 @@ impl<'a> Module<'a> {
             has_layout: false,
             functions: IndexMap::default(),
             types: FxHashMap::default(),
-            globals: FxHashMap::default(),
+            globals: IndexMap::default(),
             tags: FxHashMap::default(),
             annotated_kernels: FxHashSet::default(),
             called: FxHashSet::default(),
+            address_taken: FxHashSet::default(),
+            written: OnceLock::new(),
         };
         let tokens = tokens(text)?;
         let mut position = 0;
@@ -73,7 +82,9 @@ impl<'a> Module<'a> {
             }
             (Kind::Global, name) => {
                 cursor.expect("=")?;
-                self.globals.insert(name, cursor.position);
+                cursor.skip_statement()?;
+                self.globals.insert(name, start + 2..cursor.position);
+                self.note_mentions(&tokens[start + 2..=cursor.position], name);
             }
             (Kind::Word, "attributes") | (Kind::Tag, _) => {
                 let name = if first.kind == Kind::Tag { first.text } else { tokens[start + 1].text };
@@ -119,7 +130,7 @@ impl<'a> Module<'a> {
             return Err(cursor.expected("`(`"));
         }
         cursor.skip()?;
-        let mut entry = Entry { start: start + 1, attributes: cursor.position, body: None };
+        let mut entry = Entry { start: start + 1, attributes: cursor.position, body: None, end: 0 };
         if tokens[start].is("define") {
             while !cursor.peek().is("{") {
                 // An attachment may spell out its node: `!prof !{…}`.
@@ -129,15 +140,38 @@ impl<'a> Module<'a> {
             let open = cursor.position;
             cursor.skip()?;
             entry.body = Some(open + 1);
-            let others = tokens[open..cursor.position].iter().filter(|t| t.kind == Kind::Global && t.text != name.text);
-            self.called.extend(others.map(|token| readable(token.text)));
+            self.note_mentions(&tokens[open..cursor.position], name.text);
         } else {
             cursor.skip_statement()?;
         }
+        entry.end = cursor.position;
         match self.functions.insert(readable(name.text), entry) {
             Some(_) => Err(name.error(format!("`@{}` is given twice", name.text))),
             None => Ok(cursor.position),
         }
+    }
+
+    /// Notes the names in the definition of `own`. The last of `tokens` is only there to look ahead.
+    fn note_mentions(&mut self, tokens: &[Token<'a>], own: &str) {
+        for pair in tokens.windows(2).filter(|pair| pair[0].kind == Kind::Global) {
+            if !pair[1].is("(") {
+                self.address_taken.insert(readable(pair[0].text));
+            } else if pair[0].text != own {
+                self.called.insert(readable(pair[0].text));
+            }
+        }
+    }
+
+    pub(super) fn tokens(&self, places: Range<usize>) -> &[Token<'_>] {
+        &self.tokens[places]
+    }
+
+    pub(super) fn is_amdgcn(&self) -> bool {
+        self.triple.starts_with("amdgcn")
+    }
+
+    pub(super) fn is_gpu(&self) -> bool {
+        self.is_amdgcn() || self.triple.starts_with("nvptx")
     }
 
     pub(super) fn cursor(&self, position: usize) -> Cursor<'_> {
@@ -156,7 +190,16 @@ impl<'a> Module<'a> {
     /// Whether only this module's own functions call it. A pass may then fit it to those calls, so it is checked
     /// as a part of them.
     pub fn is_helper(&self, name: &str) -> bool {
-        self.called.contains(name) && matches!(self.linkage(name), "internal" | "private")
+        self.called.contains(name) && !self.address_taken.contains(name) && self.is_internal(name)
+    }
+
+    pub(super) fn is_internal(&self, name: &str) -> bool {
+        matches!(self.linkage(name), "internal" | "private")
+    }
+
+    /// Whether the linker may put another body in its place.
+    pub(super) fn is_interposable(&self, name: &str) -> bool {
+        matches!(self.linkage(name), "weak" | "linkonce")
     }
 
     /// Whether a pass may delete it once nothing calls it.
@@ -165,7 +208,7 @@ impl<'a> Module<'a> {
     }
 
     /// The word after `define`, which is the linkage if there is one.
-    fn linkage(&self, name: &str) -> &str {
+    pub(super) fn linkage(&self, name: &str) -> &str {
         self.functions.get(name).map_or("", |entry| self.tokens[entry.start].text)
     }
 

@@ -26,11 +26,25 @@ pub enum Class {
 pub struct Scalar {
     pub class: Class,
     pub width: u8,
+    /// The address space of a pointer.
+    pub space: u32,
 }
 
 impl Scalar {
     pub const fn integer(width: u8) -> Scalar {
-        Scalar { class: Class::Integer, width }
+        Scalar { class: Class::Integer, width, space: 0 }
+    }
+
+    pub const fn float(width: u8) -> Scalar {
+        Scalar { class: Class::Float, width, space: 0 }
+    }
+
+    pub const fn pointer(width: u8, space: u32) -> Scalar {
+        Scalar { class: Class::Pointer, width, space }
+    }
+
+    pub fn is_pointer(self) -> bool {
+        self.class == Class::Pointer
     }
 }
 
@@ -56,7 +70,7 @@ pub struct Laid {
     pub shape: Shape,
     /// The distance between two in an array, if it is known.
     size: Option<u64>,
-    align: u64,
+    pub align: u64,
     /// Its scalars and empty aggregates.
     leaves: u64,
     depth: usize,
@@ -65,6 +79,16 @@ pub struct Laid {
 impl Laid {
     pub fn size(&self, at: &Token) -> Read<u64> {
         self.size.ok_or_else(|| unsupported(at, "a type of unknown size"))
+    }
+
+    /// The most alignment that LLVM may assume of an object of this type that states none.
+    pub fn preferred_align(&self) -> u64 {
+        let natural = match &self.shape {
+            Shape::Array(_, element) => element.preferred_align(),
+            Shape::Struct(_) => 8,
+            _ => self.size.unwrap_or(1),
+        };
+        natural.max(self.align).next_power_of_two()
     }
 
     /// Its scalars, each with its offset in bits.
@@ -143,8 +167,12 @@ impl Layout {
 
     fn leaf(&self, shape: Shape, letter: char, bits: u64) -> Type {
         let natural = bits.max(8).next_power_of_two();
-        let listed = self.get(letter, bits).or_else(|| self.get('i', natural.min(64)).filter(|_| letter == 'i'));
-        let align = (listed.unwrap_or(natural) / 8).max(1);
+        let listed = match (self.get(letter, bits), letter) {
+            // An integer that is not listed is aligned as the next larger one is.
+            (None, 'i') => self.get('i', natural.min(64)),
+            (listed, _) => listed,
+        };
+        let align = (listed.unwrap_or(natural) / 8).next_power_of_two();
         let leaves = if let Shape::Vector(count, _) = shape { count.max(1) } else { 1 };
         Arc::new(Laid { shape, size: Some(bits.div_ceil(8).next_multiple_of(align)), align, leaves, depth: 0 })
     }
@@ -160,7 +188,7 @@ impl Layout {
 
     fn pointer(&self, space: u64) -> Type {
         match self.pointer_width(space) {
-            width @ (32 | 64) => self.scalar(Scalar { class: Class::Pointer, width: width as u8 }),
+            width @ (32 | 64) => self.scalar(Scalar::pointer(width as u8, space as u32)),
             _ => sizeless(Shape::Other(format!("ptr addrspace({space})").into())),
         }
     }
@@ -276,8 +304,8 @@ impl Module<'_> {
                 }
             }
             "void" => sizeless(Shape::Void),
-            "float" => layout.scalar(Scalar { class: Class::Float, width: 32 }),
-            "double" => layout.scalar(Scalar { class: Class::Float, width: 64 }),
+            "float" => layout.scalar(Scalar::float(32)),
+            "double" => layout.scalar(Scalar::float(64)),
             "half" | "bfloat" => layout.leaf(other(), 'f', 16),
             word => match integer_width(word) {
                 Some(width @ 1..=64) => layout.scalar(Scalar::integer(width as u8)),

@@ -1,15 +1,17 @@
 //! Operands: named values and constants.
 
+use std::borrow::Cow;
+
 use smallvec::{SmallVec, smallvec};
 
-use super::floats::float_bits;
-use super::function::Reader;
 use super::instructions::is_cast;
 use super::integers::integer_opcode;
 use super::lex::{Cursor, Kind, Token, unescape};
+use super::reader::Reader;
 use super::types::{Class, NESTING, Scalar, Scalars, Shape, Type, too_deep};
 use super::{Read, unsupported};
 use crate::kernel::{Operand, Operand::Imm, low_bits};
+use crate::lift::float_bits;
 
 /// The scalars of one value, in order.
 pub type Parts = SmallVec<[Operand; 2]>;
@@ -27,7 +29,7 @@ pub struct Local<'m> {
     pub awaited: Option<&'m Token<'m>>,
 }
 
-fn is_expression(word: &str) -> bool {
+pub fn is_expression(word: &str) -> bool {
     is_cast(word) || integer_opcode(word).is_some() || matches!(word, "getelementptr" | "icmp" | "select")
 }
 
@@ -59,13 +61,13 @@ fn float_literal(text: &str, width: u8) -> Option<u64> {
 impl<'m> Reader<'m> {
     /// A name stands for the operands of its definition. That is sound in SSA: on the way from a definition to
     /// a use, nothing that the definition read can change without the definition running again.
-    pub fn define(&mut self, name: &'m Token<'m>, scalars: Scalars, parts: Parts) -> Read<()> {
-        let Some(local) = self.frame.locals.get_mut(name.text) else {
-            self.frame.locals.insert(name.text, Local { scalars, parts, awaited: None });
+    pub fn define(&mut self, name: Cow<'m, str>, at: &Token, scalars: Scalars, parts: Parts) -> Read<()> {
+        let Some(local) = self.frame.locals.get_mut(&name) else {
+            self.frame.locals.insert(name, Local { scalars, parts, awaited: None });
             return Ok(());
         };
         match local.awaited.take() {
-            None => return Err(name.error(format!("`%{}` is defined twice", name.text)).into()),
+            None => return Err(at.error(format!("`%{name}` is defined twice")).into()),
             Some(used) if local.scalars != scalars => return Err(another_type(used)),
             Some(_) => {}
         }
@@ -109,7 +111,8 @@ impl<'m> Reader<'m> {
         self.nesting += 1;
         let parts = self.untested_value(of, &scalars, cursor);
         self.nesting -= 1;
-        parts.and_then(|parts| if parts.len() == scalars.len() { Ok(parts) } else { Err(another_type(at)) })
+        let parts = parts?;
+        if parts.len() == scalars.len() { Ok(parts) } else { Err(another_type(at)) }
     }
 
     fn untested_value(&mut self, of: &Type, scalars: &Scalars, cursor: &mut Cursor<'m>) -> Read<Parts> {
@@ -117,7 +120,7 @@ impl<'m> Reader<'m> {
         let all = |operand| smallvec![operand; scalars.len()];
         Ok(match (token.kind, token.text, &of.shape) {
             (Kind::Local, name, _) => {
-                let local = self.frame.locals.entry(name).or_insert_with(|| {
+                let local = self.frame.locals.entry(name.into()).or_insert_with(|| {
                     let stem = code.stem.replace(name.into());
                     let parts = scalars.iter().map(|_| code.register().into()).collect();
                     code.stem.replace(stem);
@@ -125,8 +128,9 @@ impl<'m> Reader<'m> {
                 });
                 if local.scalars == *scalars { local.parts.clone() } else { return Err(another_type(token)) }
             }
-            (Kind::Global, _, &Shape::Scalar(Scalar { class: Class::Pointer, width })) => {
-                all(code.convert_pointer(self.global(token)?, 64, width))
+            (Kind::Global, _, &Shape::Scalar(Scalar { class: Class::Pointer, width, .. })) => {
+                let buffer = self.global(token)?;
+                all(self.start_of(buffer, width))
             }
             (Kind::Word, "undef", _) => all(Operand::Undef),
             (Kind::Word, "poison", _) => all(Operand::Poison),
@@ -145,7 +149,7 @@ impl<'m> Reader<'m> {
             (Kind::Word, word, _) if UNSUPPORTED_VALUES.contains(&word) => {
                 return Err(unsupported(token, format!("the constant `{word}`")));
             }
-            (Kind::Word, word, &Shape::Scalar(Scalar { class: Class::Float, width })) => {
+            (Kind::Word, word, &Shape::Scalar(Scalar { class: Class::Float, width, .. })) => {
                 all(Imm(float_literal(word, width).ok_or_else(|| start.expected("a float"))?))
             }
             (Kind::Word, _, Shape::Scalar(scalar)) => all(Imm({ start }.number()? & low_bits(scalar.width))),
