@@ -1,5 +1,6 @@
 //! A machine program: stretches of data operations between one machine's control instructions.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use index_vec::IndexVec;
@@ -7,7 +8,9 @@ use smallvec::SmallVec;
 
 use super::Unsupported;
 use crate::kernel::text::Spelling;
-use crate::kernel::{BlockId, Dest, Interface, Kernel, Line, Name, Op, OpKind, Operand, Reg, WarpReg};
+use crate::kernel::{
+    BlockId, Dest, Interface, Kernel, Line, Name, Op, OpKind, Operand, Premise, Reg, Verdict, WarpReg,
+};
 use crate::transform;
 use crate::warp::{Domain, Mask, Start, Trap, Trapped, Warp};
 
@@ -41,12 +44,16 @@ pub(crate) struct Guard(pub SmallVec<[Test; 1]>);
 impl Guard {
     pub const ALWAYS: Guard = Guard(SmallVec::new_const());
 
+    fn on(condition: Operand, holds: bool) -> Guard {
+        Guard(SmallVec::from_buf([Test { condition, negated: !holds }]))
+    }
+
     pub fn when(condition: Operand) -> Guard {
-        Guard(SmallVec::from_buf([Test { condition, negated: false }]))
+        Guard::on(condition, true)
     }
 
     pub fn unless(condition: Operand) -> Guard {
-        Guard(SmallVec::from_buf([Test { condition, negated: true }]))
+        Guard::on(condition, false)
     }
 
     #[inline]
@@ -100,6 +107,10 @@ pub(crate) struct Code {
     pub labels: IndexVec<Label, (Name, Pc)>,
     /// The register that holds the active mask, on a machine that has one.
     pub mask_register: Option<WarpReg>,
+    /// Whether its compiler promises no convergence, and adds and drops votes of its own.
+    pub meets_freely: bool,
+    /// What each `assume` of one of these registers stands for: a rule of the processor, or a limit of the reader.
+    pub premises: BTreeMap<Reg, Premise>,
 }
 
 impl Code {
@@ -110,6 +121,19 @@ impl Code {
     /// Undefined registers for this program, over the memory and arguments of `input`.
     pub fn warp(&self, input: &Interface) -> Warp {
         Warp::new(input, self.registers.len(), self.warp_registers.len(), Start::Undefined)
+    }
+
+    /// Gives a failed `assume` the verdict and the words of its premise.
+    #[cold]
+    fn explain(&self, mut trap: Box<Trap>) -> Box<Trap> {
+        let Some(Operand::Reg(condition)) = trap.assumed else { return trap };
+        match self.premises.get(&condition) {
+            Some(Premise::Limit(text)) => (trap.verdict, trap.message) = (Verdict::Unknown, text.to_string()),
+            Some(Premise::Promise(text)) => (trap.verdict, trap.message) = (Verdict::Fault, text.to_string()),
+            None => return trap,
+        }
+        (trap.undefined, trap.assumed) = (None, None);
+        trap
     }
 
     /// `label`, or `label+2`.
@@ -173,6 +197,8 @@ impl<C> Program<C> {
             ops: Vec::new(),
             labels: IndexVec::new(),
             mask_register: None,
+            meets_freely: false,
+            premises: BTreeMap::new(),
         };
         Program { code, instructions: IndexVec::new(), stretch_is_open: false }
     }
@@ -205,6 +231,16 @@ impl<C> Program<C> {
     /// Appends data operations.
     pub fn push_ops(&mut self, ops: &[Op]) {
         self.push_guarded_ops(&Guard::ALWAYS, ops);
+    }
+
+    /// Appends data operations that run only in the lanes where `condition` is not zero, or with `holds` false, is.
+    pub fn push_ops_if(&mut self, condition: Operand, holds: bool, ops: &[Op]) {
+        self.push_guarded_ops(&Guard::on(condition, holds), ops);
+    }
+
+    /// Appends a control instruction under the same kind of guard. [`Program::fetch`] gives the lanes that pass it.
+    pub fn push_if(&mut self, condition: Operand, holds: bool, control: C) {
+        self.push_guarded(Guard::on(condition, holds), control, Line::default());
     }
 
     pub(crate) fn push_guarded_ops(&mut self, guard: &Guard, ops: &[Op]) {
@@ -259,7 +295,7 @@ impl<C> Program<C> {
             Body::Data(stretch) => {
                 // With no guard and no lane, scalar operations still run.
                 if lanes.any() || instruction.guard.0.is_empty() {
-                    domain.run(&self.code.ops[stretch.clone()], lanes)?;
+                    domain.run(&self.code.ops[stretch.clone()], lanes).map_err(|trap| self.code.explain(trap))?;
                 }
                 Fetched::Data
             }

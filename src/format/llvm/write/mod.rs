@@ -14,33 +14,32 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{ArgId, ArgValue, BufferId, Interface, Kernel, Space};
+use crate::kernel::{Kernel, Space};
+pub use crate::lift::{Parameter, parameters};
 use crate::transform::Unsupported;
 
 /// Whose intrinsics, address spaces and calling convention the IR uses.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    strum::EnumMessage,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Target {
     #[default]
     Amdgcn,
     Nvptx,
     /// No triple; the lane's number and warp operations are calls to declared functions
     None,
-}
-
-/// What a parameter of a written function stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parameter {
-    Buffer(BufferId),
-    Argument(ArgId),
-}
-
-/// A pointer to each global, input and constant buffer, then the uniform arguments. Shared buffers become
-/// globals, private ones allocas, and per-lane arguments constant tables.
-pub fn parameters(interface: &Interface) -> impl Iterator<Item = Parameter> {
-    let buffers = interface.buffers.iter_enumerated().filter(|(_, buffer)| !buffer.space.starts_undefined());
-    let uniform = interface.arguments.iter_enumerated().filter(|(_, arg)| matches!(arg.value, ArgValue::Uniform(_)));
-    buffers.map(|(id, _)| Parameter::Buffer(id)).chain(uniform.map(|(id, _)| Parameter::Argument(id)))
 }
 
 impl Target {
