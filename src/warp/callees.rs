@@ -240,7 +240,8 @@ impl Warp {
         if which == digested::HEAP && self.is_alone() {
             // The caller can also look through the arguments that no callee knows of.
             let extents = self.data.memory.extents.iter_enumerated();
-            let hidden = extents.filter(|(_, extent)| extent.space == Space::Input && extent.placement.exposure < least);
+            let hidden =
+                extents.filter(|(_, extent)| extent.space == Space::Input && extent.placement.exposure < least);
             work.extend(hidden.map(|(buffer, _)| (buffer, buffer.index() as u64)));
         }
         let mut sum = Sum::default();

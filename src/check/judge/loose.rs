@@ -223,9 +223,12 @@ impl<'a> Loose<'a> {
         self.is_steered |= opcode.is_division() && lane.slacks[1].is_some();
         let slack = if opcode.is_float() {
             self.of_float(opcode, width, lane, result, freedom)
+        } else if matches!(opcode, Opcode::Digest | Opcode::DigestKnown) {
+            // It may look at any memory, but sees no more of a private address than its offset.
+            self.bytes.values().any(|(slack, _)| !matches!(slack, Slack::Address)).then_some(Slack::Any)
         } else if !opcode.is_pure() && opcode != Opcode::Spans {
-            // It may look at any memory.
-            (!self.bytes.is_empty()).then_some(Slack::Any)
+            // Which private buffer a pointer is into makes no difference to the other operations on objects.
+            lane.slacks[0].filter(|slack| !matches!(slack, Slack::Address))
         } else {
             match Loose::of_bits(opcode, width, args, lane, warp) {
                 Some(Slack::Address) if freedom.address => Some(Slack::Any),

@@ -19,7 +19,10 @@ pub fn is_module(text: &str) -> bool {
     };
     // `target triple="…"` needs no spaces around its `=`.
     let mut words = first.split_whitespace().map(|word| {
-        ["source_filename", "triple", "datalayout"].into_iter().find(|key| word.starts_with(&format!("{key}="))).unwrap_or(word)
+        ["source_filename", "triple", "datalayout"]
+            .into_iter()
+            .find(|key| word.starts_with(&format!("{key}=")))
+            .unwrap_or(word)
     });
     match (words.next().unwrap_or(""), words.next().unwrap_or("")) {
         (";" | "source_filename", _) | ("target", "triple" | "datalayout") | ("module", "asm") => true,

@@ -78,7 +78,10 @@ impl<'m> Reader<'m> {
         let has_provenance = self.keeps_provenance(pointer, of);
         code.promise(code.unless_empty(bytes, has_provenance), "an object is accessed through a pointer to another");
         // Memory up to the next multiple of the alignment can be read without a trap, and a pass may use that.
-        if matches!(bytes, Imm(bytes) if bytes < align) && self.role.is_source() && self.known(pointer).object().is_none() {
+        if matches!(bytes, Imm(bytes) if bytes < align)
+            && self.role.is_source()
+            && self.known(pointer).object().is_none()
+        {
             self.has_bytes(pointer, of, Imm(align));
         }
         self.check_record(pointer, bytes);
@@ -106,11 +109,21 @@ impl<'m> Reader<'m> {
         let (code, scalars, stored) = (self.code, of.scalars(at)?, Stored::of(&of, at)?);
         self.knows_lanes |= flags.has("atomic");
         self.note_ordering(&trailer);
-        let is_ordered = flags.has("volatile") || (flags.has("atomic") && !trailer.has("unordered"));
+        let is_atomic = flags.has("atomic") && !trailer.has("unordered") && !self.is_own_memory(target.pointer);
+        let is_ordered = is_atomic || flags.has("volatile");
+        let is_only_atomic = is_atomic && !flags.has("volatile") && self.role.is_paired();
         let (bytes, align) = (Imm(stored.bytes), trailer.align().unwrap_or(of.align));
         if let Some(value) = value {
             let parts = stored.packed.map_or(value.clone(), |width| code.repack(&value, width, stored.fields.len(), 8));
-            code.store(target.address, &stored.fields, &parts, self.padding(), is_ordered);
+            match (&stored.fields[..], &parts[..]) {
+                // A pass may turn an exchange into a store, and need not keep each as it keeps volatile ones.
+                (&[(_, Scalar { width: width @ (8 | 16 | 32 | 64), .. })], &[part]) if is_only_atomic => {
+                    code.result_of(|dest| {
+                        Op::atomic(dest, Atomic::Exch, location(target.address, width, false), &[part])
+                    });
+                }
+                _ => code.store(target.address, &stored.fields, &parts, self.padding(), is_ordered),
+            }
             self.store_gaps(target.address, &of, &stored, at)?;
             self.accessed(target, bytes, align, Access::WRITE);
             self.note_aliasing(&trailer, target, bytes, Access::WRITE);
@@ -118,6 +131,12 @@ impl<'m> Reader<'m> {
                 self.stored_value(part, of, target);
             }
             return Ok(Made::default());
+        }
+        if is_only_atomic {
+            self.convention.has_atomic_loads |= self.role.is_source();
+            if !self.convention.has_atomic_loads {
+                self.excuse("the pass may have turned an atomic operation that changes nothing into a load");
+            }
         }
         let mut parts: Parts = code.load(target.address, &stored.fields, self.padding(), is_ordered);
         if let Some(width) = stored.packed {
@@ -146,7 +165,8 @@ impl<'m> Reader<'m> {
 
     /// The store of an aggregate leaves the bytes between its fields undefined.
     fn store_gaps(&mut self, address: Operand, of: &Type, stored: &Stored, at: &Token) -> Read<()> {
-        if !matches!(of.shape, Shape::Array(..) | Shape::Struct(_)) || !(self.role.is_source() || self.role.is_paired()) {
+        if !matches!(of.shape, Shape::Array(..) | Shape::Struct(_)) || !(self.role.is_source() || self.role.is_paired())
+        {
             return Ok(());
         }
         let (code, mut end) = (self.code, 0);
@@ -196,7 +216,9 @@ impl<'m> Reader<'m> {
     /// `llvm.memcpy`, `llvm.memmove` and `llvm.memset`. Says whether the call has their arguments.
     pub fn transfer(&mut self, name: &str, site: &Site<'m>) -> Read<bool> {
         let (code, at) = (self.code, site.callee);
-        let (Some((to, of_to)), Some((from, of_from)), Some((length, of_length))) = (site.scalar(0), site.scalar(1), site.scalar(2)) else {
+        let (Some((to, of_to)), Some((from, of_from)), Some((length, of_length))) =
+            (site.scalar(0), site.scalar(1), site.scalar(2))
+        else {
             return Ok(false);
         };
         let is_fill = name.starts_with("memset");
@@ -227,11 +249,15 @@ impl<'m> Reader<'m> {
     /// The two sides of a `memcpy` are the same, or have no byte in common.
     fn require_apart(&self, to: Target, from: Target, length: Operand) {
         let (code, objects) = (self.code, self.known(to.pointer).object().zip(self.known(from.pointer).object()));
-        let is_fresh = |side: Target, other: Target| self.is_own_memory(side.pointer) && matches!(self.known(other.pointer).base, Operand::Arg(_));
-        if self.role.is_translated() || objects.is_some_and(|(a, b)| a != b) || is_fresh(to, from) || is_fresh(from, to) {
+        let is_fresh = |side: Target, other: Target| {
+            self.is_own_memory(side.pointer) && matches!(self.known(other.pointer).base, Operand::Arg(_))
+        };
+        if self.role.is_translated() || objects.is_some_and(|(a, b)| a != b) || is_fresh(to, from) || is_fresh(from, to)
+        {
             return;
         }
-        let distance = code.wide(Sub, code.wide(Maxu, to.address, from.address), code.wide(Minu, to.address, from.address));
+        let distance =
+            code.wide(Sub, code.wide(Maxu, to.address, from.address), code.wide(Minu, to.address, from.address));
         let is_apart = code.either(code.wide(Eq, distance, 0), code.wide(Leu, length, distance));
         code.promise(code.unless_empty(length, is_apart), "the two sides of a `memcpy` overlap");
     }

@@ -88,7 +88,9 @@ impl<'m> Reader<'m> {
         }
         let code = self.code;
         let covered = [code.variable(), code.variable()];
-        for (reg, bound) in covered.into_iter().zip([code.op(Not, 64, [target.address]), code.wide(Add, target.address, bytes)]) {
+        for (reg, bound) in
+            covered.into_iter().zip([code.op(Not, 64, [target.address]), code.wide(Add, target.address, bytes)])
+        {
             code.push(Op::compute(reg, Maxu, 64, &[reg.into(), bound]));
         }
         let [inside, apart_from] = ["!alias.scope", "!noalias"].map(|name| self.node_items(metadata.get(name)));
@@ -137,7 +139,8 @@ impl<'m> Reader<'m> {
         if scope != 0 {
             return;
         }
-        let starts_before_end = |a: &Scoped, b: &Scoped| code.wide(Ltu, code.op(Not, 64, [a.covered[0].into()]), b.covered[1]);
+        let starts_before_end =
+            |a: &Scoped, b: &Scoped| code.wide(Ltu, code.op(Not, 64, [a.covered[0].into()]), b.covered[1]);
         let mut overlap = Imm(0);
         for a in scoped {
             for b in scoped.iter().filter(|b| a.writes || b.writes) {

@@ -93,7 +93,11 @@ impl<'m> Reader<'m> {
         let signature = entry.map(|entry| module.signature(entry)).transpose()?;
         self.spend(entry.map_or(0, |entry| entry.body.unwrap_or(entry.attributes) - entry.start), callee)?;
         // A pass may not rely on a body that the linker can replace.
-        let body = if self.role.is_paired() && module.is_interposable(&name) { None } else { entry.and_then(|entry| entry.body) };
+        let body = if self.role.is_paired() && module.is_interposable(&name) {
+            None
+        } else {
+            entry.and_then(|entry| entry.body)
+        };
         let is_intrinsic = body.is_none() && (name.starts_with("llvm.") || name.starts_with("warpcheck."));
         if let Some(signature) = &signature {
             site.add_attributes(signature);
@@ -149,7 +153,11 @@ impl<'m> Reader<'m> {
             // `tail` promises that the callee leaves the caller's stack alone.
             let is_used = Access::of(attributes).and(Effects::of(&site.attributes).arguments) != Access::NONE;
             let is_allowed = attributes.has("byval") || (is_intrinsic && !site.callee.text.starts_with("llvm.mem"));
-            if is_tail && is_used && !is_allowed && arg.parts.iter().any(|&part| self.is_on_stack(part, self.frame.scope)) {
+            if is_tail
+                && is_used
+                && !is_allowed
+                && arg.parts.iter().any(|&part| self.is_on_stack(part, self.frame.scope))
+            {
                 self.claim("hands a stack object to a `tail` call");
             }
         }

@@ -64,7 +64,8 @@ impl Code {
         let mut kernel = self.kernel.replace(Kernel::new(Interface::new("", 1)));
         kernel.interface = interface;
         let mut insertions = self.insertions.take();
-        insertions.insert(0, (Place { block: Kernel::ENTRY, position: 0, line: Line::default() }, self.prologue.take()));
+        insertions
+            .insert(0, (Place { block: Kernel::ENTRY, position: 0, line: Line::default() }, self.prologue.take()));
         // The sort is stable, so code for one place stays in the order in which it was written.
         insertions.sort_by_key(|(place, _)| (place.block, place.position));
         for in_block in insertions.chunk_by(|a, b| a.0.block == b.0.block) {

@@ -15,7 +15,9 @@ use super::reader::Reader;
 use super::settle::{Act, Deed, Exit};
 use super::types::Scalar;
 use super::{Read, Role};
-use crate::kernel::{Buffer, BufferId, Exposure, Location, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space};
+use crate::kernel::{
+    Buffer, BufferId, Exposure, Location, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space,
+};
 use crate::lift::Build;
 use crate::warp::digested;
 
@@ -64,7 +66,11 @@ impl Conduct {
         }
         for (ours, theirs) in self.paired_loans(promised) {
             if !theirs.access.allows(ours.access) {
-                return Some(if ours.access.writes && !theirs.access.writes { "write through an argument" } else { "read through an argument" });
+                return Some(if ours.access.writes && !theirs.access.writes {
+                    "write through an argument"
+                } else {
+                    "read through an argument"
+                });
             }
             if !theirs.kept.allows(ours.kept) {
                 return Some("capture an argument");
@@ -135,7 +141,9 @@ impl<'m> Reader<'m> {
         // LLVM keeps calls in order, and keeps them at all, only for the sake of their effects.
         let is_confined = !(effects.other.writes && effects.hidden.writes);
         if effects.writes() && !liberties.has(Liberties::NEVER_RETURN) && is_confined {
-            self.excuse(format!("a pass may move or drop a call to `@{name}`, which always returns and writes only some memory"));
+            self.excuse(format!(
+                "a pass may move or drop a call to `@{name}`, which always returns and writes only some memory"
+            ));
         }
         let digest = self.role.is_paired().then(|| code.copy_of(Imm(0), 64));
         let (place, scope, is_library) = (code.here(), self.frame.scope, site.is_library);
@@ -225,7 +233,8 @@ impl<'m> Reader<'m> {
             return own;
         }
         // The call may come from any of the source's. The closest has the same attributes, or else stricter ones.
-        let distance = |theirs: &&Conduct| (theirs.excess(&own).is_some(), theirs.loans.len() != own.loans.len(), **theirs != own);
+        let distance =
+            |theirs: &&Conduct| (theirs.excess(&own).is_some(), theirs.loans.len() != own.loans.len(), **theirs != own);
         let Some(theirs) = record.conducts.iter().min_by_key(distance) else { return own };
         if let (Some(verb), false) = (theirs.excess(&own), visit.is_library) {
             self.code.promise(Imm(0), format!("`@{name}` may {verb}, but the output promises that it does not"));
@@ -312,8 +321,10 @@ impl<'m> Reader<'m> {
 
     /// A pass may drop a temporary that a callee works on, and hand it the memory that is copied there or from there.
     fn note_temporaries(&mut self, origins: &mut Origins, deeds: &[Deed], visits: &[Visit]) {
-        let is_temporary = |buffer: &BufferId| self.objects[buffer].storage != Storage::Global && self.is_exposed(*buffer);
-        let mut sizes: Vec<u64> = self.objects.iter().filter(|(buffer, _)| is_temporary(buffer)).map(|(_, it)| it.bytes).collect();
+        let is_temporary =
+            |buffer: &BufferId| self.objects[buffer].storage != Storage::Global && self.is_exposed(*buffer);
+        let mut sizes: Vec<u64> =
+            self.objects.iter().filter(|(buffer, _)| is_temporary(buffer)).map(|(_, it)| it.bytes).collect();
         sizes.sort_unstable();
         if sizes.is_empty() && self.convention.temporaries.is_none() {
             return;

@@ -15,7 +15,7 @@ use crate::kernel::{
     ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Callee, Calls, Exposure, Interface, Launch, Line, Location,
     Name, Observed, Op, Opcode::*, Operand, Operand::Imm, Returned, Size, Space, limits,
 };
-use crate::lift::{Bits, Build};
+use crate::lift::Build;
 
 /// One scalar of a parameter.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +50,7 @@ pub struct Convention {
     pub(super) allocations: (usize, Option<ArgId>),
     /// Whether declared functions may free memory. They do not where the source relies on some being there for good.
     pub(super) callees_free: bool,
+    pub(super) has_atomic_loads: bool,
     /// The buffers that both sides share, by what they stand for.
     pub(super) buffers: FxHashMap<String, BufferId>,
     arguments: FxHashMap<&'static str, ArgId>,
@@ -73,6 +74,7 @@ impl Convention {
             temporaries: None,
             allocations: (0, None),
             callees_free: false,
+            has_atomic_loads: false,
             buffers: FxHashMap::default(),
             arguments: FxHashMap::default(),
             parameters: Vec::new(),
@@ -132,7 +134,12 @@ impl Convention {
     }
 
     /// A buffer that both sides share. `make` gives it on first use.
-    pub(super) fn shared_buffer(&mut self, name: &str, at: &Token, make: impl FnOnce(&str) -> Buffer) -> Read<BufferId> {
+    pub(super) fn shared_buffer(
+        &mut self,
+        name: &str,
+        at: &Token,
+        make: impl FnOnce(&str) -> Buffer,
+    ) -> Read<BufferId> {
         if let Some(&known) = self.buffers.get(name) {
             return Ok(known);
         }
@@ -235,7 +242,14 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
-    fn plan_argument(&mut self, name: &str, of: Scalar, position: u32, attributes: &Attributes, at: &Token) -> Read<()> {
+    fn plan_argument(
+        &mut self,
+        name: &str,
+        of: Scalar,
+        position: u32,
+        attributes: &Attributes,
+        at: &Token,
+    ) -> Read<()> {
         let is_kernel = self.convention.is_kernel;
         let is_uniform = is_kernel || attributes.has("inreg");
         let example = if is_uniform { ArgValue::Uniform(0) } else { ArgValue::PerLane(Vec::new()) };
@@ -303,7 +317,9 @@ impl<'m> Reader<'m> {
         let (code, width) = (self.code, 32 * self.convention.result_stride() as u8);
         let first = match parts.len() {
             0 | 1 => Operand::Lane,
-            count => *self.first_result.get_or_insert_with(|| code.at_start(|| code.word(Mul, Operand::Lane, count as u64))),
+            count => {
+                *self.first_result.get_or_insert_with(|| code.at_start(|| code.word(Mul, Operand::Lane, count as u64)))
+            }
         };
         for (number, (&part, of)) in (0..).zip(parts.iter().zip(self.convention.result_scalars.clone())) {
             let index = if number == 0 { first } else { code.word(Add, first, number) };

@@ -116,7 +116,10 @@ impl<'m> Reader<'m> {
                 code.promise(Imm(0), format!("`@{name}` may return, but the output promises that it does not"));
             }
             if own.returned.is_some() && own.returned != model.returned {
-                code.promise(Imm(0), format!("`@{name}` need not return its argument, but the output promises that it does"));
+                code.promise(
+                    Imm(0),
+                    format!("`@{name}` need not return its argument, but the output promises that it does"),
+                );
             }
             if own.gives_new_object && !model.gives_new_object {
                 self.claim(format!("promises that `@{name}` returns a new object"));
@@ -163,7 +166,11 @@ impl<'m> Reader<'m> {
         }
         match model.returned.and_then(|position| site.scalars().nth(position)) {
             Some((argument, ..)) => Ok(smallvec::smallvec![argument]),
-            None => answers.into_iter().zip(&site.result).map(|(answer, &of)| self.result_from(answer, of, site, model)).collect(),
+            None => answers
+                .into_iter()
+                .zip(&site.result)
+                .map(|(answer, &of)| self.result_from(answer, of, site, model))
+                .collect(),
         }
     }
 
@@ -239,9 +246,15 @@ impl<'m> Reader<'m> {
         let slots: Parts = [callee].into_iter().chain(arguments.iter().copied()).chain(digest).collect();
         let first = code.word(Add, code.word(Mul, Operand::Lane, Calls::SLOTS), used);
         code.push(Op::binary(used, Add, used, slots.len() as u64));
-        code.limit(code.word(Leu, used.into(), Calls::SLOTS), "a lane makes more calls to declared functions than are recorded");
+        code.limit(
+            code.word(Leu, used.into(), Calls::SLOTS),
+            "a lane makes more calls to declared functions than are recorded",
+        );
         for (slot, value) in (0..).zip(slots) {
-            code.push(Op::store(Location { buffer, index: code.word(Add, first, slot), width: 64, volatile: false }, value));
+            code.push(Op::store(
+                Location { buffer, index: code.word(Add, first, slot), width: 64, volatile: false },
+                value,
+            ));
         }
         Ok(first)
     }
@@ -260,8 +273,6 @@ impl<'m> Reader<'m> {
         for (part, of) in (0..).zip(&site.result) {
             let make = |name: &str| Buffer::new(name, Space::Input, Size::Bytes(4 * ANSWERS));
             let buffer = self.convention.shared_buffer("declared.results", site.callee, make)?;
-            // No callee can reach it, and it stays as it is when a lane departs.
-            self.convention.interface.buffers[buffer].placement.is_read_only = true;
             let turn = code.word(And, code.word(Add, code.word(Add, first_slot, Operand::Lane), part), ANSWERS - 1);
             let answer = code.result_of(|dest| Op::load(dest, Location::word(buffer, turn)));
             answers.push(code.resize_signed(answer, 32, of.width));
@@ -284,7 +295,8 @@ impl<'m> Reader<'m> {
         let mut offset = code.word(Add, code.word(And, answer, 0x3c), code.word(Shl, Operand::Lane, 10));
         let buffer = if model.gives_new_object {
             self.excuse(format!("a pass may drop stores to what `@{}` allocates", at.text));
-            offset = code.word(Add, offset, code.word(Shl, self.slots_used().into(), 16 - 4 * u64::from(of.width == 32)));
+            offset =
+                code.word(Add, offset, code.word(Shl, self.slots_used().into(), 16 - 4 * u64::from(of.width == 32)));
             let buffer = self.convention.shared_buffer("allocated", at, |name| Buffer::guessed(name, Space::Input))?;
             self.convention.interface.buffers[buffer].placement.is_writable = true;
             *self.declared.new_objects.insert(buffer)

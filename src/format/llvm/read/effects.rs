@@ -128,7 +128,8 @@ impl Captures {
             captures.address &= general.iter().any(|token| token.is("address"));
             captures.for_reading &= general.iter().any(|token| token.text.ends_with("provenance"));
             captures.for_writing &= general.iter().any(|token| token.is("provenance"));
-            captures.by_returning &= tokens.iter().any(|token| token.is("address") || token.text.ends_with("provenance"));
+            captures.by_returning &=
+                tokens.iter().any(|token| token.is("address") || token.text.ends_with("provenance"));
         }
         captures
     }

@@ -160,9 +160,17 @@ impl Code {
         self.open(opcode, width, args, freedom)
     }
 
-    fn with_freedom(&self, opcode: Opcode, flags: FloatFlags, width: u8, args: &[Operand], freedom: Freedom) -> Operand {
+    fn with_freedom(
+        &self,
+        opcode: Opcode,
+        flags: FloatFlags,
+        width: u8,
+        args: &[Operand],
+        freedom: Freedom,
+    ) -> Operand {
         let (result, result_width) = (self.float_op(opcode, width, args, freedom), opcode.result_width(width));
-        let broken = self.either(self.breaks_flags(flags, width, args), self.breaks_flags(flags, result_width, &[result]));
+        let broken =
+            self.either(self.breaks_flags(flags, width, args), self.breaks_flags(flags, result_width, &[result]));
         self.poison_if(result, result_width, broken)
     }
 
@@ -226,9 +234,7 @@ impl Code {
         let pick = if name.starts_with("min") { Fmin } else { Fmax };
         Some(match (name, args) {
             ("fabs", &[a]) => self.moved(flags, width, self.magnitude(a, width)),
-            ("copysign", &[a, b]) => {
-                self.moved(flags, width, self.copy_sign(a, self.moved(flags, width, b), width))
-            }
+            ("copysign", &[a, b]) => self.moved(flags, width, self.copy_sign(a, self.moved(flags, width, b), width)),
             ("arithmetic.fence", &[a]) => a,
             ("canonicalize", &[a]) => self.moved(flags, width, exact(Fmul, &[a, float(1.0, width)])),
             ("sqrt", [_]) => single(Fsqrt, args),

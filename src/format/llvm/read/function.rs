@@ -1,7 +1,7 @@
 //! A function's blocks, phis and terminators, and the bodies that are inlined into it.
 
-use std::rc::Rc;
 use std::borrow::Cow;
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -165,7 +165,7 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
-    fn target(&mut self, cursor: &mut Cursor<'m>) -> Read<BlockId> {
+    fn successor(&mut self, cursor: &mut Cursor<'m>) -> Read<BlockId> {
         cursor.expect("label")?;
         let (name, from) = (cursor.of_kind(Kind::Local, "a block")?, self.frame.current);
         let label = self.label(name.text, name, None);
@@ -193,7 +193,8 @@ impl<'m> Reader<'m> {
         let opcode = cursor.of_kind(Kind::Word, "an instruction")?;
         if let Some(terminator) = self.terminator(opcode, cursor, call)? {
             let hints = self.module.trailer(cursor)?.get("!llvm.loop");
-            if self.node_items(hints).iter().any(|hint| self.module.node_title(hint) == Some("llvm.loop.mustprogress")) {
+            if self.node_items(hints).iter().any(|hint| self.module.node_title(hint) == Some("llvm.loop.mustprogress"))
+            {
                 (self.frame.has_ending_loop, self.must_progress) = (true, true);
             }
             code.end(terminator);
@@ -212,18 +213,18 @@ impl<'m> Reader<'m> {
     fn terminator(&mut self, opcode: &Token, cursor: &mut Cursor<'m>, call: &Call<'m>) -> Read<Option<Terminator>> {
         let code = self.code;
         Ok(Some(match opcode.text {
-            "br" if cursor.peek().is("label") => Terminator::Jump(self.target(cursor)?),
+            "br" if cursor.peek().is("label") => Terminator::Jump(self.successor(cursor)?),
             "br" => {
                 let (condition, _) = self.scalar(cursor)?;
                 cursor.expect(",")?;
-                let taken = self.target(cursor)?;
+                let taken = self.successor(cursor)?;
                 cursor.expect(",")?;
-                Terminator::branch(condition, taken, self.target(cursor)?)
+                Terminator::branch(condition, taken, self.successor(cursor)?)
             }
             "switch" => {
                 let (value, of) = self.scalar(cursor)?;
                 cursor.expect(",")?;
-                let (default, mut cases) = (self.target(cursor)?, Vec::new());
+                let (default, mut cases) = (self.successor(cursor)?, Vec::new());
                 cursor.expect("[")?;
                 while !cursor.eat("]") {
                     let at = *cursor;
@@ -231,7 +232,7 @@ impl<'m> Reader<'m> {
                         return Err(at.expected("a case").into());
                     };
                     cursor.expect(",")?;
-                    cases.push((case, self.target(cursor)?));
+                    cases.push((case, self.successor(cursor)?));
                 }
                 Terminator::Switch { value, width: of.width, cases, default }
             }
@@ -272,7 +273,8 @@ impl<'m> Reader<'m> {
             return Err(name.error(format!("there is no block `%{}`", name.text)).into());
         }
         let by_start: FxHashMap<BlockId, &Label> = labels.values().map(|label| (label.start, label)).collect();
-        let must_progress = self.frame.has_ending_loop || self.frame.attributes.has_any(&["mustprogress", "willreturn"]);
+        let must_progress =
+            self.frame.has_ending_loop || self.frame.attributes.has_any(&["mustprogress", "willreturn"]);
         if must_progress && self.role.is_paired() && has_cycle(&by_start) {
             self.claim(LOOPS_END);
         }

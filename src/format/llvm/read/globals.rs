@@ -145,7 +145,9 @@ impl<'m> Reader<'m> {
         match self.role {
             _ if words.has("externally_initialized") => (Space::Input, Purpose::Plain),
             // An output that has lost its stores still has the source's state.
-            Role::After(_) if known.is_some_and(|known| known.placement.purpose == Purpose::State) => (Space::Input, Purpose::State),
+            Role::After(_) if known.is_some_and(|known| known.placement.purpose == Purpose::State) => {
+                (Space::Input, Purpose::State)
+            }
             Role::Before(..) | Role::Alone(Use::Run) if is_written() => (Space::Input, Purpose::State),
             Role::Before(..) | Role::After(_) if !is_written() => (Space::Constant, Purpose::Plain),
             _ => (Space::Global, Purpose::Plain),
@@ -180,7 +182,8 @@ impl<'m> Reader<'m> {
         };
         let placement = &mut buffer.placement;
         (placement.skew, placement.purpose) = (skew, purpose);
-        placement.is_read_only = space == Space::Input && (global.words.has("constant") || self.is_constant_space(global.space));
+        placement.is_read_only =
+            space == Space::Input && (global.words.has("constant") || self.is_constant_space(global.space));
         placement.is_writable = !placement.is_read_only;
         placement.exposure = match purpose {
             // A digest has to cover the same buffers on both sides.
@@ -197,12 +200,17 @@ impl<'m> Reader<'m> {
         let name = format!("@{}", readable(global.name.text));
         let (mut buffer, is_unfilled) = self.buffer_for(&global, &name, at)?;
         let is_output = matches!(self.role, Role::After(_));
-        let is_own_value = global.is_internal() && !is_unfilled && (buffer.space == Space::Constant || buffer.placement.purpose == Purpose::State);
+        let is_own_value = global.is_internal()
+            && !is_unfilled
+            && (buffer.space == Space::Constant || buffer.placement.purpose == Purpose::State);
 
         let mut keys = vec![name];
         let is_anonymous = global.words.has_any(&["unnamed_addr", "local_unnamed_addr"]);
         if self.role.is_paired() && is_own_value && buffer.space == Space::Constant && (is_anonymous || is_output) {
-            let contents = format!("contents {}", FxBuildHasher.hash_one((&buffer.initial, buffer.size, &buffer.placement.sparse)));
+            let contents = format!(
+                "contents {}",
+                FxBuildHasher.hash_one((&buffer.initial, buffer.size, &buffer.placement.sparse))
+            );
             keys = if is_output { vec![keys.remove(0), contents] } else { vec![contents] };
         }
         let buffers = &self.convention.interface.buffers;
@@ -213,7 +221,9 @@ impl<'m> Reader<'m> {
                 && (!is_own_value || has_same_contents(known, &buffer))
         };
         // What is only declared has the source's alignment, whatever the output says.
-        let is_aligned = |known: &Buffer| global.value.is_none() || known.placement.skew.trailing_zeros() >= buffer.placement.skew.trailing_zeros();
+        let is_aligned = |known: &Buffer| {
+            global.value.is_none() || known.placement.skew.trailing_zeros() >= buffer.placement.skew.trailing_zeros()
+        };
         let shared = known.iter().copied().find(|&id| is_alike(&buffers[id]) && is_aligned(&buffers[id]));
 
         let id = match shared {
@@ -231,7 +241,10 @@ impl<'m> Reader<'m> {
                     self.excuse(format!("the pass changed the definition of `{}`", buffer.name));
                 }
                 if is_changed {
-                    self.leave_unchecked(format!("the size or the kind of `{}` has changed, and other modules can name it", buffer.name));
+                    self.leave_unchecked(format!(
+                        "the size or the kind of `{}` has changed, and other modules can name it",
+                        buffer.name
+                    ));
                 }
                 if is_output && buffer.placement.purpose == Purpose::State {
                     (buffer.space, buffer.placement.purpose) = (Space::Global, Purpose::Plain);
@@ -259,11 +272,13 @@ impl<'m> Reader<'m> {
             let image = self.image(&global)?;
             let buffer = &mut self.convention.interface.buffers[id];
             let filled = Buffer::with_image("", buffer.space, global.bytes().unwrap_or(0), image);
-            (buffer.initial, buffer.size, buffer.placement.sparse) = (filled.initial, filled.size, filled.placement.sparse);
+            (buffer.initial, buffer.size, buffer.placement.sparse) =
+                (filled.initial, filled.size, filled.placement.sparse);
         }
         if let Role::After(source) = self.role {
             for (name, id) in &source.internals {
-                let exists = self.module.globals.contains_key(name.as_str()) || self.module.functions.contains_key(&readable(name));
+                let exists = self.module.globals.contains_key(name.as_str())
+                    || self.module.functions.contains_key(&readable(name));
                 if !exists || self.globals.mentioned.get(name.as_str()).is_some_and(|own| own != id) {
                     self.excuse(format!("the pass removed or changed the internal global `@{name}`, as it may"));
                 }

@@ -11,7 +11,15 @@ use super::reader::Reader;
 use super::types::{Scalar, Scalars};
 use super::values::Parts;
 use super::{Read, Role, Use, unsupported};
-use crate::kernel::{Axis, Collective, Collective::{Activemask, Ballot, Readfirst}, LaunchValue, OpKind, Opcode::*, Operand, Operand::Imm, Operand::Lane};
+use crate::kernel::{
+    Axis, Collective,
+    Collective::{Activemask, Ballot, Readfirst},
+    LaunchValue, OpKind,
+    Opcode::*,
+    Operand,
+    Operand::Imm,
+    Operand::Lane,
+};
 use crate::lift::{Bits, Build, Shuffle};
 
 const BARRIER: OpKind = OpKind::Sync(Imm(u64::MAX));
@@ -59,7 +67,9 @@ impl<'m> Reader<'m> {
         }
         if site.result.is_empty() {
             let parts = self.synchronization(name, &args).map(|()| Parts::new());
-            if parts.is_some() && matches!(name, "amdgcn.s.barrier" | "nvvm.barrier0" | "nvvm.barrier.cta.sync.aligned.all") {
+            if parts.is_some()
+                && matches!(name, "amdgcn.s.barrier" | "nvvm.barrier0" | "nvvm.barrier.cta.sync.aligned.all")
+            {
                 self.note_synchronization();
             }
             return Ok(parts);
@@ -99,7 +109,8 @@ impl<'m> Reader<'m> {
     fn record_fields(&mut self, name: &str) -> Vec<(u64, u8, Operand)> {
         let (code, mut fields) = (self.code, Vec::new());
         for (number, axis) in (0..).zip(Axis::ALL) {
-            let (size, groups) = (self.launch_value(LaunchValue::BlockSize(axis)), self.launch_value(LaunchValue::GridSize(axis)));
+            let (size, groups) =
+                (self.launch_value(LaunchValue::BlockSize(axis)), self.launch_value(LaunchValue::GridSize(axis)));
             if name == "amdgcn.dispatch.ptr" {
                 fields.extend([(4 + 2 * number, 16, size), (12 + 4 * number, 32, code.word(Mul, size, groups))]);
             } else {
@@ -136,7 +147,8 @@ impl<'m> Reader<'m> {
         let known = self.known(pointer);
         let storage = known.object().and_then(|buffer| self.objects.get(&buffer)).map(|object| object.storage);
         if let (Some(Storage::Record(filled)), Some(offset), Imm(bytes)) = (storage, known.offset, bytes) {
-            let is_filled = |byte: u64| filled.unbounded_shr((offset as u64).saturating_add(byte).min(128) as u32) & 1 == 1;
+            let is_filled =
+                |byte: u64| filled.unbounded_shr((offset as u64).saturating_add(byte).min(128) as u32) & 1 == 1;
             let is_known = (0..bytes).all(is_filled);
             self.code.limit(Imm(is_known.into()), "it reads a field of the launch that is not modelled");
         }

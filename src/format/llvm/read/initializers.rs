@@ -74,7 +74,8 @@ impl<'m> Reader<'m> {
             return Ok(());
         }
         for ((bit, scalar), part) in of.fields(first)?.into_iter().zip(self.value(of, cursor)?) {
-            let bits = self.code.literal_bits(part).ok_or_else(|| unsupported(first, "this first value of a global"))?;
+            let bits =
+                self.code.literal_bits(part).ok_or_else(|| unsupported(first, "this first value of a global"))?;
             write_bits(image, 8 * start + bit, bits & crate::kernel::low_bits(scalar.width));
         }
         Ok(())
@@ -119,7 +120,10 @@ impl Module<'_> {
         let spelling = self.globals.keys().find(|key| readable(key) == name);
         match self.global(spelling.unwrap_or(&name))? {
             Some(global) if global.value.is_some() => Ok(global),
-            _ => Err(Refusal::Unsupported { line: Line::default(), message: format!("there is no definition of `@{name}`") }),
+            _ => Err(Refusal::Unsupported {
+                line: Line::default(),
+                message: format!("there is no definition of `@{name}`"),
+            }),
         }
     }
 
@@ -141,7 +145,9 @@ impl Module<'_> {
                 reader.leave_unchecked("its size has changed, and other modules can name it");
             }
             if theirs.words.has("constant") != global.words.has("constant") || global.is_less_aligned_than(&theirs) {
-                reader.leave_unchecked("its alignment or whether it is constant has changed, and other modules can name it");
+                reader.leave_unchecked(
+                    "its alignment or whether it is constant has changed, and other modules can name it",
+                );
             }
             if global.has_undefined_parts() && !theirs.has_undefined_parts() {
                 reader.leave_unchecked("only in the output is its first value partly undefined");

@@ -97,7 +97,8 @@ impl<'m> Reader<'m> {
         match at.text {
             "select" => return self.select(at, flags, &first, cursor),
             "freeze" => {
-                let frozen = first.parts.iter().zip(&first.scalars).map(|(&part, of)| code.op(Freeze, of.width, [part]));
+                let frozen =
+                    first.parts.iter().zip(&first.scalars).map(|(&part, of)| code.op(Freeze, of.width, [part]));
                 return Ok((first.scalars.clone(), frozen.collect()));
             }
             "fneg" => {

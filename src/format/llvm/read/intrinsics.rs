@@ -65,14 +65,18 @@ impl<'m> Reader<'m> {
     fn effect(&mut self, name: &str, site: &Site<'m>) -> Read<bool> {
         let last = site.scalar(site.args.len().saturating_sub(1));
         match (name, last) {
-            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", _) => return self.transfer(name, site),
+            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", _) => {
+                return self.transfer(name, site);
+            }
             ("assume", Some((condition, _))) => {
                 self.code.promise(condition, "the condition of an `llvm.assume` does not hold");
                 if let Some(bundles) = site.attributes.get("[") {
                     self.assume_bundles(bundles)?;
                 }
             }
-            ("lifetime.start" | "lifetime.end", Some((pointer, _))) => self.mark_lifetime(pointer, name.ends_with("start")),
+            ("lifetime.start" | "lifetime.end", Some((pointer, _))) => {
+                self.mark_lifetime(pointer, name.ends_with("start"))
+            }
             ("trap" | "ubsantrap" | "debugtrap", _) => {
                 let arguments = self.shown_arguments(site);
                 self.event(site, &arguments, None)?;

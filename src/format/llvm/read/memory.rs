@@ -37,10 +37,23 @@ pub enum Padding {
 /// The offsets and widths, in bits, of the fewest accesses that cover a value of `width` bits.
 fn pieces(width: u8) -> impl Iterator<Item = (u8, u8)> {
     let whole = width.next_multiple_of(8);
-    [64, 32, 16, 8].into_iter().filter(move |piece| whole & piece != 0).map(move |piece| (whole & !(2 * piece - 1), piece))
+    [64, 32, 16, 8]
+        .into_iter()
+        .filter(move |piece| whole & piece != 0)
+        .map(move |piece| (whole & !(2 * piece - 1), piece))
 }
 
 impl Code {
+    /// The same place as a pointer of another width.
+    pub fn convert_pointer(&self, pointer: Operand, from: u8, to: u8) -> Operand {
+        if from == to {
+            return pointer;
+        }
+        let (pointer, old, new) = (self.resize(pointer, from, 64), offset_bits(from), offset_bits(to));
+        let buffer = self.buffer_number(pointer, from);
+        self.op(Add, to, [pointer, self.wide(Mul, buffer, (1u64 << new).wrapping_sub(1 << old))])
+    }
+
     /// The number that the high bits of `pointer` hold: 0 near null, and else one more than that of a buffer.
     pub fn buffer_number(&self, pointer: Operand, width: u8) -> Operand {
         let bits = offset_bits(width);
@@ -89,7 +102,8 @@ impl Code {
     pub fn load(&self, pointer: Operand, fields: &[(u64, Scalar)], padding: Padding, volatile: bool) -> Parts {
         let mut parts = Parts::new();
         for &(bit, Scalar { width, .. }) in fields {
-            let (bytes, whole) = (self.load_bytes(self.offset(pointer, bit / 8), width, volatile), width.next_multiple_of(8));
+            let (bytes, whole) =
+                (self.load_bytes(self.offset(pointer, bit / 8), width, volatile), width.next_multiple_of(8));
             let mut value = self.resize(bytes, whole, width);
             if width < whole && padding == Padding::MustBeZero {
                 value = self.poison_if(value, width, self.op(Shr, whole, [bytes, Imm(width.into())]));
@@ -99,7 +113,14 @@ impl Code {
         parts
     }
 
-    pub fn store(&self, pointer: Operand, fields: &[(u64, Scalar)], parts: &[Operand], padding: Padding, volatile: bool) {
+    pub fn store(
+        &self,
+        pointer: Operand,
+        fields: &[(u64, Scalar)],
+        parts: &[Operand],
+        padding: Padding,
+        volatile: bool,
+    ) {
         for (&(bit, Scalar { width, .. }), &part) in fields.iter().zip(parts) {
             let (mut value, whole) = (self.resize(part, width, width.next_multiple_of(8)), width.next_multiple_of(8));
             if width < whole && padding == Padding::Undefined {
@@ -149,7 +170,8 @@ impl Code {
         let op = |opcode, x, y| self.op(opcode, 64, [x, y]);
         let direction = may_overlap.then(|| (op(Ltu, from, to), op(Sub, length, Imm(1))));
         self.for_each(length, |index| {
-            let index = direction.map_or(index, |(backwards, last)| self.select(64, backwards, op(Sub, last, index), index));
+            let index =
+                direction.map_or(index, |(backwards, last)| self.select(64, backwards, op(Sub, last, index), index));
             self.store_scalar(op(Add, to, index), self.load_bytes(op(Add, from, index), 8, volatile), 8, volatile);
         });
     }

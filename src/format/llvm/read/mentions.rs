@@ -41,7 +41,8 @@ impl<'m> Statement<'m> {
             "icmp" => &[],
             "load" if !self.operands.peek().is("volatile") => &[],
             "call" => {
-                let is_copy = |token: &Token| token.text.starts_with("llvm.memcpy") || token.text.starts_with("llvm.memmove");
+                let is_copy =
+                    |token: &Token| token.text.starts_with("llvm.memcpy") || token.text.starts_with("llvm.memmove");
                 let Some(callee) = all.iter().position(is_copy) else { return all };
                 // Only the first argument is written.
                 let mut cursor = self.operands;
@@ -72,7 +73,8 @@ impl<'a> Module<'a> {
         }
         for entry in self.functions.values() {
             let Some(body) = entry.body else { continue };
-            let mentioned: Vec<&str> = globals_in(self.tokens(body..entry.end)).filter(|name| variables.contains(name)).collect();
+            let mentioned: Vec<&str> =
+                globals_in(self.tokens(body..entry.end)).filter(|name| variables.contains(name)).collect();
             if !mentioned.is_empty() && !self.follow_pointers(body, entry.end - 1, &variables, &mut written) {
                 written.extend(mentioned);
             }
@@ -81,14 +83,21 @@ impl<'a> Module<'a> {
     }
 
     /// Adds the `variables` that one body may write to `written`. Says whether it could tell.
-    fn follow_pointers<'m>(&'m self, body: usize, end: usize, variables: &FxHashSet<&str>, written: &mut FxHashSet<&'m str>) -> bool {
+    fn follow_pointers<'m>(
+        &'m self,
+        body: usize,
+        end: usize,
+        variables: &FxHashSet<&str>,
+        written: &mut FxHashSet<&'m str>,
+    ) -> bool {
         // For each value, the one variable that it may point into.
         let mut derived: FxHashMap<&str, &str> = FxHashMap::default();
         for _ in 0..ROUNDS {
             let (mut cursor, known) = (self.cursor(body), derived.len());
             while cursor.position < end {
                 let Some(statement) = Statement::next(&mut cursor) else { return false };
-                let derives = matches!(statement.opcode, "getelementptr" | "bitcast" | "addrspacecast" | "phi" | "select");
+                let derives =
+                    matches!(statement.opcode, "getelementptr" | "bitcast" | "addrspacecast" | "phi" | "select");
                 for token in statement.risky_operands() {
                     let variable = match token.kind {
                         Kind::Global if variables.contains(token.text) => token.text,

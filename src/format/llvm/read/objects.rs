@@ -55,7 +55,16 @@ pub struct Object {
 
 impl Object {
     pub fn new(storage: Storage, bytes: u64) -> Object {
-        Object { storage, bytes, end: None, varies: false, made: None, starts_dead: false, has_escaped: false, is_lent: false }
+        Object {
+            storage,
+            bytes,
+            end: None,
+            varies: false,
+            made: None,
+            starts_dead: false,
+            has_escaped: false,
+            is_lent: false,
+        }
     }
 }
 
@@ -70,10 +79,12 @@ impl<'m> Reader<'m> {
             return Err(unsupported(at, format!("a stack object of {NARROW_BYTES} bytes or more")));
         }
         let mut buffer = Buffer::new(name, Space::Private, Size::Bytes(object.bytes));
-        let marked = if self.role.is_paired() && PRIVATE_SKEW.is_multiple_of(2 * align) { PRIVATE_SKEW as u32 } else { 0 };
+        let marked =
+            if self.role.is_paired() && PRIVATE_SKEW.is_multiple_of(2 * align) { PRIVATE_SKEW as u32 } else { 0 };
         // A 32-bit pointer has to reach all of it.
         let skews = [self.skew(align) + marked, self.skew(align), 0];
-        buffer.placement.skew = skews.into_iter().find(|&skew| object.bytes + u64::from(skew) < NARROW_BYTES).unwrap_or(0);
+        buffer.placement.skew =
+            skews.into_iter().find(|&skew| object.bytes + u64::from(skew) < NARROW_BYTES).unwrap_or(0);
         buffer.placement.is_heap = object.storage == Storage::Heap;
         let id = self.convention.add_buffer(buffer, at)?;
         self.objects.insert(id, object);
@@ -87,7 +98,10 @@ impl<'m> Reader<'m> {
             if !self.role.owns_memory() {
                 return Err(unsupported(at, "an alloca of varying size"));
             }
-            code.limit(code.wide(Leu, size, VARYING_BYTES), format!("an alloca of varying size has over {VARYING_BYTES} bytes"));
+            code.limit(
+                code.wide(Leu, size, VARYING_BYTES),
+                format!("an alloca of varying size has over {VARYING_BYTES} bytes"),
+            );
             (object.varies, object.end) = (true, Some(code.variable()));
         }
         object.made = Some((code.here(), self.frame.scope, size));
@@ -147,7 +161,9 @@ impl<'m> Reader<'m> {
     pub fn mark_lifetime(&mut self, pointer: Operand, starts: bool) {
         let (code, known) = (self.code, self.known(pointer));
         let object = known.object().and_then(|buffer| Some((buffer, self.objects.get_mut(&buffer)?)));
-        let Some((buffer, object @ Object { made: Some(_), .. }, Some(0))) = object.map(|(buffer, object)| (buffer, object, known.offset)) else {
+        let Some((buffer, object @ Object { made: Some(_), .. }, Some(0))) =
+            object.map(|(buffer, object)| (buffer, object, known.offset))
+        else {
             // LLVM 21 and later allow only an alloca or poison here, and the others do not agree on the rest.
             if !matches!(pointer, Operand::Poison | Operand::Undef) {
                 self.claim("marks the lifetime of something that is not an alloca");
@@ -188,7 +204,8 @@ impl<'m> Reader<'m> {
                 let (count, each) = (number(count), number(each));
                 // No object takes up half of all addresses.
                 let size = code.wide(Mul, count, each);
-                let overflows = code.either(code.wide(Ne, code.wide(Mulhiu, count, each), 0), code.is_negative(size, 64));
+                let overflows =
+                    code.either(code.wide(Ne, code.wide(Mulhiu, count, each), 0), code.is_negative(size, 64));
                 smallvec![self.allocate(site, code.select(64, overflows, Imm(0), size), overflows, Imm(0))?]
             }
             ("free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm", 1 | 2, Some((pointer, of)), _)

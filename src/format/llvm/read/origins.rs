@@ -40,7 +40,11 @@ impl Origins {
             match op.kind {
                 _ if reader.pointers.from_integers.contains(&dest) => sources[dest].push(None),
                 OpKind::Compute { opcode: Mov | Freeze | PoisonIf | Add | And, args: [first, ..], .. }
-                | OpKind::Collective { collective: Collective::Readfirst | Collective::Shuffle, args: [first, _], .. } => {
+                | OpKind::Collective {
+                    collective: Collective::Readfirst | Collective::Shuffle,
+                    args: [first, _],
+                    ..
+                } => {
                     sources[dest].push(Some(first));
                 }
                 OpKind::Compute { opcode: Select, args: [_, a, b], .. } => sources[dest].extend([Some(a), Some(b)]),

@@ -15,7 +15,7 @@ use super::settle::Act;
 use super::types::{Class, Scalar, Shape, Type};
 use super::{Read, Role, Use};
 use crate::kernel::{Buffer, BufferId, Freedom, Opcode::*, Operand, Operand::Imm, Reg, Space, low_bits};
-use crate::lift::{Bits, Build};
+use crate::lift::Build;
 use crate::warp::{pointer_to, scalar::signed};
 
 /// Below this, an address is in no buffer.
@@ -200,7 +200,8 @@ impl<'m> Reader<'m> {
                 }
                 Some((outer, _)) => {
                     let field = code.literal_bits(index.parts[0]);
-                    let (offset, field) = outer.member(field.ok_or_else(|| at.error("a field's number is a constant"))?, at)?;
+                    let (offset, field) =
+                        outer.member(field.ok_or_else(|| at.error("a field's number is a constant"))?, at)?;
                     // A field is one step of its offset.
                     index.parts.fill(Imm(1));
                     index_width = 32;

@@ -107,7 +107,9 @@ impl<'m> Reader<'m> {
                     value = code.poison_if(value, width, outside);
                 }
             }
-            Class::Float => value = code.poison_if(value, width, code.is_in_classes(value, width, promises.banned_classes)),
+            Class::Float => {
+                value = code.poison_if(value, width, code.is_in_classes(value, width, promises.banned_classes))
+            }
             Class::Pointer => {
                 let mut known = self.known(value);
                 let mut broken = code.not(self.is_aligned(value, promises.align));
@@ -148,10 +150,13 @@ impl<'m> Reader<'m> {
         if may_be_null && exists != Imm(1) {
             exists = code.either(exists, code.op(Eq, of.width, [pointer, Imm(0)]));
         }
-        code.promise(exists, match bytes {
-            Imm(bytes) => format!("a pointer that is promised to be dereferenceable for {bytes} bytes is not"),
-            _ => "a pointer that is promised to be dereferenceable is not".into(),
-        });
+        code.promise(
+            exists,
+            match bytes {
+                Imm(bytes) => format!("a pointer that is promised to be dereferenceable for {bytes} bytes is not"),
+                _ => "a pointer that is promised to be dereferenceable is not".into(),
+            },
+        );
         if !may_be_null {
             self.note(pointer, of, Act::Exists { bytes });
         }
@@ -182,15 +187,25 @@ impl<'m> Reader<'m> {
         match (tag.text, operands) {
             ("noundef", _) => operands.iter().for_each(|&(value, of)| self.require_defined(value, of.width)),
             ("nonnull", &[(pointer, of)]) => {
-                code.promise(code.op(Ne, of.width, [pointer, Imm(0)]), "a pointer that is assumed not to be null is null");
+                code.promise(
+                    code.op(Ne, of.width, [pointer, Imm(0)]),
+                    "a pointer that is assumed not to be null is null",
+                );
             }
             ("align", &[(pointer, of), align, ref rest @ ..]) if rest.len() <= 1 => {
                 let (align, offset) = (number(align), rest.first().map_or(Imm(0), |&offset| number(offset)));
                 let address = code.op(Sub, of.width, [pointer, offset]);
                 // Only null is aligned to a number that is no power of two.
                 let is_power = code.wide(Eq, code.op(Popcount, 64, [align]), 1);
-                let low = code.op(And, of.width, [address, code.select(64, is_power, code.wide(Sub, align, 1), Imm(u64::MAX))]);
-                code.promise(code.op(Eq, of.width, [low, Imm(0)]), "a pointer does not have the alignment that is assumed");
+                let low = code.op(
+                    And,
+                    of.width,
+                    [address, code.select(64, is_power, code.wide(Sub, align, 1), Imm(u64::MAX))],
+                );
+                code.promise(
+                    code.op(Eq, of.width, [low, Imm(0)]),
+                    "a pointer does not have the alignment that is assumed",
+                );
             }
             ("dereferenceable" | "dereferenceable_or_null", &[(pointer, of), bytes]) if of.is_pointer() => {
                 self.declared.memory_lasts = true;

@@ -11,7 +11,7 @@ use super::types::{Scalar, Scalars};
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Reg, Space, Terminator};
-use crate::lift::{Bits, Build};
+use crate::lift::Build;
 
 /// The most bytes of one argument at which `initializes` is checked.
 const PROBES: usize = 16;
@@ -54,7 +54,8 @@ struct Candidate {
 
 /// Some offsets from each range of `initializes((0, 8), (16, 20))`, with both ends of it.
 fn probed_offsets(attributes: &Attributes) -> Vec<i64> {
-    let bounds: Vec<i32> = attributes.arguments("initializes").flatten().filter_map(|token| token.text.parse().ok()).collect();
+    let bounds: Vec<i32> =
+        attributes.arguments("initializes").flatten().filter_map(|token| token.text.parse().ok()).collect();
     let mut offsets = Vec::new();
     for pair in bounds.chunks_exact(2).filter(|pair| pair[0] < pair[1]).take(PROBES / 2) {
         let (low, high, count) = (i64::from(pair[0]), i64::from(pair[1]), (2 * PROBES / bounds.len()).max(2) as i64);
@@ -95,11 +96,13 @@ impl<'m> Reader<'m> {
         self.claim_function(attributes);
         for (position, (parameter, argument)) in signature.parameters.iter().zip(&call.arguments).enumerate() {
             let attributes = call.caller.as_ref().map_or(&parameter.attributes, |caller| &caller.parameters[position]);
-            let (scalars, promises) = (parameter.of.scalars(at)?, self.module.promises(attributes, &Attributes::default())?);
+            let (scalars, promises) =
+                (parameter.of.scalars(at)?, self.module.promises(attributes, &Attributes::default())?);
             self.claim_parameter(position, attributes);
             self.declared.memory_lasts |= promises.is_dereferenceable();
             // A caller has checked the promises already.
-            let mut parts = if parent.is_none() { self.promised(argument, &scalars, &promises) } else { argument.clone() };
+            let mut parts =
+                if parent.is_none() { self.promised(argument, &scalars, &promises) } else { argument.clone() };
             for (part, &of) in parts.iter_mut().zip(&scalars).filter(|(_, of)| of.is_pointer()) {
                 *part = self.by_value(*part, of, attributes, at)?;
                 if parent.is_some() && !self.role.is_translated() {
@@ -125,7 +128,8 @@ impl<'m> Reader<'m> {
             probes.extend(probed_offsets(attributes).into_iter().map(|offset| (offset, code.copy_of(Imm(0), 1))));
         }
         let is_constant = self.is_constant_space(of.space) || (attributes.has("noalias") && !access.writes);
-        let lent = Lent { pointer, of, access, captures: Captures::of(attributes), is_constant, has_escaped: false, probes };
+        let lent =
+            Lent { pointer, of, access, captures: Captures::of(attributes), is_constant, has_escaped: false, probes };
         self.scopes[self.frame.scope].pointers.push(lent);
     }
 
@@ -136,7 +140,9 @@ impl<'m> Reader<'m> {
             code.promise(Imm(0), "a function that is `noreturn` returns");
         }
         if let Some((argument, is_defined)) = self.frame.returned.clone() {
-            for ((part, given), of) in parts.iter_mut().zip(argument).zip(scalars).filter(|((part, given), _)| *part != given) {
+            for ((part, given), of) in
+                parts.iter_mut().zip(argument).zip(scalars).filter(|((part, given), _)| *part != given)
+            {
                 let is_same = code.op(Eq, of.width, [*part, given]);
                 // Poison can be returned, but cannot be compared. A source can do without such an input.
                 if is_defined || self.role.is_source() {
@@ -217,7 +223,13 @@ impl<'m> Reader<'m> {
     }
 
     /// The most that the scopes around `scope` let a callee do through `pointer`.
-    pub fn allowed_through(&self, origins: &mut Origins, scope: usize, pointer: Operand, of: Scalar) -> (Access, Captures) {
+    pub fn allowed_through(
+        &self,
+        origins: &mut Origins,
+        scope: usize,
+        pointer: Operand,
+        of: Scalar,
+    ) -> (Access, Captures) {
         let (mut access, mut captures) = (Access::ALL, Captures::ALL);
         for number in self.enclosing(scope) {
             let candidates = self.candidates(origins, number, pointer, of);
@@ -240,7 +252,8 @@ impl<'m> Reader<'m> {
                 continue;
             }
             let (name, candidates) = (scope.name, self.candidates(origins, number, deed.pointer, deed.of));
-            let (allowed, banned): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|place| place.access.allows(access));
+            let (allowed, banned): (Vec<_>, Vec<_>) =
+                candidates.into_iter().partition(|place| place.access.allows(access));
             if banned.is_empty() {
                 continue;
             }
@@ -263,8 +276,12 @@ impl<'m> Reader<'m> {
                     is_allowed = code.either(is_allowed, code.not(is_at_any(&banned)));
                 }
             }
-            let verb = if banned.iter().any(|place| access.writes && !place.access.writes) { "writes" } else { "reads" };
-            code.promise(code.unless_empty(bytes, is_allowed), format!("`@{name}` {verb} memory that its attributes rule out"));
+            let verb =
+                if banned.iter().any(|place| access.writes && !place.access.writes) { "writes" } else { "reads" };
+            code.promise(
+                code.unless_empty(bytes, is_allowed),
+                format!("`@{name}` {verb} memory that its attributes rule out"),
+            );
         }
     }
 
@@ -278,7 +295,8 @@ impl<'m> Reader<'m> {
                 (Some(_), true) => !lent.captures.for_reading,
                 (_, false) => !lent.captures.address && !lent.captures.for_reading,
             };
-            let banned = roots.iter().filter(|root| matches!(root, Root::Lent(index) if is_banned(&scope.pointers[*index])));
+            let banned =
+                roots.iter().filter(|root| matches!(root, Root::Lent(index) if is_banned(&scope.pointers[*index])));
             let (name, banned) = (scope.name, banned.count());
             let is_old = |root: &Root| !matches!(root, Root::Object(buffer) if self.is_new_object(*buffer));
             if into.is_none() && deed.of.is_pointer() && scope.gives_new_object && roots.iter().any(is_old) {
@@ -288,7 +306,9 @@ impl<'m> Reader<'m> {
                 continue;
             }
             // A copy in the function's own memory does no harm unless it gets out from there.
-            let is_outside = |root: &Root| !matches!(root, Root::Object(buffer) if self.is_exempt(*buffer)) && *root != Root::Unknown;
+            let is_outside = |root: &Root| {
+                !matches!(root, Root::Object(buffer) if self.is_exempt(*buffer)) && *root != Root::Unknown
+            };
             let gets_out = into.is_none_or(|into| origins.roots(number, into).iter().all(is_outside));
             if banned == roots.len() && gets_out && deed.of.is_pointer() {
                 self.code.promise(Imm(0), format!("`@{name}` captures an argument that it promises not to"));
@@ -302,9 +322,12 @@ impl<'m> Reader<'m> {
     pub fn track_initialized(&mut self, origins: &mut Origins, deed: &Deed, access: Access, bytes: Option<Operand>) {
         let code = self.code;
         for number in self.enclosing(deed.scope) {
-            for (index, lent) in self.scopes[number].pointers.iter().enumerate().filter(|(_, lent)| !lent.probes.is_empty()) {
+            for (index, lent) in
+                self.scopes[number].pointers.iter().enumerate().filter(|(_, lent)| !lent.probes.is_empty())
+            {
                 let roots = origins.roots(number, deed.pointer);
-                let may_be_based = roots.contains(&Root::Lent(index)) || (lent.has_escaped && roots.contains(&Root::Unknown));
+                let may_be_based =
+                    roots.contains(&Root::Lent(index)) || (lent.has_escaped && roots.contains(&Root::Unknown));
                 // A read through another pointer to the same bytes is allowed.
                 if !may_be_based || (!access.writes && (roots.len() > 1 || bytes.is_none())) {
                     continue;
@@ -318,7 +341,8 @@ impl<'m> Reader<'m> {
                     }
                 };
                 for &(probe, is_written) in &lent.probes {
-                    let covers = bytes.map_or(Imm(1), |bytes| code.wide(Ltu, code.wide(Sub, Imm(probe as u64), offset), bytes));
+                    let covers =
+                        bytes.map_or(Imm(1), |bytes| code.wide(Ltu, code.wide(Sub, Imm(probe as u64), offset), bytes));
                     if covers == Imm(0) {
                         continue;
                     }

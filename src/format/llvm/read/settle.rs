@@ -14,26 +14,39 @@ use super::types::Scalar;
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Purpose, Reg, Space, limits};
-use crate::lift::{Bits, Build};
+use crate::lift::Build;
 
 #[derive(Clone, Copy)]
 pub enum Act {
-    Accesses { access: Access, bytes: Operand },
+    Accesses {
+        access: Access,
+        bytes: Operand,
+    },
     /// It is promised to be dereferenceable.
-    Exists { bytes: Operand },
+    Exists {
+        bytes: Operand,
+    },
     LoadsPointer,
-    IsCopiedTo { from: Operand },
+    IsCopiedTo {
+        from: Operand,
+    },
     /// It is the value of a store. It may be an integer.
-    IsStored { into: Operand },
+    IsStored {
+        into: Operand,
+    },
     IsReturned,
     /// It becomes an integer.
     Exposes,
     /// It is observed as the value of this register.
     IsShown(Reg),
     /// It may have left its object, and goes where that cannot be checked. `is_used` if it may be accessed there.
-    Strays { is_used: bool },
+    Strays {
+        is_used: bool,
+    },
     /// The register says whether it is to memory that the function did not allocate.
-    IsFreed { is_foreign: Reg },
+    IsFreed {
+        is_foreign: Reg,
+    },
 }
 
 /// Something that is done with a pointer.
@@ -128,7 +141,9 @@ impl<'m> Reader<'m> {
                 for root in origins.roots(number, pointer) {
                     match root {
                         Root::Lent(index) => self.scopes[number].pointers[index].has_escaped = true,
-                        Root::Object(buffer) if self.objects.contains_key(&buffer) => self.objects[&buffer].has_escaped = true,
+                        Root::Object(buffer) if self.objects.contains_key(&buffer) => {
+                            self.objects[&buffer].has_escaped = true
+                        }
                         _ => {}
                     }
                 }
@@ -148,7 +163,9 @@ impl<'m> Reader<'m> {
                 Root::Lent(index) => self.known(self.scopes[0].pointers[index].pointer).object(),
                 Root::Unknown => {
                     origins.work += self.objects.len();
-                    objects.extend(self.objects.iter().filter(|(_, object)| object.has_escaped).map(|(&buffer, _)| buffer));
+                    objects.extend(
+                        self.objects.iter().filter(|(_, object)| object.has_escaped).map(|(&buffer, _)| buffer),
+                    );
                     None
                 }
             };
@@ -195,7 +212,11 @@ impl<'m> Reader<'m> {
             }
             // An output gets from one object to another only by taking their addresses, or if its source does.
             Act::Strays { is_used } if self.pointers.become_integers || (is_used && self.role.is_source()) => {
-                let number = code.word(Sub, code.op(Minu, 64, [code.buffer_number(deed.pointer, deed.of.width), Imm(1 << 31)]), 1);
+                let number = code.word(
+                    Sub,
+                    code.op(Minu, 64, [code.buffer_number(deed.pointer, deed.of.width), Imm(1 << 31)]),
+                    1,
+                );
                 let is_nowhere = code.word(Leu, Imm(limits::BUFFERS as u64), number);
                 let is_harmless = code.either(self.is_near_base(deed.pointer, deed.of), is_nowhere);
                 code.limit(is_harmless, "a pointer is moved from its own object into another");
@@ -217,13 +238,23 @@ impl<'m> Reader<'m> {
             let (is_allowed, breach) = match object.end {
                 _ if access.writes && is_read_only => (Imm(0), "a constant is written"),
                 Some(end) if object.varies && (access != Access::NONE || object.storage == Storage::Heap) => {
-                    let offset = code.wide(Sub, code.convert_pointer(deed.pointer, deed.of.width, 64), Operand::Address(buffer));
-                    (code.wide(Ltu, code.wide(Add, offset, bytes), Operand::Reg(end)), "an object is used past its end, or after it is freed")
+                    let offset =
+                        code.wide(Sub, code.convert_pointer(deed.pointer, deed.of.width, 64), Operand::Address(buffer));
+                    (
+                        code.wide(Ltu, code.wide(Add, offset, bytes), Operand::Reg(end)),
+                        "an object is used past its end, or after it is freed",
+                    )
                 }
-                Some(end) if access.writes => (code.word(Ne, end.into(), 0), "a stack object is written outside its lifetime"),
+                Some(end) if access.writes => {
+                    (code.word(Ne, end.into(), 0), "a stack object is written outside its lifetime")
+                }
                 _ => continue,
             };
-            let is_elsewhere = if is_all && objects.len() == 1 { Imm(0) } else { code.word(Ne, own_number(), buffer.index() as u64 + 1) };
+            let is_elsewhere = if is_all && objects.len() == 1 {
+                Imm(0)
+            } else {
+                code.word(Ne, own_number(), buffer.index() as u64 + 1)
+            };
             code.promise(code.unless_empty(bytes, code.either(is_elsewhere, is_allowed)), breach);
         }
         if let Some(freed) = self.declared.last_freed {
@@ -238,7 +269,8 @@ impl<'m> Reader<'m> {
             let is_inside = code.word(Eq, code.buffer_number(deed.pointer, 64), buffer.index() as u64 + 1);
             let (object, mut is_legal) = (&self.objects[&buffer], Imm(0));
             if let (Storage::Heap, Some(end)) = (object.storage, object.end) {
-                is_legal = code.both(code.wide(Eq, deed.pointer, Operand::Address(buffer)), code.word(Ne, end.into(), 0));
+                is_legal =
+                    code.both(code.wide(Eq, deed.pointer, Operand::Address(buffer)), code.word(Ne, end.into(), 0));
                 code.assign(end, code.select(32, is_inside, Imm(0), end.into()), 32);
                 code.assign(is_foreign, code.op(Andn, 1, [is_foreign.into(), is_inside]), 1);
                 if self.role.is_paired() {
