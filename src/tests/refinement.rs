@@ -9,7 +9,7 @@ const DECLARATIONS: &str = "
 declare void @use(i32)
 declare void @other(i32)
 declare i32 @get()
-declare i32 @pure(i32) memory(none)
+declare i32 @pure(i32) memory(none) willreturn
 declare void @die() noreturn";
 
 /// Each body has `;` for its line ends.

@@ -195,8 +195,10 @@ impl Warp {
             if word.bits == 0 {
                 continue;
             }
+            // A reader gives objects a skew that keeps their addresses apart from ordinary numbers.
             if let Some((buffer, offset)) = memory.split(word.bits)
                 && memory.extents[buffer].space == Space::Private
+                && memory.extents[buffer].placement.skew != 0
                 && (0..=memory.extents[buffer].bytes as i64).contains(&offset)
             {
                 word.bits = SOME_OBJECT + offset as u64;

@@ -95,10 +95,13 @@ impl Guesser<'_> {
             set(&mut argument.value, lanes, |_| self.sampler.value(style, width, rng));
         }
         let pointee = input.buffers.position(|buffer| buffer.placement.purpose == Purpose::Pointee);
+        // On one lane, they may also lead to where an argument may.
+        let aliased = if pointee.is_some() && lanes == 1 { self.aliased_buffers() } else { Vec::new() };
+        let aliased: Vec<u64> = aliased.into_iter().map(|buffer| address(&input, buffer)).collect();
         let pointee = pointee.map(|buffer| address(&input, buffer));
         for buffer in input.buffers.iter_mut().filter(|buffer| is_filled(buffer)) {
             match (floats, pointee) {
-                (_, Some(start)) if rng.random() => fill_with_pointers(buffer, lanes, start, rng),
+                (_, Some(start)) if rng.random() => fill_with_pointers(buffer, lanes, start, &aliased, rng),
                 (Some(floats), _) if !self.float_widths.is_empty() && rng.random_ratio(7, 8) => {
                     self.fill_in_style(buffer, lanes, floats, pick(rng, &self.float_widths), rng);
                 }
@@ -220,14 +223,18 @@ enum Unusual {
     LaterCall(BufferId),
 }
 
-/// Most pointers lead to one of a few places after `start`. The null ones end lists.
-fn fill_with_pointers(buffer: &mut Buffer, lanes: u32, start: u64, rng: &mut Rng) {
+/// Most pointers lead to one of a few places after `start`, and some to one of `others`. The null ones end lists.
+fn fill_with_pointers(buffer: &mut Buffer, lanes: u32, start: u64, others: &[u64], rng: &mut Rng) {
     let mut pointer = 0;
     fill(buffer, lanes, |index| {
         if index % 2 == 1 {
             return (pointer >> 32) as u32;
         }
-        pointer = if rng.random_ratio(1, 8) { 0 } else { start + 256 * rng.random_range(0..8) };
+        pointer = match rng.random_range(0..8) {
+            0 => 0,
+            1 if !others.is_empty() => pick(rng, others),
+            _ => start + 256 * rng.random_range(0..8),
+        };
         pointer as u32
     });
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
-use super::read::{Function, Role};
 use super::*;
+use crate::kernel::{OpKind, Source};
 use crate::reference::Reference;
 use crate::testing::seeded;
 use crate::warp::Ending;
@@ -53,13 +53,14 @@ attributes #0 = { nounwind memory(argmem: read) "frame-pointer"="all" }
 
 /// What lane 0 of `@f` returns.
 fn result(text: &str) -> String {
-    let Function { kernel, launch, .. } = Module::parse(text).unwrap().function("f", Role::Source).unwrap();
+    let Source { kernel, observed, .. } = Module::parse(text).unwrap().source("f", Use::Run).unwrap();
     let reference = Reference::new(&kernel);
     let mut warp = reference.warp(&kernel.interface);
     assert_eq!(reference.run(&mut warp, 100_000).0, Ending::Finished, "{text}");
-    let (memory, bytes) = (&warp.data.memory, 4 * launch.result_stride() as usize);
-    let part = |part| memory.read(memory.extents[launch.result.unwrap()].start + part * bytes, bytes).to_string();
-    (0..launch.result_parts().len()).map(part).collect::<Vec<_>>().join(" ")
+    let (memory, result) = (&warp.data.memory, observed.result.unwrap());
+    let start = memory.extents[result.buffer].start;
+    let part = |part| memory.read(start + part * result.slot_bytes, result.slot_bytes).to_string();
+    (0..result.parts.len()).map(part).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -125,13 +126,37 @@ fn phis_of_one_block_are_read_together() {
 fn instructions_may_share_a_line() {
     let text = "define i32 @f() { %p = alloca i32 store i32 1, ptr %p store i32 2, ptr %p br label %b b: %r = load i32, ptr %p ret i32 %r }";
     assert_eq!(result(text), "2");
+    let unnamed = "@a = constant i32 3 @b = constant i32 4 define i32 @f(i32) { load i32, ptr @b add i32 %2, %0 ret i32 %3 }";
+    assert_eq!(result(unnamed), "4");
+}
+
+#[test]
+fn what_is_known_statically_costs_nothing_at_run_time() {
+    let text = "@g = global [4 x i32] zeroinitializer, align 16
+        define void @f(ptr readonly %p) memory(readwrite, argmem: read) {
+          %a = alloca [4 x i32], align 8
+          %q = getelementptr inbounds i32, ptr %a, i64 2
+          %v = load i32, ptr %p, align 1
+          store i32 %v, ptr %q, align 8
+          store i32 %v, ptr getelementptr inbounds (i8, ptr @g, i64 12), align 4
+          ret void
+        }";
+    let kernel = Module::parse(text).unwrap().source("f", Use::Run).unwrap().kernel;
+    assert_eq!(kernel.ops().count(), 5, "{kernel}");
+}
+
+#[test]
+fn a_translation_has_only_pure_operations_and_plain_buffers() {
+    let kernel = Module::parse(SAMPLE).unwrap().source("f", Use::Translate).unwrap().kernel;
+    assert!(kernel.ops().all(|op| !matches!(op.kind, OpKind::Compute { opcode, .. } if !opcode.is_pure())));
+    assert!(kernel.interface.buffers.iter().all(|buffer| buffer.placement.skew == 0 && buffer.placement.sparse.is_none()));
 }
 
 #[test]
 fn inlining_that_doubles_at_each_level_is_refused() {
     let level = |n: u32| format!("define void @f{n}() {{\ncall void @f{0}()\ncall void @f{0}()\nret void\n}}\n", n + 1);
     let text = (0..60).map(level).collect::<String>() + "declare void @f60() memory(none)";
-    let refusal = Module::parse(&text).unwrap().function("f0", Role::Alone).unwrap_err();
+    let refusal = Module::parse(&text).unwrap().source("f0", Use::Run).unwrap_err();
     assert!(matches!(refusal, Refusal::Unsupported { message, .. } if message.contains("inlines to over")));
 }
 
@@ -152,7 +177,7 @@ fn lanes_exchange_values_as_ptx_says() {
 
 fn refusal(body: &str) -> String {
     let text = format!("define i32 @f(i32 %x) {{\n{body}\n}}");
-    match Module::parse(&text).map_err(Refusal::from).and_then(|module| module.function("f", Role::Alone)) {
+    match Module::parse(&text).map_err(Refusal::from).and_then(|module| module.source("f", Use::Run)) {
         Err(Refusal::Malformed(error)) => error.to_string(),
         Err(Refusal::Unsupported { message, .. }) => message,
         Ok(_) => "accepted".into(),
@@ -185,25 +210,60 @@ fn what_cannot_be_read_is_named_with_its_line() {
     }
 }
 
+/// Calls, objects and promises, which the second stage of reading has to settle.
+const PROMISES: &str = r#"@s = private unnamed_addr constant [2 x i8] c"a\00", align 1
+@n = internal global i32 0
+define noalias ptr @f(ptr readonly captures(none) dereferenceable(8) %p, ptr initializes((0, 4)) %q, i64 %k) memory(argmem: readwrite, inaccessiblemem: write) {
+  %a = alloca i32, i64 %k, align 4
+  call void @llvm.lifetime.start.p0(ptr %a)
+  call void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8, i64 0), "nonnull"(ptr %q) ]
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %a, ptr %p, i64 4, i1 false)
+  %r = tail call align 4 ptr @g(ptr byval(i32) %a, ptr @s, ptr @f) nounwind
+  %l = load ptr, ptr %r, !tbaa !0, !alias.scope !1
+  %i = ptrtoint ptr %l to i32
+  store i32 %i, ptr @n, !noalias !1
+  %m = call ptr @calloc(i64 %k, i64 4)
+  call void @free(ptr %l)
+  ret ptr %m
+}
+declare ptr @g(ptr, ptr nocapture, ptr returned)
+declare ptr @calloc(i64, i64)
+declare void @free(ptr)
+!0 = !{!1, !1, i64 0}
+!1 = !{!"int", !1}
+"#;
+
+fn mangled(text: &str, edits: &[(u16, u16, bool)]) -> String {
+    let mut words: Vec<&str> = text.split_inclusive([' ', '\n', '(', ',']).collect();
+    for &(at, from, deletes) in edits {
+        let (at, word) = (usize::from(at) % words.len(), words[usize::from(from) % words.len()]);
+        words[at] = if deletes { "" } else { word };
+    }
+    words.concat()
+}
+
 proptest! {
     #![proptest_config(seeded(4000))]
 
     /// Whatever is accepted is a valid kernel, and can be run.
     #[test]
     fn mangled_input_never_panics(edits in prop::collection::vec(any::<(u16, u16, bool)>(), 1..4)) {
-        let mut words: Vec<&str> = SAMPLE.split_inclusive([' ', '\n', '(', ',']).collect();
-        for (at, from, deletes) in edits {
-            let (at, word) = (usize::from(at) % words.len(), words[usize::from(from) % words.len()]);
-            words[at] = if deletes { "" } else { word };
-        }
-        let text = words.concat();
-        let Ok(module) = Module::parse(&text) else { return Ok(()) };
-        for name in module.entries() {
-            if let Ok(crate::kernel::Source { kernel, .. }) = module.source(name, Use::Run) {
-                prop_assert_eq!(kernel.verify(), Ok(()));
-                let reference = Reference::new(&kernel);
-                reference.run(&mut reference.warp(&kernel.interface), 1000);
+        let mut sources = Vec::new();
+        for original in [SAMPLE, PROMISES] {
+            let text = mangled(original, &edits);
+            let Ok(module) = Module::parse(&text) else { continue };
+            for name in module.entries() {
+                sources.extend([Use::Run, Use::Translate].map(|purpose| module.source(name, purpose).ok()).into_iter().flatten());
             }
+            let pairs = Pairs::new(Module::parse(original).unwrap(), module);
+            for name in pairs.names(None) {
+                sources.extend(pairs.read(&name).into_iter().flatten());
+            }
+        }
+        for Source { kernel, .. } in sources {
+            prop_assert_eq!(kernel.verify(), Ok(()));
+            let reference = Reference::new(&kernel);
+            reference.run(&mut reference.warp(&kernel.interface), 1000);
         }
     }
 }

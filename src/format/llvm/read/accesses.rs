@@ -144,8 +144,8 @@ impl<'m> Reader<'m> {
         }
         self.accessed(target, bytes, align, Access::READ);
         self.note_aliasing(&trailer, target, bytes, Access::READ);
-        if scalars.iter().any(|scalar| scalar.is_pointer()) {
-            self.note(target.pointer, target.of, Act::LoadsPointer);
+        for (&value, of) in parts.iter().zip(&scalars).filter(|(_, of)| of.is_pointer()) {
+            self.note(target.pointer, target.of, Act::LoadsPointer { value, width: of.width });
         }
         if trailer.has("!noundef") && !self.is_own_memory(target.pointer) {
             // No input has poison in memory.
@@ -226,6 +226,9 @@ impl<'m> Reader<'m> {
             return Ok(false);
         }
         let is_volatile = matches!(site.scalar(3), Some((Imm(1), _)));
+        if is_volatile {
+            self.excuse("a pass may change the widths of the accesses that a volatile copy or fill makes");
+        }
         let (to, length) = (self.target(to, of_to, at)?, code.resize(length, of_length.width, 64));
         if is_fill {
             code.fill(to.address, from, length, is_volatile);

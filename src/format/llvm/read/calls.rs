@@ -159,6 +159,7 @@ impl<'m> Reader<'m> {
                 && arg.parts.iter().any(|&part| self.is_on_stack(part, self.frame.scope))
             {
                 self.claim("hands a stack object to a `tail` call");
+                self.excuse("a stack object is handed to a `tail` call, which may not use it");
             }
         }
         Ok(())

@@ -4,6 +4,7 @@
 use super::Role;
 use super::attributes::{Attributes, Signature};
 use super::floats::denormal_modes;
+use super::library::is_library;
 use super::reader::Reader;
 
 /// The attributes of a parameter that are checked, or that say nothing of what the function does.
@@ -39,6 +40,9 @@ impl Reader<'_> {
     pub fn claim_convention(&mut self, signature: &Signature) {
         if !self.role.is_paired() {
             return;
+        }
+        if is_library(signature.name.text) {
+            self.excuse(format!("LLVM knows what `{}` does, and may use that", signature.name.text));
         }
         let [of_floats, of_doubles] = denormal_modes(&signature.attributes);
         self.claim(format!("has the denormal mode {of_doubles}, and {of_floats} for floats"));

@@ -102,6 +102,16 @@ impl Convention {
         if self.allocations.0 == output.allocations.0 { None } else { output.allocations.1 }
     }
 
+    /// Whether a pointer argument leads to `buffer`.
+    pub(super) fn is_argument(&self, buffer: BufferId) -> bool {
+        self.interface.arguments.iter().any(|argument| argument.value == ArgValue::Pointer(buffer))
+    }
+
+    /// Whether `buffer` stands for the result or the calls, and so for no memory at all.
+    pub(super) fn is_bookkeeping(&self, buffer: BufferId) -> bool {
+        [self.result, self.calls, self.buffers.get("declared.results").copied()].contains(&Some(buffer))
+    }
+
     /// The 32-bit words that each scalar of the result takes.
     fn result_stride(&self) -> u64 {
         if self.result_scalars.iter().any(|scalar| scalar.width > 32) { 2 } else { 1 }

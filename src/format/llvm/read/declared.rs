@@ -133,7 +133,12 @@ impl<'m> Reader<'m> {
         if site.is_library {
             self.excuse(format!("LLVM knows what `{name}` does, and may use that"));
         }
-        let (model, stops) = self.agree_on_model(site, &name);
+        let (model, said_to_stop) = self.agree_on_model(site, &name);
+        let may_leave = model.may_hang || model.may_unwind;
+        if said_to_stop && !may_leave {
+            code.promise(Imm(0), format!("`@{name}` is promised to return, and not to"));
+        }
+        let stops = said_to_stop && may_leave;
         if model.returned.is_none() && !self.role.owns_memory() && site.result.iter().any(|of| of.is_pointer()) {
             return Err(unsupported(at, format!("a pointer from the declared function `@{name}`")));
         }
@@ -145,7 +150,7 @@ impl<'m> Reader<'m> {
                 let count = *self.declared.hidden_writes.get_or_insert_with(|| code.variable());
                 code.push(Op::binary(count, Add, count, 1));
             }
-            if (model.may_hang || model.may_unwind) && !stops {
+            if may_leave && !stops {
                 self.may_depart();
             }
             self.listed_answers(site, first_slot)?

@@ -56,8 +56,9 @@ fn launch_value_named(name: &str) -> Option<LaunchValue> {
 impl<'m> Reader<'m> {
     pub fn gpu_intrinsic(&mut self, name: &'m str, site: &Site<'m>) -> Read<Option<Parts>> {
         let args: Parts = site.args.iter().flat_map(|arg| arg.parts.iter().copied()).collect();
-        // Such an attribute lets the back end leave out the register that holds the answer.
+        // Such an attribute lets the back end leave out the register that holds the answer. A kernel always has x.
         if let Some(asked) = name.strip_prefix("amdgcn.")
+            && !(self.convention.is_kernel && asked.ends_with("id.x"))
             && self.frame.attributes.has(&format!("amdgpu-no-{}", asked.replace('.', "-")))
         {
             self.code.promise(Imm(0), format!("`llvm.{name}` is called by a function that promises not to"));

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::calls::Site;
+use super::effects::Liberties;
 use super::floats::{FUSES, FloatFlags, float_opcode};
 use super::integers::integer_opcode;
 use super::reader::Reader;
@@ -81,6 +82,9 @@ impl<'m> Reader<'m> {
                 let arguments = self.shown_arguments(site);
                 self.event(site, &arguments, None)?;
                 if name != "debugtrap" {
+                    if !self.scopes[self.frame.scope].liberties.has(Liberties::NEVER_RETURN) {
+                        self.code.promise(Operand::Imm(0), "a function that is `willreturn` traps");
+                    }
                     self.depart();
                 }
             }

@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use super::attributes::Attributes;
 use super::calls::Site;
 use super::code::{Code, Place};
-use super::effects::{Access, Liberties};
+use super::effects::{Access, Effects, Liberties};
 use super::instructions::Made;
 use super::lex::{Cursor, Token};
 use super::memory::NARROW_BYTES;
@@ -190,11 +190,15 @@ impl<'m> Reader<'m> {
 
     /// A call to `malloc`, `free` or one of their kin, if `site` is one.
     pub fn heap_call(&mut self, site: &Site<'m>) -> Read<Option<Parts>> {
-        if !self.role.owns_memory() || site.attributes.has("nobuiltin") && !site.attributes.has("builtin") {
+        let is_builtin = !site.attributes.has("nobuiltin") || site.attributes.has("builtin");
+        if !self.role.owns_memory() || !is_builtin || !Effects::of(&site.attributes).writes() {
             return Ok(None);
         }
         let code = self.code;
-        let number = |(value, of): (Operand, Scalar)| code.resize(value, of.width, 64);
+        let number = |(value, of): (Operand, Scalar)| {
+            code.promise(code.op(Eq, of.width, [value, value]), "the size of an allocation is poison or undefined");
+            code.resize(value, of.width, 64)
+        };
         let gives_pointer = matches!(site.result[..], [of] if of == Scalar::pointer(64, 0));
         Ok(Some(match (site.callee.text, site.args.len(), site.scalar(0), site.scalar(1)) {
             ("malloc" | "_Znwm" | "_Znam", 1, Some(size), _) if gives_pointer => {

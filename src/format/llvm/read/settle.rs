@@ -13,7 +13,7 @@ use super::reader::Reader;
 use super::types::Scalar;
 use super::values::Parts;
 use super::{Read, Role};
-use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Purpose, Reg, Space, limits};
+use crate::kernel::{BufferId, Exposure, Opcode::*, Operand, Operand::Imm, Purpose, Reg, Space, limits};
 use crate::lift::Build;
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,10 @@ pub enum Act {
     Exists {
         bytes: Operand,
     },
-    LoadsPointer,
+    LoadsPointer {
+        value: Operand,
+        width: u8,
+    },
     IsCopiedTo {
         from: Operand,
     },
@@ -297,19 +300,43 @@ impl<'m> Reader<'m> {
             copied_to.extend(self.objects_at(origins, deed.pointer).0);
         }
         copied_to.sort_unstable();
-        for deed in deeds.iter().filter(|deed| matches!(deed.act, Act::LoadsPointer)) {
+        for deed in deeds {
+            let Act::LoadsPointer { value, width } = deed.act else { continue };
             let (objects, is_all) = self.objects_at(origins, deed.pointer);
             let is_filled_outside = |buffer: &BufferId| {
                 let space = self.convention.interface.buffers[*buffer].space;
                 space == Space::Input || copied_to.binary_search(buffer).is_ok() || self.is_exposed(*buffer)
             };
-            if !is_all || objects.iter().any(is_filled_outside) {
+            if is_all && !objects.iter().any(is_filled_outside) {
+                continue;
+            }
+            if !std::mem::replace(&mut self.aliasing.has_pointee, true) {
                 let mut buffer = open_buffer("pointee");
                 buffer.placement.purpose = Purpose::Pointee;
-                self.aliasing.has_pointee = true;
-                return self.convention.add_buffer(buffer, at).map(drop);
+                self.convention.add_buffer(buffer, at)?;
             }
+            if self.role.is_source() && width == 64 {
+                self.code.insert(deed.place, || self.refuse_forged_pointer(deed, value));
+            }
+            self.spend(std::mem::take(&mut origins.work) + self.convention.interface.buffers.len(), at)?;
         }
         Ok(())
+    }
+
+    /// Skips an input whose memory happens to hold the address of a buffer that no caller could point to.
+    fn refuse_forged_pointer(&self, deed: &Deed, value: Operand) {
+        let (code, buffers) = (self.code, &self.convention.interface.buffers);
+        // Both sets have a bit for each buffer's number. Those that are added later are the output's, or a ledger.
+        let (mut inputs, mut secret) = (0u64, u64::MAX.unbounded_shl(buffers.len() as u32 + 1) << 1 >> 1);
+        for (number, (id, buffer)) in (1..63).zip(buffers.iter_enumerated()) {
+            inputs |= u64::from(buffer.space == Space::Input) << number;
+            let is_noalias = buffer.placement.exposure == Exposure::Hidden && self.convention.is_argument(id);
+            secret |= u64::from(is_noalias || self.convention.is_bookkeeping(id)) << number;
+        }
+        let is_in = |set: u64, pointer, width| {
+            code.op(Mov, 1, [code.wide(Shr, Imm(set), code.wide(Minu, code.buffer_number(pointer, width), 63))])
+        };
+        let is_forged = code.select(1, is_in(inputs, deed.pointer, deed.of.width), is_in(secret, value, 64), Imm(0));
+        code.limit(code.not(is_forged), "memory holds a pointer that no caller could have");
     }
 }
