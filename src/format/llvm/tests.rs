@@ -126,7 +126,8 @@ fn phis_of_one_block_are_read_together() {
 fn instructions_may_share_a_line() {
     let text = "define i32 @f() { %p = alloca i32 store i32 1, ptr %p store i32 2, ptr %p br label %b b: %r = load i32, ptr %p ret i32 %r }";
     assert_eq!(result(text), "2");
-    let unnamed = "@a = constant i32 3 @b = constant i32 4 define i32 @f(i32) { load i32, ptr @b add i32 %2, %0 ret i32 %3 }";
+    let unnamed =
+        "@a = constant i32 3 @b = constant i32 4 define i32 @f(i32) { load i32, ptr @b add i32 %2, %0 ret i32 %3 }";
     assert_eq!(result(unnamed), "4");
 }
 
@@ -149,7 +150,9 @@ fn what_is_known_statically_costs_nothing_at_run_time() {
 fn a_translation_has_only_pure_operations_and_plain_buffers() {
     let kernel = Module::parse(SAMPLE).unwrap().source("f", Use::Translate).unwrap().kernel;
     assert!(kernel.ops().all(|op| !matches!(op.kind, OpKind::Compute { opcode, .. } if !opcode.is_pure())));
-    assert!(kernel.interface.buffers.iter().all(|buffer| buffer.placement.skew == 0 && buffer.placement.sparse.is_none()));
+    assert!(
+        kernel.interface.buffers.iter().all(|buffer| buffer.placement.skew == 0 && buffer.placement.sparse.is_none())
+    );
 }
 
 #[test]
