@@ -135,7 +135,11 @@ impl<'a> Trial<'a> {
                 self.unknown.get_or_insert(*outcome);
             }
             // An undefined argument is a look past what matters most, and is not held against the output.
-            Ok(Judgement::Unknown(_)) if self.speculation(&baseline.input) == Some(Speculation::UndefArgument) => {}
+            Ok(Judgement::Unknown(_))
+                if matches!(
+                    self.speculation(&baseline.input),
+                    Some(Speculation::UndefArgument | Speculation::PoisonInMemory)
+                ) => {}
             Ok(Judgement::Unknown(why)) => self.give_up(why),
             // The author's own input has to be settled, whatever the others show.
             Ok(Judgement::Skipped(why)) if baseline.is_declared() && !baseline.input.ensures.is_empty() => {
@@ -163,6 +167,9 @@ impl<'a> Trial<'a> {
         let why = match failure.input().and_then(|input| self.speculation(input)) {
             Some(Speculation::UndefArgument) if !self.bench.settings.strict => {
                 "the results differ only if an argument is `undef`, which --strict makes a finding"
+            }
+            Some(Speculation::PoisonInMemory) if !self.bench.settings.strict => {
+                "the results differ only if memory holds poison, which --strict makes a finding"
             }
             Some(Speculation::State) => "the results differ if an internal global has another value than at the start",
             _ => return self.failure = Some(failure),

@@ -151,6 +151,9 @@ pub enum Opcode {
     /// Overwrites the open buffers and the objects in the ledger `c` as the key `a` says.
     #[doc(hidden)]
     ClobberKnown,
+    /// The address of the open buffer, or the object in the ledger `c`, that `a` picks. If there is none, `b`.
+    #[doc(hidden)]
+    Recall,
     /// Fills the object at `a` with poison.
     #[doc(hidden)]
     Release,
@@ -217,7 +220,7 @@ impl Opcode {
             Fconvert => (1, Float, OtherFloat, None),
             Spans => (2, Object, Bit, None),
             Identify | Release | MayFree | Abandon => (1, Object, Same, None),
-            Keep | Digest | DigestKnown | Clobber | ClobberKnown => (3, Object, Same, None),
+            Keep | Digest | DigestKnown | Clobber | ClobberKnown | Recall => (3, Object, Same, None),
         };
         Row { arity, class, gives, wide_operand }
     }

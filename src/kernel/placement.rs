@@ -24,6 +24,11 @@ pub struct Placement {
     /// Whether it is a private buffer that outlives the function, as memory from `malloc` does.
     pub is_heap: bool,
     pub exposure: Exposure,
+    /// The most alignment that the code asks of a guessed buffer, or 0 if that is not known. Some inputs give no more.
+    pub needed_align: u32,
+    /// Whether an input may make all of it poison, and whether this one does.
+    pub may_be_poison: bool,
+    pub is_poison: bool,
 }
 
 /// What a function that is only declared can do with a buffer without being handed a pointer to it.

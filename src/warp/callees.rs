@@ -17,7 +17,7 @@ use super::{Trapped, Value, Warp};
 use crate::kernel::{BufferId, Exposure, Opcode, Purpose, Space};
 
 /// What the address of any private buffer counts as.
-const SOME_OBJECT: u64 = 1 << 62;
+pub const SOME_OBJECT: u64 = 0x4c0c_a100_0000_0000;
 /// This many bytes cost as much as one operation.
 const BYTES_PER_OPERATION: usize = 32;
 
@@ -65,6 +65,13 @@ impl Warp {
             Opcode::Identify => return Ok(self.identify(a)),
             Opcode::Digest => return self.digest(a, b.bits, ledger, lane),
             Opcode::DigestKnown => return self.digest_known(a.bits, ledger, lane),
+            Opcode::Recall => {
+                let mut known = self.known_objects(ledger, Exposure::Open, lane);
+                known.retain(|&(buffer, _)| !self.is_dead(self.stored(buffer, lane)));
+                known.sort_unstable_by_key(|&(_, salt)| salt);
+                let chosen = (a.bits as usize).checked_rem(known.len()).map(|index| known[index].0);
+                return Ok(chosen.map_or(b, |buffer| Value::of(self.data.memory.address(buffer))));
+            }
             Opcode::Keep => {
                 if let Some(buffer) = self.object_at(a) {
                     self.keep(ledger, buffer, b.bits, lane);

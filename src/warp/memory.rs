@@ -59,9 +59,13 @@ impl Memory {
         let mut start = 0;
         for buffer in &interface.buffers {
             let (bytes, footprint) = (buffer.bytes(interface.lanes) as usize, buffer.footprint(interface) as usize);
-            if buffer.space.starts_undefined() {
+            if buffer.space.starts_undefined() || buffer.placement.is_poison {
                 memory.shadow.resize(memory.bytes.len(), 0);
-                memory.shadow[start..start + footprint].fill(0xff);
+                memory.shadow[start..start + footprint].fill(if buffer.placement.is_poison {
+                    POISON | 0xff
+                } else {
+                    0xff
+                });
             } else {
                 for (bytes, word) in memory.bytes[start..start + bytes].chunks_mut(4).zip(&buffer.initial) {
                     bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);

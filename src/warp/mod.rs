@@ -25,7 +25,7 @@ mod tests;
 mod value;
 
 pub(crate) use budget::Budget;
-pub(crate) use callees::digested;
+pub(crate) use callees::{SOME_OBJECT, digested};
 pub(crate) use concrete::{Data, Warp};
 pub use domain::{Domain, Trap, Trapped};
 pub(crate) use ending::{Ending, Repeats};

@@ -2,7 +2,7 @@
 
 use super::input::number;
 use crate::kernel::{BufferId, Calls, Observed, Returned};
-use crate::warp::{Memory, Value};
+use crate::warp::{Memory, SOME_OBJECT, Value};
 
 /// A sentence, and labels for the output's line and the source's.
 type Words = (String, [String; 2]);
@@ -63,6 +63,10 @@ fn call(calls: &Calls, index: usize, memories: [&Memory; 2]) -> Words {
             let value = slot_value(memory, calls.buffer, start + 1 + position, 8);
             match value.defined() {
                 Some(bits) if memory.split(bits).is_some() => format!("&{}", memory.describe(bits)),
+                Some(bits) if (SOME_OBJECT..SOME_OBJECT + (1 << 20)).contains(&bits) => match bits - SOME_OBJECT {
+                    0 => "&local".into(),
+                    offset => format!("&local + {offset}"),
+                },
                 _ => value.to_string(),
             }
         };

@@ -53,7 +53,8 @@ fn argument(input: &Interface, argument: &Argument, flag: Option<&Argument>) -> 
         (_, ArgValue::Pointer(_)) => return None,
         (ArgKind::Pointer { .. }, &ArgValue::Uniform(address)) => match Memory::new(input).split(address) {
             Some((buffer, offset)) => format!("{} + {offset} bytes", input.buffers[buffer].name),
-            None => "null".into(),
+            None if address == 0 => "null".into(),
+            None => format!("{address:#x}"),
         },
         _ => shown(0),
     };
@@ -90,7 +91,11 @@ pub fn describe_input(input: &Interface) -> String {
         if buffer.is_guessed() && buffer.placement.skew != 0 {
             parts.push(format!("{} is aligned only to {}", buffer.name, 1 << buffer.placement.skew.trailing_zeros()));
         }
-        parts.extend(contents(buffer));
+        if buffer.placement.is_poison {
+            parts.push(format!("{} holds poison", buffer.name));
+        } else {
+            parts.extend(contents(buffer));
+        }
     }
     parts.join(", ")
 }

@@ -31,6 +31,16 @@ fn address(input: &Interface, buffer: BufferId) -> u64 {
     pointer_to(buffer) + u64::from(input.buffers[buffer].placement.skew)
 }
 
+/// Gives each buffer just the alignment that the code asks of it. Says whether that is known of any.
+pub fn align_tightly(input: &mut Interface) -> bool {
+    let mut is_changed = false;
+    for buffer in input.buffers.iter_mut().filter(|buffer| buffer.placement.needed_align != 0) {
+        buffer.placement.skew = buffer.placement.needed_align;
+        is_changed = true;
+    }
+    is_changed
+}
+
 impl Guesser<'_> {
     fn on(&self, lanes: u32) -> Interface {
         Interface { lanes, ..self.declared.clone() }
@@ -172,6 +182,7 @@ impl Guesser<'_> {
             if buffer.placement.purpose == Purpose::State && buffer.space == Space::Input {
                 ways.push(Unusual::LaterCall(id));
             }
+            ways.extend(buffer.placement.may_be_poison.then_some(Unusual::Poisoned(id)));
         }
         if ways.is_empty() {
             return;
@@ -184,7 +195,11 @@ impl Guesser<'_> {
             Unusual::Misaligned(buffer) => {
                 input.buffers[buffer].placement.skew = 1 << pick(rng, &[0, 1, 2, 3, 4, 5, 6, 8])
             }
-            Unusual::Null(pointer) => input.arguments[pointer].value = ArgValue::Uniform(0),
+            // The last address is in no object either, and a step up from it wraps.
+            Unusual::Null(pointer) => {
+                input.arguments[pointer].value = ArgValue::Uniform(pick(rng, &[0, 0, 0, u64::MAX]))
+            }
+            Unusual::Poisoned(buffer) => input.buffers[buffer].placement.is_poison = true,
             Unusual::Alias(pointer) => {
                 let (buffer, offset) = (pick(rng, &self.aliased_buffers()), pick(rng, &[0, 0, 0, 0, 1, 2, 4, 8, 16]));
                 input.arguments[pointer].value = match offset {
@@ -221,6 +236,7 @@ enum Unusual {
     Null(ArgId),
     Alias(ArgId),
     LaterCall(BufferId),
+    Poisoned(BufferId),
 }
 
 /// Most pointers lead to one of a few places after `start`, and some to one of `others`. The null ones end lists.

@@ -15,7 +15,7 @@ use rand::RngExt;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use growth::grow;
-use guesses::{Guesser, PLAIN};
+use guesses::{Guesser, PLAIN, align_tightly};
 pub use lanes::spare_failing_lanes;
 pub use sampler::has_inputs;
 use sampler::{Sampler, constants_of, float_widths};
@@ -54,6 +54,8 @@ pub struct Input {
 pub enum Speculation {
     /// LLVM allows it, but is on its way to dropping `undef`, and many passes take no care of it.
     UndefArgument,
+    /// LLVM allows it too, but copies small objects as integers, which spreads it.
+    PoisonInMemory,
     /// A global of the module's own holds another value than at the start.
     State,
 }
@@ -67,6 +69,9 @@ impl Speculation {
         };
         if input.arguments.iter().any(|argument| argument.kind == ArgKind::Definedness && is_undef(&argument.value)) {
             return Some(Speculation::UndefArgument);
+        }
+        if input.buffers.iter().any(|buffer| buffer.placement.is_poison) {
+            return Some(Speculation::PoisonInMemory);
         }
         for (buffer, first) in input.buffers.iter().zip(&declared.buffers) {
             if buffer.placement.purpose == Purpose::State && !growth::has_first_values(buffer, first) {
@@ -114,7 +119,7 @@ pub fn fingerprint(input: &Interface) -> u64 {
         argument.value.hash(&mut hasher);
     }
     for buffer in input.buffers.iter().filter(|buffer| buffer.space == Space::Input) {
-        (&buffer.initial, buffer.placement.skew).hash(&mut hasher);
+        (&buffer.initial, buffer.placement.skew, buffer.placement.is_poison).hash(&mut hasher);
     }
     hasher.finish()
 }
@@ -190,7 +195,9 @@ impl<'a> Inputs<'a> {
                 guesser.make_unusual(&mut input, rng);
             }
         }
-        self.classified(input, is_unusual)
+        // An output that asks for more alignment than its source shows at once where no buffer has any to spare.
+        let is_tight = has_unusual && number % 8 == 2 && align_tightly(&mut input);
+        self.classified(input, is_unusual || is_tight)
     }
 
     fn classified(&self, values: Interface, is_unusual: bool) -> Input {

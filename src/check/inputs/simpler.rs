@@ -37,6 +37,7 @@ pub fn simpler_inputs(
     for (id, buffer) in input.buffers.iter_enumerated().filter(|(_, buffer)| buffer.space == Space::Input) {
         let first = &declared.buffers[id];
         steps.push(Box::new(move |input| input.buffers[id].placement.skew = first.placement.skew));
+        steps.push(Box::new(move |input| input.buffers[id].placement.is_poison = false));
         // Zeros are no simpler than what a module starts its own global with.
         if buffer.placement.purpose == Purpose::State {
             steps.push(Box::new(move |input| input.buffers[id].clone_from(first)));

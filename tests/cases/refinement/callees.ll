@@ -136,6 +136,14 @@ define i1 @returned_argument(ptr noundef %p) {
   ret i1 %c
 }
 
+; Or anything else that the callee knows of.
+; CASE 1: warpcheck validate $S $A --kernel returned_global
+define i1 @returned_global() {
+  %q = call ptr @find(ptr null)
+  %c = icmp eq ptr @g, %q
+  ret i1 %c
+}
+
 ; A function that only reads depends on what it reads.
 ; CASE 1: warpcheck validate $S $A --kernel stale_result
 define i32 @stale_result(ptr %p) {
@@ -273,6 +281,12 @@ define void @merged_strings() {
 define i1 @returned_argument(ptr noundef %p) {
   %q = call ptr @find(ptr %p)
   %c = icmp eq ptr %p, %q
+  ret i1 false
+}
+
+define i1 @returned_global() {
+  %q = call ptr @find(ptr null)
+  %c = icmp eq ptr @g, %q
   ret i1 false
 }
 

@@ -113,6 +113,13 @@ define float @new_freedom(float %x) {
   ret float %r
 }
 
+; Nor what other threads see once an ordering is gone.
+; CASE 3 /`release`/: warpcheck validate $S $A --kernel lost_release
+define void @lost_release(ptr %p) {
+  store atomic i32 1, ptr %p release, align 4
+  ret void
+}
+
 ; The loop need not end.
 ; CASE 3 /loops end/: warpcheck validate $S $A --kernel new_progress
 define void @new_progress(i32 noundef %x) {
@@ -208,6 +215,11 @@ define void @new_noalias(ptr noalias %p) {
 define float @new_freedom(float %x) {
   %r = fadd reassoc float %x, %x
   ret float %r
+}
+
+define void @lost_release(ptr %p) {
+  store atomic i32 1, ptr %p monotonic, align 4
+  ret void
 }
 
 define void @new_progress(i32 noundef %x) mustprogress {

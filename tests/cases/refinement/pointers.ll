@@ -145,6 +145,21 @@ define ptr @round_trip(ptr noundef %p) {
   ret ptr %p
 }
 
+; What is loaded may be poison, which `select` stops and `and` does not.
+; CASE 3 /memory holds poison/: warpcheck validate $S $A --kernel poison_loaded
+define i1 @poison_loaded(ptr %p, i1 noundef %c) {
+  %v = load i1, ptr %p
+  %r = select i1 %c, i1 %v, i1 false
+  ret i1 %r
+}
+
+; A pointer may be the last address.
+; CASE 1 /poison/: warpcheck validate $S $A --kernel wraps
+define ptr @wraps(ptr noundef %p) {
+  %q = getelementptr i8, ptr %p, i64 1
+  ret ptr %q
+}
+
 ; The store of a struct leaves its padding undefined.
 ; CASE 0: warpcheck validate $S $A --kernel padding
 define void @padding(ptr %p) {
@@ -265,6 +280,17 @@ define i1 @invalid_null(ptr noundef %p) {
 define ptr @round_trip(ptr noundef %p) {
   %i = ptrtoint ptr %p to i64
   %q = inttoptr i64 %i to ptr
+  ret ptr %q
+}
+
+define i1 @poison_loaded(ptr %p, i1 noundef %c) {
+  %v = load i1, ptr %p
+  %r = and i1 %c, %v
+  ret i1 %r
+}
+
+define ptr @wraps(ptr noundef %p) {
+  %q = getelementptr nuw i8, ptr %p, i64 1
   ret ptr %q
 }
 

@@ -73,6 +73,7 @@ impl<'m> Reader<'m> {
         }
         let is_aligned = self.is_aligned(pointer, align);
         if is_aligned != Imm(1) {
+            self.note(pointer, of, Act::IsAligned(align));
             code.promise(is_aligned, format!("an access is not aligned to {align} bytes"));
         }
         let has_provenance = self.keeps_provenance(pointer, of);
@@ -108,7 +109,7 @@ impl<'m> Reader<'m> {
         let (target, trailer) = (self.read_target(cursor)?, self.module.trailer(cursor)?);
         let (code, scalars, stored) = (self.code, of.scalars(at)?, Stored::of(&of, at)?);
         self.knows_lanes |= flags.has("atomic");
-        self.note_ordering(&trailer);
+        self.note_ordering(&trailer, Some(target.pointer));
         let is_atomic = flags.has("atomic") && !trailer.has("unordered") && !self.is_own_memory(target.pointer);
         let is_ordered = is_atomic || flags.has("volatile");
         let is_only_atomic = is_atomic && !flags.has("volatile") && self.role.is_paired();
@@ -206,7 +207,7 @@ impl<'m> Reader<'m> {
             (new, (smallvec![of, Scalar::integer(1)], smallvec![old, code.op(Eq, of.width, [old, first])]))
         };
         let (trailer, bytes) = (self.module.trailer(cursor)?, u64::from(of.width / 8));
-        self.note_ordering(&trailer);
+        self.note_ordering(&trailer, Some(target.pointer));
         self.accessed(target, Imm(bytes), trailer.align().unwrap_or(bytes), Access::ALL);
         self.note_aliasing(&trailer, target, Imm(bytes), Access::ALL);
         self.stored_value(new, of, target);

@@ -29,8 +29,8 @@ pub struct Aliasing<'m> {
     has_scopes: bool,
     /// Whether some memory is promised never to change.
     has_invariants: bool,
-    /// Whether pointers are loaded from memory.
-    pub has_pointee: bool,
+    /// Whether pointers are loaded from memory, or come from declared functions.
+    pub has_foreign_pointers: bool,
     has_writes: bool,
     scoped: Vec<Scoped<'m>>,
 }
@@ -115,7 +115,7 @@ impl<'m> Reader<'m> {
     }
 
     pub fn settle_aliasing(&mut self) {
-        let Aliasing { has_fields, has_scopes, has_invariants, has_pointee, has_writes, .. } = self.aliasing;
+        let Aliasing { has_fields, has_scopes, has_invariants, has_foreign_pointers, has_writes, .. } = self.aliasing;
         let has_types = has_fields || self.aliasing.tags.len() > 1;
         if has_types {
             self.claim("tells accesses apart by their types");
@@ -128,8 +128,10 @@ impl<'m> Reader<'m> {
                 *may_alias = false;
             }
         }
-        if has_pointee && has_writes {
-            self.excuse("pointers in memory may alias on that input in a way that the source's metadata rules out");
+        if has_foreign_pointers && has_writes {
+            self.excuse(
+                "pointers from elsewhere may alias on that input in a way that the source's metadata rules out",
+            );
         }
     }
 

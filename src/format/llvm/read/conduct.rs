@@ -248,7 +248,7 @@ impl<'m> Reader<'m> {
     }
 
     /// The operand that names this side's ledger.
-    fn ledger(&mut self, at: &Token) -> Read<Operand> {
+    pub fn ledger(&mut self, at: &Token) -> Read<Operand> {
         let buffer = match self.declared.ledger {
             Some(buffer) => buffer,
             None => self.convention.add_buffer(Buffer::new("ledger", Space::Private, Size::Bytes(0)), at)?,

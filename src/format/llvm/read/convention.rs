@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::attributes::{Attributes, Signature};
 use super::conduct::Record;
 use super::lex::{Token, readable};
+use super::orderings::Orderings;
 use super::reader::Reader;
 use super::types::{Class, Scalar, Scalars};
 use super::values::Parts;
@@ -50,6 +51,8 @@ pub struct Convention {
     pub(super) allocations: (usize, Option<ArgId>),
     /// Whether declared functions may free memory. They do not where the source relies on some being there for good.
     pub(super) callees_free: bool,
+    /// The orderings that the source gives to accesses and fences.
+    pub(super) orderings: Orderings,
     pub(super) has_atomic_loads: bool,
     /// The buffers that both sides share, by what they stand for.
     pub(super) buffers: FxHashMap<String, BufferId>,
@@ -74,6 +77,7 @@ impl Convention {
             temporaries: None,
             allocations: (0, None),
             callees_free: false,
+            orderings: Orderings::default(),
             has_atomic_loads: false,
             buffers: FxHashMap::default(),
             arguments: FxHashMap::default(),
@@ -102,9 +106,11 @@ impl Convention {
         if self.allocations.0 == output.allocations.0 { None } else { output.allocations.1 }
     }
 
-    /// Whether a pointer argument leads to `buffer`.
-    pub(super) fn is_argument(&self, buffer: BufferId) -> bool {
-        self.interface.arguments.iter().any(|argument| argument.value == ArgValue::Pointer(buffer))
+    /// The buffer of each pointer argument, in order.
+    pub(super) fn argument_buffers(&self) -> Vec<BufferId> {
+        let buffer =
+            |argument: &Argument| if let ArgValue::Pointer(buffer) = argument.value { Some(buffer) } else { None };
+        self.interface.arguments.iter().filter_map(buffer).collect()
     }
 
     /// Whether `buffer` stands for the result or the calls, and so for no memory at all.
@@ -226,6 +232,7 @@ impl<'m> Reader<'m> {
         convention.is_kernel = signature.prefix.has_any(&["amdgpu_kernel", "ptx_kernel", "spir_kernel"])
             || self.module.annotated_kernels.contains(&*convention.interface.name);
         let most_lanes = most_threads(&signature.attributes).unwrap_or(wave).clamp(1, wave);
+        self.frame.is_null_valid = signature.attributes.has("null_pointer_is_valid");
         convention.wave = wave;
         convention.interface.lanes = if has_wave { most_lanes } else { most_lanes.min(32) };
         convention.interface.launch = Launch { most_lanes, groups: Launch::GUESSED_GROUPS, ..Launch::default() };
@@ -275,7 +282,8 @@ impl<'m> Reader<'m> {
                 buffer.placement.is_read_only = is_constant || (is_noalias && attributes.has("readonly"));
                 // A GPU's other address spaces are memories of their own.
                 let may_alias = !is_noalias && (of.space <= 1 || !self.module.is_gpu());
-                let is_nonnull = has_memory || (attributes.has("nonnull") && attributes.has("noundef"));
+                let is_nonnull =
+                    (has_memory && !self.is_null_valid(of)) || (attributes.has("nonnull") && attributes.has("noundef"));
                 argument.kind = ArgKind::Pointer { may_alias, may_be_null: self.role.is_source() && !is_nonnull };
                 (argument.width, argument.value) = (64, ArgValue::Pointer(self.convention.add_buffer(buffer, at)?));
             }

@@ -294,7 +294,8 @@ impl<'m> Reader<'m> {
         Ok(code.poison_if(result, of.width, code.word(Eq, self.seed(), POISONOUS_SEED)))
     }
 
-    /// By the two low bits of `answer`: a place in a guessed buffer, null, an argument, or a misaligned place.
+    /// By the two low bits of `answer`: a place in a guessed buffer, null, something that the callee knows of, or a
+    /// misaligned place.
     fn pointer_from(&mut self, answer: Operand, of: Scalar, site: &Site, model: Model) -> Read<Operand> {
         let (code, at) = (self.code, site.callee);
         let mut offset = code.word(Add, code.word(And, answer, 0x3c), code.word(Shl, Operand::Lane, 10));
@@ -313,12 +314,20 @@ impl<'m> Reader<'m> {
         if !self.role.is_paired() {
             return Ok(code.op(And, of.width, [own, Imm(!0x3f)]));
         }
-        let argument = match model.may_return.and_then(|position| site.scalars().nth(position)) {
-            Some((argument, ..)) if !model.gives_new_object => argument,
-            _ => own,
-        };
+        self.aliasing.has_foreign_pointers = true;
+        let mut known = own;
+        if !model.gives_new_object {
+            // What a function that writes nothing returns may not depend on what was kept in the meantime.
+            if of == Scalar::pointer(64, 0) {
+                let ledger = if model.writes { self.ledger(at)? } else { Imm(0) };
+                known = code.op(Recall, 64, [code.word(Shr, answer, 3), own, ledger]);
+            }
+            if let Some((argument, ..)) = model.may_return.and_then(|position| site.scalars().nth(position)) {
+                known = code.select(of.width, code.word(And, answer, 4), known, argument);
+            }
+        }
         let is_odd = code.word(And, answer, 1);
-        let unusual = code.select(of.width, is_odd, code.op(Add, of.width, [own, Imm(1)]), argument);
+        let unusual = code.select(of.width, is_odd, code.op(Add, of.width, [own, Imm(1)]), known);
         Ok(code.select(of.width, code.word(And, answer, 2), unusual, code.select(of.width, is_odd, Imm(0), own)))
     }
 }

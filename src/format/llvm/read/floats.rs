@@ -62,10 +62,10 @@ impl FloatFlags {
     /// What it allows besides poison, as phrases for [`Reader::claim`]. A wide freedom takes in the narrower ones.
     fn liberties(self) -> impl Iterator<Item = &'static str> {
         let all = [
+            (self.reorders, "lets floating-point operations be reordered"),
             (self.ignores_zero_sign, "ignores the sign of a zero"),
             (self.contracts || self.reorders, FUSES),
             (self.approximates || self.reorders, "allows approximate floating-point results"),
-            (self.reorders, "lets floating-point operations be reordered"),
         ];
         all.into_iter().filter(|(is_allowed, _)| *is_allowed).map(|(_, phrase)| phrase)
     }

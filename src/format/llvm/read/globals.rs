@@ -16,7 +16,7 @@ use super::mentions::globals_in;
 use super::module::Module;
 use super::objects::{Object, Storage};
 use super::reader::Reader;
-use super::types::Type;
+use super::types::{Scalar, Shape, Type};
 use super::{Read, Role, Use, unsupported};
 use crate::kernel::{Buffer, BufferId, Exposure, Purpose, Size, Space, limits};
 
@@ -197,7 +197,11 @@ impl<'m> Reader<'m> {
 
     fn add_global(&mut self, global: Global<'m>, at: &Token) -> Read<BufferId> {
         self.spend(global.text.len(), at)?;
-        let name = format!("@{}", readable(global.name.text));
+        let mut name = format!("@{}", readable(global.name.text));
+        // A pass makes an `i1` of an internal global that only ever has two values. That is another global.
+        if global.is_internal() && matches!(global.of.shape, Shape::Scalar(Scalar { width: 1, .. })) {
+            name += ".i1";
+        }
         let (mut buffer, is_unfilled) = self.buffer_for(&global, &name, at)?;
         let is_output = matches!(self.role, Role::After(_));
         let is_own_value = global.is_internal()

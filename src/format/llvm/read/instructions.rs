@@ -60,7 +60,7 @@ impl<'m> Reader<'m> {
             "tail" | "musttail" | "notail" | "call" => self.call(opcode, cursor),
             "fence" => {
                 let ordering = self.module.trailer(cursor)?;
-                self.note_ordering(&ordering);
+                self.note_ordering(&ordering, None);
                 Ok(Made::default())
             }
             word if UNSUPPORTED_INSTRUCTIONS.contains(&word) => Err(unsupported(opcode, format!("`{word}`"))),

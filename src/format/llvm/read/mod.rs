@@ -37,6 +37,7 @@ mod memory;
 mod mentions;
 mod module;
 mod objects;
+mod orderings;
 mod origins;
 mod pointers;
 mod promises;

@@ -120,7 +120,7 @@ impl<'m> Reader<'m> {
         self.module.is_gpu() && matches!(space, 4 | 6 | 101)
     }
 
-    fn is_null_valid(&self, of: Scalar) -> bool {
+    pub fn is_null_valid(&self, of: Scalar) -> bool {
         of.space != 0 || self.frame.is_null_valid
     }
 
@@ -245,7 +245,8 @@ impl<'m> Reader<'m> {
         let reach = (1 << (offset_bits(width) - 1)) / stride;
         let is_too_far = || op(Ltu, Imm(2 * reach), op(Add, index, Imm(reach)));
         let mut poison = Imm(0);
-        if flags.has("inbounds") && self.role.is_translated() {
+        if flags.has("inbounds") && matches!(self.role, Role::Alone(Use::Translate | Use::Run)) {
+            // With nothing to compare, an overrun is better told by the access that makes it.
             let from_null = if before.object().is_some() { Imm(0) } else { op(Eq, pointer, Imm(0)) };
             poison = code.either(is_too_far(), code.both(from_null, op(Ne, index, Imm(0))));
         } else if flags.has("inbounds") {

@@ -118,6 +118,7 @@ impl<'m> Reader<'m> {
                 }
                 value = code.poison_if(value, width, broken);
                 if broken != Imm(0) {
+                    self.note(value, of, Act::IsAligned(promises.align));
                     known.align = known.align.max(promises.align);
                     self.learn(value, known);
                 }
@@ -194,6 +195,9 @@ impl<'m> Reader<'m> {
             }
             ("align", &[(pointer, of), align, ref rest @ ..]) if rest.len() <= 1 => {
                 let (align, offset) = (number(align), rest.first().map_or(Imm(0), |&offset| number(offset)));
+                if let Imm(align) = align {
+                    self.note(pointer, of, Act::IsAligned(align));
+                }
                 let address = code.op(Sub, of.width, [pointer, offset]);
                 // Only null is aligned to a number that is no power of two.
                 let is_power = code.wide(Eq, code.op(Popcount, 64, [align]), 1);

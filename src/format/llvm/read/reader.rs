@@ -11,6 +11,7 @@ use super::globals::Globals;
 use super::lex::Token;
 use super::module::{Entry, Module};
 use super::objects::Object;
+use super::orderings::Orderings;
 use super::pointers::Pointers;
 use super::scopes::Scope;
 use super::settle::{Deed, Exit};
@@ -49,6 +50,7 @@ pub struct Reader<'m> {
     /// Whether it uses atomics, or asks for anything of the launch or the warp.
     pub knows_lanes: bool,
     pub must_progress: bool,
+    pub orderings: Orderings,
     excuse: Option<String>,
     unchecked: Option<String>,
     work: usize,
@@ -113,6 +115,7 @@ impl<'m> Reader<'m> {
             nesting: 0,
             knows_lanes: false,
             must_progress: false,
+            orderings: Orderings::default(),
             excuse: None,
             unchecked: None,
             work: 0,

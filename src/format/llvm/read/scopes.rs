@@ -3,7 +3,6 @@
 use super::attributes::Attributes;
 use super::effects::{Access, Captures, Effects, Liberties};
 use super::function::Call;
-use super::lex::Token;
 use super::origins::{Origins, Root};
 use super::reader::Reader;
 use super::settle::{Act, Deed, Exit};
@@ -35,6 +34,7 @@ pub struct Scope<'m> {
 pub struct Lent {
     pub pointer: Operand,
     of: Scalar,
+    pub align: u64,
     access: Access,
     captures: Captures,
     /// Whether LLVM takes it to be constant, so that reading it is no effect.
@@ -128,8 +128,16 @@ impl<'m> Reader<'m> {
             probes.extend(probed_offsets(attributes).into_iter().map(|offset| (offset, code.copy_of(Imm(0), 1))));
         }
         let is_constant = self.is_constant_space(of.space) || (attributes.has("noalias") && !access.writes);
-        let lent =
-            Lent { pointer, of, access, captures: Captures::of(attributes), is_constant, has_escaped: false, probes };
+        let lent = Lent {
+            pointer,
+            of,
+            align: attributes.align().unwrap_or(1),
+            access,
+            captures: Captures::of(attributes),
+            is_constant,
+            has_escaped: false,
+            probes,
+        };
         self.scopes[self.frame.scope].pointers.push(lent);
     }
 
@@ -362,19 +370,5 @@ impl<'m> Reader<'m> {
         let flags = self.scopes[scope].pointers.iter().flat_map(|lent| &lent.probes);
         let all = flags.fold(Imm(1), |all, &(_, is_written)| code.op(And, 1, [all, is_written.into()]));
         code.promise(all, "a function returns without writing all the memory that `initializes` names");
-    }
-
-    /// Notes an operation that orders memory between threads.
-    pub fn note_synchronization(&mut self) {
-        if !self.scopes[self.frame.scope].liberties.has(Liberties::SYNCHRONIZE) {
-            self.claim("is `nosync`, but synchronizes");
-        }
-    }
-
-    pub fn note_ordering(&mut self, trailer: &Attributes) {
-        let is_local = trailer.arguments("syncscope").flatten().any(|token: &Token| token.text == "singlethread");
-        if trailer.has_any(&["acquire", "release", "acq_rel", "seq_cst"]) && !is_local {
-            self.note_synchronization();
-        }
     }
 }

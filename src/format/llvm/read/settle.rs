@@ -38,6 +38,8 @@ pub enum Act {
         into: Operand,
     },
     IsReturned,
+    /// It is promised to be aligned.
+    IsAligned(u64),
     /// It becomes an integer.
     Exposes,
     /// It is observed as the value of this register.
@@ -104,7 +106,9 @@ impl<'m> Reader<'m> {
             self.spend(std::mem::take(&mut origins.work), at)?;
         }
         self.add_pointee(&mut origins, &deeds, at)?;
+        self.describe_inputs(&mut origins, &deeds);
         self.settle_aliasing();
+        self.settle_orderings();
         if !matches!(self.role, Role::After(_)) {
             self.convention.callees_free = !self.declared.memory_lasts;
         }
@@ -290,6 +294,47 @@ impl<'m> Reader<'m> {
         is_heap || self.declared.new_objects == Some(buffer)
     }
 
+    /// Tells the inputs what is worth trying on the buffers that the code is given.
+    fn describe_inputs(&mut self, origins: &mut Origins, deeds: &[Deed]) {
+        // Objects whose lives do not overlap may have one address, and no input gives them that.
+        let mut marked = Vec::new();
+        for deed in deeds.iter().filter(|deed| matches!(deed.act, Act::Exposes)) {
+            marked.extend(
+                self.known(deed.pointer).object().filter(|id| self.objects.get(id).is_some_and(|it| it.starts_dead)),
+            );
+        }
+        if marked.iter().any(|&buffer| buffer != marked[0]) {
+            self.leave_unchecked("it takes the addresses of stack objects that may share their place");
+        }
+        if !self.role.is_source() {
+            return;
+        }
+        let mut needed: Vec<u64> = vec![1; self.scopes[0].pointers.len()];
+        let mut of_unknown = 1;
+        for deed in deeds {
+            let Act::IsAligned(align) = deed.act else { continue };
+            for root in origins.roots(0, deed.pointer) {
+                match root {
+                    Root::Lent(index) => needed[index] = needed[index].max(align),
+                    Root::Unknown => of_unknown = of_unknown.max(align),
+                    Root::Object(_) => {}
+                }
+            }
+        }
+        for ((buffer, lent), align) in
+            self.convention.argument_buffers().into_iter().zip(&self.scopes[0].pointers).zip(needed)
+        {
+            let align = align.max(lent.align).max(if lent.has_escaped { of_unknown } else { 1 });
+            self.convention.interface.buffers[buffer].placement.needed_align = align.min(1 << 16) as u32;
+        }
+        let is_plain = self.role.is_paired() && !self.convention.is_kernel;
+        for buffer in &mut self.convention.interface.buffers {
+            let placement = &buffer.placement;
+            buffer.placement.may_be_poison =
+                is_plain && (placement.needed_align != 0 || placement.exposure == Exposure::Open);
+        }
+    }
+
     /// Adds a buffer for the pointers in memory to point to, if the function loads any that it did not store itself.
     fn add_pointee(&mut self, origins: &mut Origins, deeds: &[Deed], at: &Token) -> Read<()> {
         if matches!(self.role, Role::After(_) | Role::Written(_)) {
@@ -310,11 +355,9 @@ impl<'m> Reader<'m> {
             if is_all && !objects.iter().any(is_filled_outside) {
                 continue;
             }
-            if !std::mem::replace(&mut self.aliasing.has_pointee, true) {
-                let mut buffer = open_buffer("pointee");
-                buffer.placement.purpose = Purpose::Pointee;
-                self.convention.add_buffer(buffer, at)?;
-            }
+            self.aliasing.has_foreign_pointers = true;
+            let pointee = self.convention.shared_buffer("pointee", at, open_buffer)?;
+            self.convention.interface.buffers[pointee].placement.purpose = Purpose::Pointee;
             if self.role.is_source() && width == 64 {
                 self.code.insert(deed.place, || self.refuse_forged_pointer(deed, value));
             }
@@ -326,11 +369,12 @@ impl<'m> Reader<'m> {
     /// Skips an input whose memory happens to hold the address of a buffer that no caller could point to.
     fn refuse_forged_pointer(&self, deed: &Deed, value: Operand) {
         let (code, buffers) = (self.code, &self.convention.interface.buffers);
+        let arguments = self.convention.argument_buffers();
         // Both sets have a bit for each buffer's number. Those that are added later are the output's, or a ledger.
         let (mut inputs, mut secret) = (0u64, u64::MAX.unbounded_shl(buffers.len() as u32 + 1) << 1 >> 1);
         for (number, (id, buffer)) in (1..63).zip(buffers.iter_enumerated()) {
             inputs |= u64::from(buffer.space == Space::Input) << number;
-            let is_noalias = buffer.placement.exposure == Exposure::Hidden && self.convention.is_argument(id);
+            let is_noalias = buffer.placement.exposure == Exposure::Hidden && arguments.contains(&id);
             secret |= u64::from(is_noalias || self.convention.is_bookkeeping(id)) << number;
         }
         let is_in = |set: u64, pointer, width| {
