@@ -92,10 +92,10 @@ fn floats_differ_only_as_they_may() {
     };
     verdict_is(Verdict::Ok, f, &sum("fast", ['x', 'y', 'z']), &sum("fast", ['z', 'y', 'x']));
     verdict_is(Verdict::Mismatch, f, &sum("", ['x', 'y', 'z']), &sum("", ['z', 'y', 'x']));
-    verdict_is(Verdict::Unknown, f, &sum("fast", ['x', 'y', 'z']), &sum("fast", ['x', 'y', 'y']));
+    verdict_is(Verdict::Mismatch, f, &sum("fast", ['x', 'y', 'z']), &sum("fast", ['x', 'y', 'y']));
     let quotient = "%r = fdiv float 0.0, 0.0; ret float %r";
     verdict_is(Verdict::Ok, f, quotient, "ret float 0xFFF8100000000000");
-    verdict_is(Verdict::Unknown, f, quotient, "ret float 0x7FF0000000000000");
+    verdict_is(Verdict::Mismatch, f, quotient, "ret float 0x7FF0000000000000");
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn a_declared_function_sees_and_changes_globals() {
     let outcome = compare(f, &format!("{store}; {call}; {end}"), &format!("{call}; {end}"));
     assert_eq!(
         outcome.message,
-        "call 1 of lane 0 is to `@use(0)` with 0 in @g, where the right one is to `@use(0)` with 1 in @g"
+        "call 1 of lane 0, to `@use(0)`, can see other memory than it does in the source"
     );
     verdict_is(
         Verdict::Mismatch,
@@ -180,10 +180,10 @@ fn a_volatile_access_keeps_its_place_width_and_value() {
 }
 
 #[test]
-fn free_rounding_allows_a_small_difference_and_leaves_a_large_one_open() {
+fn free_rounding_allows_a_small_difference_but_no_large_one() {
     for (of, near) in [("float", "0x408F400020000000"), ("double", "0x408F400000000001")] {
         let (f, source) = (format!("{of} @f()"), format!("%r = fadd reassoc {of} 999.0, 1.0; ret {of} %r"));
-        for (result, verdict) in [(near, Verdict::Ok), ("1002.0", Verdict::Unknown), ("-1000.0", Verdict::Unknown)] {
+        for (result, verdict) in [(near, Verdict::Ok), ("1002.0", Verdict::Mismatch), ("-1000.0", Verdict::Mismatch)] {
             verdict_is(verdict, &f, &source, &format!("ret {of} {result}"));
         }
         verdict_is(Verdict::Mismatch, &f, &source.replace("reassoc", ""), &format!("ret {of} {near}"));

@@ -13,7 +13,7 @@
 use std::ops::Range;
 
 use super::memory::POISON;
-use super::{Trapped, Value, Warp};
+use super::{Domain, Frozen, Trapped, Value, Warp};
 use crate::kernel::{BufferId, Exposure, Opcode, Purpose, Space};
 
 /// What the address of any private buffer counts as.
@@ -110,7 +110,7 @@ impl Warp {
     }
 
     fn is_alone(&self) -> bool {
-        super::Domain::lanes(self).count() == 1
+        self.lanes().count() == 1
     }
 
     fn may_touch(&self, buffer: BufferId) -> bool {
@@ -260,7 +260,7 @@ impl Warp {
             if self.is_dead(bytes.clone()) {
                 // A compiler may let an object live longer, so any contents are right.
                 self.log.picked_a_value |= which != digested::HEAP;
-                sum.is_undefined |= which != digested::HEAP && self.schedule.frozen == super::Frozen::Open;
+                sum.is_undefined |= which != digested::HEAP && self.schedule.frozen == Frozen::Open;
                 continue;
             }
             self.add_bytes(bytes, salt, if counts { &mut sum } else { &mut searched })?;

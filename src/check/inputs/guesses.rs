@@ -142,7 +142,7 @@ impl Guesser<'_> {
         let arguments: Vec<ArgId> = input.arguments.indices().filter(|&id| is_value(&input.arguments[id])).collect();
         let buffers: Vec<BufferId> = input.buffers.indices().filter(|&id| is_filled(&input.buffers[id])).collect();
         for _ in 0..rng.random_range(1..=2) {
-            let style = pick(rng, &[Style::Constant, Style::Constant, Style::Wild]);
+            let style = pick(rng, &[Style::ExactConstant, Style::ExactConstant, Style::Constant, Style::Wild]);
             if !arguments.is_empty() && (buffers.is_empty() || rng.random()) {
                 let (id, other) = (pick(rng, &arguments), input.arguments[pick(rng, &arguments)].clone());
                 let argument = &mut input.arguments[id];

@@ -186,7 +186,9 @@ impl<'a> Inputs<'a> {
         };
         let mut input = match self.corpus.len() {
             known @ 1.. if number > 32 && number % 4 == 1 => {
-                guesser.changed(self.corpus[rng.random_range(0..known)].clone(), rng)
+                // The newest has got furthest.
+                let parent = if rng.random() { known - 1 } else { rng.random_range(0..known) };
+                guesser.changed(self.corpus[parent].clone(), rng)
             }
             _ => guesser.random(lanes, rng),
         };

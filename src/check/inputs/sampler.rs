@@ -43,6 +43,8 @@ pub enum Style {
     AroundZero,
     /// Each value in any of the styles above.
     Mixed,
+    /// One of the code's constants.
+    ExactConstant,
     /// A power of two or a neighbour, perhaps negated.
     Power,
     /// Each byte is 0 or 1, as booleans are in memory.
@@ -137,6 +139,7 @@ impl Sampler {
             Style::BelowFour => rng.random_range(0..4),
             Style::Small => rng.random_range(1..16),
             Style::Constant => pick(rng, &self.constants).wrapping_add_signed(rng.random_range(-1..=1)),
+            Style::ExactConstant => pick(rng, &self.constants),
             Style::Boundary => pick(rng, &[0, 1, 2, all, all - 1, all >> 1, (all >> 1) + 1]),
             Style::BelowEight => rng.random_range(0..8),
             Style::Any => rng.random(),

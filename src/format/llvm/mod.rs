@@ -18,12 +18,8 @@ pub fn is_module(text: &str) -> bool {
         return false;
     };
     // `target triple="…"` needs no spaces around its `=`.
-    let mut words = first.split_whitespace().map(|word| {
-        ["source_filename", "triple", "datalayout"]
-            .into_iter()
-            .find(|key| word.starts_with(&format!("{key}=")))
-            .unwrap_or(word)
-    });
+    let spaced = first.replacen("=\"", " = ", 1);
+    let mut words = spaced.split_whitespace();
     match (words.next().unwrap_or(""), words.next().unwrap_or("")) {
         (";" | "source_filename", _) | ("target", "triple" | "datalayout") | ("module", "asm") => true,
         ("define" | "declare" | "attributes", second) => !second.starts_with([':', '=']),

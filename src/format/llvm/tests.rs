@@ -44,7 +44,7 @@ define dso_local range(i32 0, 999) i32 @f() local_unnamed_addr #0 comdat !dbg !1
   unreachable
 }
 declare void @llvm.dbg.value(metadata, metadata, metadata)
-attributes #0 = { nounwind memory(argmem: read) "frame-pointer"="all" }
+attributes #0 = { nounwind memory(readwrite, argmem: read) "frame-pointer"="all" }
 !0 = !{i32 0, i32 8}
 !1 = distinct !DISubprogram(name: "f;", flags: DIFlagA | DIFlagB)
 !2 = !{}

@@ -12,7 +12,7 @@ use super::attributes::Attributes;
 use super::effects::Access;
 use super::lex::{Cursor, Kind};
 use super::reader::Reader;
-use crate::kernel::{ArgKind, Op, Opcode::*, Operand, Operand::Imm, Reg};
+use crate::kernel::{ArgKind, Op, Opcode::*, Operand, Operand::Imm, Reg, Space};
 use crate::lift::Build;
 
 pub const HAS_INVARIANTS: &str = "promises that some memory never changes";
@@ -67,7 +67,9 @@ impl<'m> Reader<'m> {
     }
 
     pub fn note_aliasing(&mut self, metadata: &Attributes<'m>, target: Target, bytes: Operand, access: Access) {
-        if self.is_own_memory(target.pointer) || matches!(self.role, Role::Written(_)) {
+        let object = self.known(target.pointer).object().map(|buffer| &self.convention.interface.buffers[buffer]);
+        let is_constant = object.is_some_and(|buffer| buffer.space == Space::Constant);
+        if is_constant || self.is_own_memory(target.pointer) || matches!(self.role, Role::Written(_)) {
             return;
         }
         self.aliasing.has_writes |= access.writes;

@@ -3,6 +3,7 @@
 
 use super::Role;
 use super::attributes::{Attributes, Signature};
+use super::effects::Liberties;
 use super::floats::denormal_modes;
 use super::library::is_library;
 use super::reader::Reader;
@@ -77,6 +78,10 @@ impl Reader<'_> {
             self.excuse("a `dead_on_return` argument lets a pass drop stores");
         }
         for word in attributes.words().filter(|word| !is_among(ON_PARAMETERS, word)) {
+            // Where the function as a whole frees nothing, that is checked.
+            if word == "nofree" && !self.scopes[self.frame.scope].liberties.has(Liberties::FREE) {
+                continue;
+            }
             // A pass may reorder the parameters of a function that only its own module calls.
             let place = if is_inlined { "a parameter of a callee".into() } else { format!("parameter {position}") };
             self.claim(format!("has `{word}` on {place}"));

@@ -4,6 +4,7 @@
 //! around the call. Both sides of a comparison run the source's conduct. An output whose conduct is narrower has made a
 //! promise that the callee need not keep. `warp::callees` has the operations that stand for the callee.
 
+use super::aliasing::HAS_INVARIANTS;
 use super::calls::Site;
 use super::code::Place;
 use super::declared::Model;
@@ -301,7 +302,7 @@ impl<'m> Reader<'m> {
         }
         // The seed is in the low byte, and above it are the argument's position and the call's turn.
         let key = code.word(Or, code.word(Shl, turn.into(), 20), seed);
-        let may_change_inputs = !self.convention.claims.contains(super::aliasing::HAS_INVARIANTS);
+        let may_change_inputs = !self.convention.claims.contains(HAS_INVARIANTS);
         if conduct.other.writes && has_known && may_change_inputs {
             code.op(ClobberKnown, 64, [key, Imm(0), ledger]);
             if conduct.liberties.has(Liberties::FREE) && self.convention.callees_free {

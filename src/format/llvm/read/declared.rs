@@ -301,8 +301,9 @@ impl<'m> Reader<'m> {
         let mut offset = code.word(Add, code.word(And, answer, 0x3c), code.word(Shl, Operand::Lane, 10));
         let buffer = if model.gives_new_object {
             self.excuse(format!("a pass may drop stores to what `@{}` allocates", at.text));
-            offset =
-                code.word(Add, offset, code.word(Shl, self.slots_used().into(), 16 - 4 * u64::from(of.width == 32)));
+            // Each call's object lies well apart from the others, as far as a pointer of this width reaches.
+            let spacing: u64 = if of.width == 64 { 16 } else { 10 };
+            offset = code.word(Add, offset, code.word(Shl, self.slots_used().into(), spacing));
             let buffer = self.convention.shared_buffer("allocated", at, |name| Buffer::guessed(name, Space::Input))?;
             self.convention.interface.buffers[buffer].placement.is_writable = true;
             *self.declared.new_objects.insert(buffer)

@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::types::{Shape, Type};
 use super::values::{another_type, closing};
 use super::{Function, Read, Refusal, Role, unsupported};
-use crate::kernel::{Buffer, Line, Space};
+use crate::kernel::{Buffer, Line, Space, low_bits};
 use crate::lift::Build;
 
 /// The words that are not 0, by their index.
@@ -76,7 +76,7 @@ impl<'m> Reader<'m> {
         for ((bit, scalar), part) in of.fields(first)?.into_iter().zip(self.value(of, cursor)?) {
             let bits =
                 self.code.literal_bits(part).ok_or_else(|| unsupported(first, "this first value of a global"))?;
-            write_bits(image, 8 * start + bit, bits & crate::kernel::low_bits(scalar.width));
+            write_bits(image, 8 * start + bit, bits & low_bits(scalar.width));
         }
         Ok(())
     }

@@ -28,6 +28,7 @@ mod function;
 mod globals;
 mod gpu;
 mod initializers;
+mod inputs;
 mod instructions;
 mod integers;
 mod intrinsics;

@@ -160,10 +160,8 @@ impl<'m> Reader<'m> {
     /// `llvm.lifetime.start` and `llvm.lifetime.end`
     pub fn mark_lifetime(&mut self, pointer: Operand, starts: bool) {
         let (code, known) = (self.code, self.known(pointer));
-        let object = known.object().and_then(|buffer| Some((buffer, self.objects.get_mut(&buffer)?)));
-        let Some((buffer, object @ Object { made: Some(_), .. }, Some(0))) =
-            object.map(|(buffer, object)| (buffer, object, known.offset))
-        else {
+        let is_alloca = |buffer: &BufferId| self.objects.get(buffer).is_some_and(|object| object.made.is_some());
+        let (Some(buffer), Some(0)) = (known.object().filter(is_alloca), known.offset) else {
             // LLVM 21 and later allow only an alloca or poison here, and the others do not agree on the rest.
             if !matches!(pointer, Operand::Poison | Operand::Undef) {
                 self.claim("marks the lifetime of something that is not an alloca");
@@ -171,6 +169,7 @@ impl<'m> Reader<'m> {
             }
             return;
         };
+        let object = &mut self.objects[&buffer];
         if starts {
             code.fill_object(Operand::Address(buffer), object.bytes, Operand::Undef);
         }

@@ -186,7 +186,11 @@ impl<'m> Reader<'m> {
         let code = self.code;
         let number = |(value, of): (Operand, Scalar)| code.resize(value, of.width, 64);
         match (tag.text, operands) {
-            ("noundef", _) => operands.iter().for_each(|&(value, of)| self.require_defined(value, of.width)),
+            ("noundef", _) => {
+                for &(value, of) in operands {
+                    self.require_defined(value, of.width);
+                }
+            }
             ("nonnull", &[(pointer, of)]) => {
                 code.promise(
                     code.op(Ne, of.width, [pointer, Imm(0)]),
