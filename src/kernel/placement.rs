@@ -110,7 +110,7 @@ impl Buffer {
     fn sparse(name: impl Into<Name>, space: Space, bytes: Option<u64>, image: BTreeMap<i64, u32>) -> Buffer {
         let mut buffer = Buffer::new(name, space, Size::Bytes(0));
         buffer.placement.sparse = Some(Sparse { bytes, spans: Vec::new(), image: Arc::new(image) });
-        buffer.store_also([0..Buffer::FIRST_BYTES as i64], || None);
+        buffer.store_also(Some(0..Buffer::FIRST_BYTES as i64), || None);
         buffer
     }
 
@@ -153,7 +153,7 @@ impl Buffer {
     /// Stores all of a buffer whose size is known, and lets a guessed one keep the size that it has.
     pub(crate) fn make_dense(&mut self) {
         if let Some(Sparse { bytes: Some(bytes), .. }) = self.placement.sparse {
-            self.store_also([0..bytes as i64], || None);
+            self.store_also(Some(0..bytes as i64), || None);
         }
         self.placement.sparse = None;
     }

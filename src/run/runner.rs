@@ -86,7 +86,7 @@ impl Subject {
 }
 
 pub enum Code<'a> {
-    Kernel(Reference<'a>),
+    Kernel(Box<Reference<'a>>),
     Program(&'a dyn Executable),
 }
 
@@ -139,7 +139,7 @@ impl Run {
 impl<'a> Runner<'a> {
     pub fn of_kernel(kernel: &'a Kernel, origin: Origin) -> Runner<'a> {
         let read_registers = ReadRegisters::of(kernel.ops(), kernel.conditions());
-        Runner { code: Code::Kernel(Reference::new(kernel)), origin, read_registers }
+        Runner { code: Code::Kernel(Box::new(Reference::new(kernel))), origin, read_registers }
     }
 
     pub fn of_program(program: &'a dyn Executable, origin: Origin) -> Runner<'a> {

@@ -117,10 +117,7 @@ fn a_declared_function_sees_and_changes_globals() {
     let (f, call, store) = ("i32 @f()", "call void @use(i32 0)", "store i32 1, ptr @g");
     let end = "store i32 2, ptr @g; ret i32 0";
     let outcome = compare(f, &format!("{store}; {call}; {end}"), &format!("{call}; {end}"));
-    assert_eq!(
-        outcome.message,
-        "call 1 of lane 0, to `@use(0)`, can see other memory than it does in the source"
-    );
+    assert_eq!(outcome.message, "call 1 of lane 0, to `@use(0)`, can see other memory than it does in the source");
     verdict_is(
         Verdict::Mismatch,
         f,

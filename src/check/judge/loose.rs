@@ -159,9 +159,9 @@ impl<'a> Loose<'a> {
         }
         let bits = lane.values.map(|value| value.cut(width).bits);
         let mut operands = Vec::new();
-        for position in 0..arity {
-            operands.push(match lane.slacks[position] {
-                None => Interval::point(bits[position], width),
+        for (slack, bits) in lane.slacks.into_iter().zip(bits).take(arity) {
+            operands.push(match slack {
+                None => Interval::point(bits, width),
                 Some(Slack::Float(interval)) if interval.width == width => interval,
                 Some(_) => return Some(Slack::Any),
             });
@@ -252,7 +252,8 @@ impl<'a> Loose<'a> {
     fn chosen(&mut self, interval: Interval, operand_width: u8, lane: &Pending, result: Value) -> Option<u64> {
         let (width, result) = (interval.width, result.defined()?);
         let other_sign = result ^ 1 << (width - 1);
-        if !interval.is_nan() && !(value_of(result, width) == 0.0 && interval.contains(other_sign)) {
+        let is_open_zero = value_of(result, width) == 0.0 && interval.contains(other_sign);
+        if !interval.is_nan() && !is_open_zero {
             return None;
         }
         self.met_open_bits = true;

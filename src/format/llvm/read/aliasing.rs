@@ -51,7 +51,8 @@ impl<'m> Reader<'m> {
         let mut items = Vec::new();
         while !cursor.peek().closes_group() {
             let token = cursor.peek();
-            if !token.is(",") && !token.is("!") && !(token.kind == Kind::Word && token.text.starts_with('i')) {
+            let is_type = token.kind == Kind::Word && token.text.starts_with('i');
+            if !token.is(",") && !token.is("!") && !is_type {
                 items.push(token.text);
             }
             if cursor.skip().is_err() {
