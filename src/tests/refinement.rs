@@ -9,7 +9,7 @@ const DECLARATIONS: &str = "
 declare void @use(i32)
 declare void @other(i32)
 declare i32 @get()
-declare i32 @pure(i32) memory(none)
+declare i32 @pure(i32) memory(none) willreturn
 declare void @die() noreturn";
 
 /// Each body has `;` for its line ends.
@@ -92,10 +92,10 @@ fn floats_differ_only_as_they_may() {
     };
     verdict_is(Verdict::Ok, f, &sum("fast", ['x', 'y', 'z']), &sum("fast", ['z', 'y', 'x']));
     verdict_is(Verdict::Mismatch, f, &sum("", ['x', 'y', 'z']), &sum("", ['z', 'y', 'x']));
-    verdict_is(Verdict::Unknown, f, &sum("fast", ['x', 'y', 'z']), &sum("fast", ['x', 'y', 'y']));
+    verdict_is(Verdict::Mismatch, f, &sum("fast", ['x', 'y', 'z']), &sum("fast", ['x', 'y', 'y']));
     let quotient = "%r = fdiv float 0.0, 0.0; ret float %r";
     verdict_is(Verdict::Ok, f, quotient, "ret float 0xFFF8100000000000");
-    verdict_is(Verdict::Unknown, f, quotient, "ret float 0x7FF0000000000000");
+    verdict_is(Verdict::Mismatch, f, quotient, "ret float 0x7FF0000000000000");
 }
 
 #[test]
@@ -117,10 +117,7 @@ fn a_declared_function_sees_and_changes_globals() {
     let (f, call, store) = ("i32 @f()", "call void @use(i32 0)", "store i32 1, ptr @g");
     let end = "store i32 2, ptr @g; ret i32 0";
     let outcome = compare(f, &format!("{store}; {call}; {end}"), &format!("{call}; {end}"));
-    assert_eq!(
-        outcome.message,
-        "call 1 of lane 0 is to `@use(0)` with 0 in @g, where the right one is to `@use(0)` with 1 in @g"
-    );
+    assert_eq!(outcome.message, "call 1 of lane 0, to `@use(0)`, can see other memory than it does in the source");
     verdict_is(
         Verdict::Mismatch,
         f,
@@ -180,10 +177,10 @@ fn a_volatile_access_keeps_its_place_width_and_value() {
 }
 
 #[test]
-fn free_rounding_allows_a_small_difference_and_leaves_a_large_one_open() {
+fn free_rounding_allows_a_small_difference_but_no_large_one() {
     for (of, near) in [("float", "0x408F400020000000"), ("double", "0x408F400000000001")] {
         let (f, source) = (format!("{of} @f()"), format!("%r = fadd reassoc {of} 999.0, 1.0; ret {of} %r"));
-        for (result, verdict) in [(near, Verdict::Ok), ("1002.0", Verdict::Unknown), ("-1000.0", Verdict::Unknown)] {
+        for (result, verdict) in [(near, Verdict::Ok), ("1002.0", Verdict::Mismatch), ("-1000.0", Verdict::Mismatch)] {
             verdict_is(verdict, &f, &source, &format!("ret {of} {result}"));
         }
         verdict_is(Verdict::Mismatch, &f, &source.replace("reassoc", ""), &format!("ret {of} {near}"));

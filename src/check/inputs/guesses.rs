@@ -31,6 +31,16 @@ fn address(input: &Interface, buffer: BufferId) -> u64 {
     pointer_to(buffer) + u64::from(input.buffers[buffer].placement.skew)
 }
 
+/// Gives each buffer just the alignment that the code asks of it. Says whether that is known of any.
+pub fn align_tightly(input: &mut Interface) -> bool {
+    let mut is_changed = false;
+    for buffer in input.buffers.iter_mut().filter(|buffer| buffer.placement.needed_align != 0) {
+        buffer.placement.skew = buffer.placement.needed_align;
+        is_changed = true;
+    }
+    is_changed
+}
+
 impl Guesser<'_> {
     fn on(&self, lanes: u32) -> Interface {
         Interface { lanes, ..self.declared.clone() }
@@ -95,10 +105,13 @@ impl Guesser<'_> {
             set(&mut argument.value, lanes, |_| self.sampler.value(style, width, rng));
         }
         let pointee = input.buffers.position(|buffer| buffer.placement.purpose == Purpose::Pointee);
+        // On one lane, they may also lead to where an argument may.
+        let aliased = if pointee.is_some() && lanes == 1 { self.aliased_buffers() } else { Vec::new() };
+        let aliased: Vec<u64> = aliased.into_iter().map(|buffer| address(&input, buffer)).collect();
         let pointee = pointee.map(|buffer| address(&input, buffer));
         for buffer in input.buffers.iter_mut().filter(|buffer| is_filled(buffer)) {
             match (floats, pointee) {
-                (_, Some(start)) if rng.random() => fill_with_pointers(buffer, lanes, start, rng),
+                (_, Some(start)) if rng.random() => fill_with_pointers(buffer, lanes, start, &aliased, rng),
                 (Some(floats), _) if !self.float_widths.is_empty() && rng.random_ratio(7, 8) => {
                     self.fill_in_style(buffer, lanes, floats, pick(rng, &self.float_widths), rng);
                 }
@@ -129,7 +142,7 @@ impl Guesser<'_> {
         let arguments: Vec<ArgId> = input.arguments.indices().filter(|&id| is_value(&input.arguments[id])).collect();
         let buffers: Vec<BufferId> = input.buffers.indices().filter(|&id| is_filled(&input.buffers[id])).collect();
         for _ in 0..rng.random_range(1..=2) {
-            let style = pick(rng, &[Style::Constant, Style::Constant, Style::Wild]);
+            let style = pick(rng, &[Style::ExactConstant, Style::ExactConstant, Style::Constant, Style::Wild]);
             if !arguments.is_empty() && (buffers.is_empty() || rng.random()) {
                 let (id, other) = (pick(rng, &arguments), input.arguments[pick(rng, &arguments)].clone());
                 let argument = &mut input.arguments[id];
@@ -169,6 +182,7 @@ impl Guesser<'_> {
             if buffer.placement.purpose == Purpose::State && buffer.space == Space::Input {
                 ways.push(Unusual::LaterCall(id));
             }
+            ways.extend(buffer.placement.may_be_poison.then_some(Unusual::Poisoned(id)));
         }
         if ways.is_empty() {
             return;
@@ -181,7 +195,11 @@ impl Guesser<'_> {
             Unusual::Misaligned(buffer) => {
                 input.buffers[buffer].placement.skew = 1 << pick(rng, &[0, 1, 2, 3, 4, 5, 6, 8])
             }
-            Unusual::Null(pointer) => input.arguments[pointer].value = ArgValue::Uniform(0),
+            // The last address is in no object either, and a step up from it wraps.
+            Unusual::Null(pointer) => {
+                input.arguments[pointer].value = ArgValue::Uniform(pick(rng, &[0, 0, 0, u64::MAX]))
+            }
+            Unusual::Poisoned(buffer) => input.buffers[buffer].placement.is_poison = true,
             Unusual::Alias(pointer) => {
                 let (buffer, offset) = (pick(rng, &self.aliased_buffers()), pick(rng, &[0, 0, 0, 0, 1, 2, 4, 8, 16]));
                 input.arguments[pointer].value = match offset {
@@ -218,16 +236,21 @@ enum Unusual {
     Null(ArgId),
     Alias(ArgId),
     LaterCall(BufferId),
+    Poisoned(BufferId),
 }
 
-/// Most pointers lead to one of a few places after `start`. The null ones end lists.
-fn fill_with_pointers(buffer: &mut Buffer, lanes: u32, start: u64, rng: &mut Rng) {
+/// Most pointers lead to one of a few places after `start`, and some to one of `others`. The null ones end lists.
+fn fill_with_pointers(buffer: &mut Buffer, lanes: u32, start: u64, others: &[u64], rng: &mut Rng) {
     let mut pointer = 0;
     fill(buffer, lanes, |index| {
         if index % 2 == 1 {
             return (pointer >> 32) as u32;
         }
-        pointer = if rng.random_ratio(1, 8) { 0 } else { start + 256 * rng.random_range(0..8) };
+        pointer = match rng.random_range(0..8) {
+            0 => 0,
+            1 if !others.is_empty() => pick(rng, others),
+            _ => start + 256 * rng.random_range(0..8),
+        };
         pointer as u32
     });
 }

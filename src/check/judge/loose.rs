@@ -159,9 +159,9 @@ impl<'a> Loose<'a> {
         }
         let bits = lane.values.map(|value| value.cut(width).bits);
         let mut operands = Vec::new();
-        for position in 0..arity {
-            operands.push(match lane.slacks[position] {
-                None => Interval::point(bits[position], width),
+        for (slack, bits) in lane.slacks.into_iter().zip(bits).take(arity) {
+            operands.push(match slack {
+                None => Interval::point(bits, width),
                 Some(Slack::Float(interval)) if interval.width == width => interval,
                 Some(_) => return Some(Slack::Any),
             });
@@ -223,9 +223,12 @@ impl<'a> Loose<'a> {
         self.is_steered |= opcode.is_division() && lane.slacks[1].is_some();
         let slack = if opcode.is_float() {
             self.of_float(opcode, width, lane, result, freedom)
+        } else if matches!(opcode, Opcode::Digest | Opcode::DigestKnown) {
+            // It may look at any memory, but sees no more of a private address than its offset.
+            self.bytes.values().any(|(slack, _)| !matches!(slack, Slack::Address)).then_some(Slack::Any)
         } else if !opcode.is_pure() && opcode != Opcode::Spans {
-            // It may look at any memory.
-            (!self.bytes.is_empty()).then_some(Slack::Any)
+            // Which private buffer a pointer is into makes no difference to the other operations on objects.
+            lane.slacks[0].filter(|slack| !matches!(slack, Slack::Address))
         } else {
             match Loose::of_bits(opcode, width, args, lane, warp) {
                 Some(Slack::Address) if freedom.address => Some(Slack::Any),
@@ -249,7 +252,8 @@ impl<'a> Loose<'a> {
     fn chosen(&mut self, interval: Interval, operand_width: u8, lane: &Pending, result: Value) -> Option<u64> {
         let (width, result) = (interval.width, result.defined()?);
         let other_sign = result ^ 1 << (width - 1);
-        if !interval.is_nan() && !(value_of(result, width) == 0.0 && interval.contains(other_sign)) {
+        let is_open_zero = value_of(result, width) == 0.0 && interval.contains(other_sign);
+        if !interval.is_nan() && !is_open_zero {
             return None;
         }
         self.met_open_bits = true;

@@ -6,8 +6,8 @@ mod read;
 mod tests;
 mod write;
 
-pub use entries::{Pairs, Refused, Use};
-pub use read::{Module, Refusal};
+pub use entries::{Pairs, Refused};
+pub use read::{Module, Refusal, Use};
 pub use write::{Parameter, Target, parameters, write_module};
 
 /// Whether the first line that is no comment is one that only LLVM IR has.
@@ -17,7 +17,9 @@ pub fn is_module(text: &str) -> bool {
     else {
         return false;
     };
-    let mut words = first.split_whitespace();
+    // `target triple="…"` needs no spaces around its `=`.
+    let spaced = first.replacen("=\"", " = ", 1);
+    let mut words = spaced.split_whitespace();
     match (words.next().unwrap_or(""), words.next().unwrap_or("")) {
         (";" | "source_filename", _) | ("target", "triple" | "datalayout") | ("module", "asm") => true,
         ("define" | "declare" | "attributes", second) => !second.starts_with([':', '=']),
