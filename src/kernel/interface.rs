@@ -1,9 +1,11 @@
 //! What a kernel or a machine program says about its lanes, memory, arguments and results.
 
+use std::sync::Arc;
+
 use index_vec::IndexVec;
 use strum::{EnumString, IntoStaticStr};
 
-use super::{ArgId, BufferId, Launch, LaunchValue, Line, Name, Operand, Placement, Verdict};
+use super::{ArgId, BufferId, Launch, LaunchValue, Line, Name, Operand, Placement, Signature, Verdict};
 
 /// Everything about a kernel but its code. One input to a kernel is one value of this type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +20,8 @@ pub struct Interface {
     /// The arguments.
     pub arguments: IndexVec<ArgId, Argument>,
     pub(crate) launch: Launch,
+    /// How it is called, if its language has types.
+    pub(crate) signature: Option<Arc<Signature>>,
     pub(crate) ensures: Vec<Ensure>,
     pub(crate) expects: Vec<Expect>,
 }
@@ -31,6 +35,7 @@ impl Interface {
             buffers: IndexVec::new(),
             arguments: IndexVec::new(),
             launch: Launch::default(),
+            signature: None,
             ensures: Vec::new(),
             expects: Vec::new(),
         }

@@ -1,4 +1,4 @@
-//! Formulas on bits and on lane numbers.
+//! Formulas on bits, on pointers and on lane numbers.
 
 use super::Build;
 use crate::kernel::Opcode::*;
@@ -12,6 +12,11 @@ pub enum Shuffle {
     Up,
     Down,
     Butterfly,
+}
+
+/// How many low bits of a pointer of `width` are its offset. The number of its buffer lies above them.
+fn offset_bits(width: u8) -> u64 {
+    if width == 64 { 40 } else { 20 }
 }
 
 pub trait Bits: Build {
@@ -53,6 +58,22 @@ pub trait Bits: Build {
         if other == Imm(if opcode == And { ones } else { 0 }) { first } else { self.op(opcode, width, [first, other]) }
     }
 
+    /// The same place as a pointer of another width. AMD has 32-bit pointers to shared and private memory.
+    fn convert_pointer(&self, pointer: Operand, from: u8, to: u8) -> Operand {
+        if from == to {
+            return pointer;
+        }
+        let (pointer, old, new) = (self.resize(pointer, from, 64), offset_bits(from), offset_bits(to));
+        // An offset may be negative, so the buffer is the nearest.
+        let buffer = self.wide(Shr, self.wide(Add, pointer, 1 << (old - 1)), old);
+        self.op(Add, to, [pointer, self.wide(Mul, buffer, (1u64 << new).wrapping_sub(1 << old))])
+    }
+
+    /// Whether a 32-bit address is a pointer into a buffer, and not a small number.
+    fn names_a_buffer(&self, address: Operand) -> Operand {
+        self.word(Le, Imm(1 << (offset_bits(32) - 1)), address)
+    }
+
     /// Whether `lane` is one of `mask`.
     fn has_lane(&self, mask: Operand, lane: Operand) -> Operand {
         self.op(Mov, 1, [self.wide(Shr, mask, lane)])
@@ -72,6 +93,58 @@ pub trait Bits: Build {
         };
         let in_range = if mode == Shuffle::Up { self.word(Le, limit, wanted) } else { self.word(Le, wanted, limit) };
         (self.select(32, in_range, wanted, Lane), in_range)
+    }
+
+    /// Lanes form groups of 2 to the `bits`. Each has `bits` of `selectors`, which pick a lane of its own group.
+    fn lane_in_group(&self, selectors: Operand, bits: u8) -> Operand {
+        let own = self.word(Mul, self.word(And, Lane, low_bits(bits)), u64::from(bits));
+        self.word(Or, self.word(Andn, Lane, low_bits(bits)), self.op(Mov, bits, [self.wide(Shr, selectors, own)]))
+    }
+
+    /// The lane that AMD's DPP reads under `control`, and whether that is in range. A row is 16 lanes.
+    fn dpp_lane(&self, control: u64) -> Option<(Operand, Operand)> {
+        let (count, column, row) = (control & 15, self.word(And, Lane, 15), self.word(Andn, Lane, 15));
+        let in_row = |column| (self.word(Or, row, self.word(And, column, 15)), self.word(Ltu, column, 16));
+        let in_wave = |lane| (self.word(And, lane, 63), self.word(Ltu, lane, 64));
+        Some(match control {
+            0..=0xff => (self.lane_in_group(Imm(control), 2), Imm(1)),
+            0x101..=0x10f => in_row(self.word(Add, column, count)),
+            0x111..=0x11f => in_row(self.word(Sub, column, count)),
+            0x121..=0x12f => (in_row(self.word(Sub, column, count)).0, Imm(1)),
+            0x130 => in_wave(self.word(Add, Lane, 1)),
+            0x134 => (in_wave(self.word(Add, Lane, 1)).0, Imm(1)),
+            0x138 => in_wave(self.word(Sub, Lane, 1)),
+            0x13c => (in_wave(self.word(Sub, Lane, 1)).0, Imm(1)),
+            0x140 => (self.word(Xor, Lane, 15), Imm(1)),
+            0x141 => (self.word(Xor, Lane, 7), Imm(1)),
+            // The last lane of the row before, or of the lower half.
+            0x142 => in_wave(self.word(Sub, row, 1)),
+            0x143 => in_wave(self.word(Sub, self.word(And, Lane, 32), 1)),
+            0x150..=0x15f => in_row(Imm(count)),
+            0x160..=0x16f => (self.word(Xor, Lane, count), Imm(1)),
+            _ => return None,
+        })
+    }
+
+    /// Whether DPP's masks let the lane write. A bank is four lanes of each row.
+    fn is_in_dpp_masks(&self, rows: u64, banks: u64) -> Operand {
+        let mut lanes = 0;
+        for lane in 0..64 {
+            lanes |= (rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1) << lane;
+        }
+        if lanes == u64::MAX { Imm(1) } else { self.has_lane(Imm(lanes), Lane) }
+    }
+
+    /// The lane that AMD's `ds_swizzle` reads. Its rotations and FFT patterns are not modelled.
+    fn swizzled_lane(&self, pattern: u64) -> Option<Operand> {
+        match pattern {
+            0..0x8000 => {
+                let kept = self.word(And, Lane, 32 | (pattern & 31));
+                Some(self.word(Xor, self.word(Or, kept, pattern >> 5 & 31), pattern >> 10))
+            }
+            0x8000..0x8100 => Some(self.lane_in_group(Imm(pattern), 2)),
+            _ => None,
+        }
     }
 }
 

@@ -9,17 +9,25 @@ use crate::kernel::low_bits;
 /// from negative to positive infinity.
 pub mod classes {
     pub const SIGNALLING: u64 = 0b1;
+    pub const NANS: u64 = 0b11;
+    pub const INFINITIES: u64 = 0b10_0000_0100;
+    pub const NORMALS: u64 = 0b01_0000_1000;
+    pub const ZEROS: u64 = 0b110_0000;
 }
 
 pub fn float_bits(value: f64, width: u8) -> u64 {
     if width == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
 }
 
-fn sign_bit(width: u8) -> u64 {
+pub fn float(value: f64, width: u8) -> Operand {
+    Imm(float_bits(value, width))
+}
+
+pub(super) fn sign_bit(width: u8) -> u64 {
     1 << (width - 1)
 }
 
-fn fraction_bits(width: u8) -> u8 {
+pub(super) fn fraction_bits(width: u8) -> u8 {
     if width == 32 { 23 } else { 52 }
 }
 

@@ -1,17 +1,21 @@
 //! What the readers of all formats share, so that a rule is written once.
 //!
 //! A reader turns each instruction of its language into a few data operations. [`Build`] is how it writes them, and
-//! [`Floats`] and [`Bits`] are formulas that any builder gets for free. Readers of listings keep their registers in a
+//! [`Floats`], [`Rounding`] and [`Bits`] are formulas that any builder gets for free. Readers of listings keep their registers in a
 //! [`Stream`], and tie their parameters to a source's arguments with [`bind`].
 
 mod bits;
 mod build;
 mod floats;
+mod globals;
 mod parameters;
+mod rounding;
 mod stream;
 
 pub use bits::{Bits, Shuffle};
 pub use build::Build;
-pub use floats::{Floats, classes, float_bits};
-pub use parameters::{Declared, Parameter, Passed, Piece, bind, guess_interface, parameters};
+pub use floats::{Floats, classes, float, float_bits};
+pub use globals::{Object, add_buffer, global_named, has_dynamic_shared_memory, place_global, segment};
+pub use parameters::{Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters};
+pub use rounding::{Direction, Rounding};
 pub use stream::{Storage, Stream, Unit};

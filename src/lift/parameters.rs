@@ -1,6 +1,10 @@
 //! Ties the parameters that a listing declares to the arguments of its source.
 
-use crate::kernel::{ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Interface, Launch, Operand, Space};
+use super::{Bits, Build};
+use crate::kernel::{
+    ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Interface, Launch, Location, Op, Opcode, Operand, Passing,
+    Space,
+};
 
 /// What a parameter of a function that we write stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,34 +43,73 @@ pub struct Declared {
     pub bytes: u64,
 }
 
-/// Up to eight bytes of the parameters, and what they hold.
+/// The hardware has room for no more bytes of parameters.
+const MOST_BYTES: u64 = 32 << 10;
+
+/// Up to eight bytes of the parameters.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
     pub offset: u64,
     pub bytes: u64,
-    pub value: Operand,
+    content: Content,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Content {
+    Value(Operand),
+    /// A pointer, in as many bits as the piece has.
+    Pointer(Operand),
+    /// What lies this many bytes past a pointer.
+    Copied(Operand, u64),
+}
+
+impl Piece {
+    pub fn value(&self, code: &impl Build) -> Operand {
+        let width = 8 * self.bytes as u8;
+        match self.content {
+            Content::Value(value) => value,
+            Content::Pointer(pointer) => code.convert_pointer(pointer, 64, width),
+            Content::Copied(pointer, offset) => {
+                let index = code.wide(Opcode::Add, pointer, offset);
+                code.result_of(|dest| Op::load(dest, Location { buffer: None, index, width, volatile: false }))
+            }
+        }
+    }
+}
+
+fn check_size(name: &str, declared: &[Declared]) -> Result<(), String> {
+    let bytes = declared.iter().fold(0, |sum: u64, parameter| sum.saturating_add(parameter.bytes.max(1)));
+    if bytes > MOST_BYTES { Err(format!("`{name}` has more than {MOST_BYTES} bytes of parameters")) } else { Ok(()) }
 }
 
 /// What a listing runs on when there is no source: a buffer for each pointer, and an input for each other value.
-pub fn guess_interface(name: &str, declared: &[Declared], lanes: u32) -> Interface {
+pub fn guess_interface(name: &str, declared: &[Declared], lanes: u32) -> Result<Interface, String> {
+    check_size(name, declared)?;
     let mut interface = Interface::new(name, lanes);
     interface.launch.groups = Launch::GUESSED_GROUPS;
     for (position, parameter) in (0..).zip(declared) {
+        // Which words of a structure are pointers, and which are sizes, no listing says.
+        if !(1..=8).contains(&parameter.bytes) {
+            return Err(format!("only its source says what the {} bytes of `{}` are", parameter.bytes, parameter.name));
+        }
         let name = interface.unused_argument_name(&parameter.name);
-        let mut argument = Argument::new(name.clone(), 8 * parameter.bytes.clamp(1, 8) as u8, ArgValue::Uniform(0));
+        let mut argument = Argument::new(name.clone(), 8 * parameter.bytes as u8, ArgValue::Uniform(0));
         argument.parameter = Some(position);
-        if parameter.passed != Passed::Value && parameter.bytes == 8 {
-            argument.value = ArgValue::Pointer(interface.buffers.push(Buffer::guessed(name, Space::Input)));
-            argument.kind = ArgKind::Pointer { may_alias: false, may_be_null: false };
+        if parameter.passed == Passed::Pointer || (parameter.passed == Passed::Unsaid && parameter.bytes == 8) {
+            let space = if parameter.bytes == 8 { Space::Input } else { Space::Shared };
+            argument.value = ArgValue::Pointer(interface.buffers.push(Buffer::guessed(name, space)));
+            (argument.width, argument.kind) = (64, ArgKind::Pointer { may_alias: false, may_be_null: false });
         }
         interface.arguments.push(argument);
     }
-    interface
+    interface.verify().map_err(|error| error.message)?;
+    Ok(interface)
 }
 
 /// The contents of the parameters of the listing `name`: the arguments of `source` if they fit, or else what our
 /// writers pass.
 pub fn bind(name: &str, declared: &[Declared], source: &Interface) -> Result<Vec<Piece>, String> {
+    check_size(name, declared)?;
     let mut written = Vec::new();
     for parameter in parameters(source) {
         written.push(vec![match parameter {
@@ -74,12 +117,16 @@ pub fn bind(name: &str, declared: &[Declared], source: &Interface) -> Result<Vec
             Parameter::Argument(argument) => Operand::Arg(argument),
         }]);
     }
-    let pieces = lay_out(declared, &own_parameters(source), source).or_else(|| lay_out(declared, &written, source));
+    let own = match &source.signature {
+        Some(signature) => lay_out_by_types(declared, &signature.parameters, &own_parameters(source)),
+        None => lay_out(declared, &own_parameters(source), source),
+    };
+    let pieces = own.or_else(|| lay_out(declared, &written, source));
     pieces.ok_or_else(|| format!("the {} parameters of `{name}` are not those of `{}`", declared.len(), source.name))
 }
 
 /// The arguments that make up each parameter of the source. The launch's are no parameters.
-fn own_parameters(source: &Interface) -> Vec<Vec<Operand>> {
+pub fn own_parameters(source: &Interface) -> Vec<Vec<Operand>> {
     let has_positions = source.arguments.iter().any(|argument| argument.parameter.is_some());
     let mut all: Vec<Vec<Operand>> = Vec::new();
     for (id, argument) in source.arguments.iter_enumerated() {
@@ -97,39 +144,67 @@ fn own_parameters(source: &Interface) -> Vec<Vec<Operand>> {
     all
 }
 
-/// `None` if `values` cannot be what was `declared`.
+/// For a source whose parameters are single values. `None` if `values` cannot be what was `declared`.
 fn lay_out(declared: &[Declared], values: &[Vec<Operand>], source: &Interface) -> Option<Vec<Piece>> {
     if declared.len() != values.len() {
         return None;
     }
     let mut pieces = Vec::new();
-    for (parameter, parts) in declared.iter().zip(values) {
-        let mut filled = 0;
-        for &value in parts {
-            let (width, is_pointer) = match value {
-                Operand::Arg(id) => {
-                    let argument = &source.arguments[id];
-                    (u64::from(argument.width), matches!(argument.value, ArgValue::Pointer(_)))
+    for (&Declared { passed, offset, bytes, .. }, parts) in declared.iter().zip(values) {
+        let &[value] = &parts[..] else { return None };
+        let (width, is_pointer) = match value {
+            Operand::Arg(id) => {
+                (source.arguments[id].width, matches!(source.arguments[id].value, ArgValue::Pointer(_)))
+            }
+            _ => (64, true),
+        };
+        let content = match passed {
+            Passed::Pointer if is_pointer && matches!(bytes, 4 | 8) => Content::Pointer(value),
+            Passed::Unsaid if is_pointer && bytes == 8 => Content::Pointer(value),
+            Passed::Value | Passed::Unsaid if !is_pointer && source.is_scalar(value) => Content::Value(value),
+            _ => return None,
+        };
+        if !is_pointer && !(u64::from(width.div_ceil(8))..=8).contains(&bytes) {
+            return None;
+        }
+        pieces.push(Piece { offset, bytes, content });
+    }
+    Some(pieces)
+}
+
+/// For a source that says where each part of a parameter lies.
+fn lay_out_by_types(declared: &[Declared], types: &[Passing], values: &[Vec<Operand>]) -> Option<Vec<Piece>> {
+    if declared.len() != types.len() {
+        return None;
+    }
+    let mut pieces = Vec::new();
+    for (position, (parameter, passing)) in declared.iter().zip(types).enumerate() {
+        let values = values.get(position).map_or(&[][..], Vec::as_slice);
+        if values.len() != passing.parts.len() {
+            return None;
+        }
+        let mut add = |skip: u64, bytes: u64, content| {
+            pieces.push(Piece { offset: parameter.offset.saturating_add(skip), bytes, content });
+            skip + bytes <= parameter.bytes
+        };
+        if let (Some(size), &[pointer]) = (passing.copied_bytes, values) {
+            let mut skip = 0;
+            while skip < size {
+                let bytes = if size - skip >= 4 { 4 } else { 1 };
+                if !add(skip, bytes, Content::Copied(pointer, skip)) {
+                    return None;
                 }
-                _ => (64, true),
-            };
-            // A lone value fills its parameter. The parts of an aggregate follow one another.
-            let is_alone = parts.len() == 1;
-            let bytes = if is_alone { parameter.bytes } else { width / 8 };
-            let is_right_kind = match parameter.passed {
-                Passed::Pointer => is_alone && is_pointer,
-                Passed::Value => !(is_alone && is_pointer),
-                Passed::Unsaid => true,
-            };
-            if !is_right_kind || !source.is_scalar(value) || !(width..=64).contains(&bytes.saturating_mul(8)) {
+                skip += bytes;
+            }
+            continue;
+        }
+        for (part, &value) in passing.parts.iter().zip(values) {
+            let content = if part.is_pointer { Content::Pointer(value) } else { Content::Value(value) };
+            // The elements of a vector are packed, so narrow ones share bytes.
+            let is_whole = part.element.is_none() || part.width.is_multiple_of(8);
+            if !is_whole || !add(part.bit_offset / 8, part.width.div_ceil(8).into(), content) {
                 return None;
             }
-            pieces.push(Piece { offset: parameter.offset.saturating_add(filled), bytes, value });
-            filled += bytes;
-        }
-        // With padding, the widths do not say where the parts lie.
-        if filled != parameter.bytes {
-            return None;
         }
     }
     Some(pieces)

@@ -4,11 +4,12 @@ use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::formula::Formula;
-use super::syntax::{Decoded, EXEC_LO, File, Instruction, Range, inside, integer, unknown_operand};
+use super::lanes::Route;
+use super::syntax::{Decoded, EXEC_LO, File, Instruction, Range, TTMP0, inside, integer, list, unknown_operand};
 use super::table::{FORMS, Form, Kind};
 use crate::kernel::{Dest, Op, Opcode, Operand, low_bits};
 use crate::lift::{Build, Unit};
-use crate::machine::execmask::SCC;
+use crate::machine::execmask::{SCC, VCC};
 
 /// Some bits of a 32-bit register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,8 +68,9 @@ pub fn decode(builder: &Builder, instructions: &mut [Instruction]) -> Decoded<()
         compute(builder, instruction, is_alone, &mut writes)?;
     }
     // A write to EXEC ends the stretch of operations that run under the old mask.
-    writes
-        .sort_by_key(|write| matches!(write, Write::Registers(Range { file: File::Scalar, first: EXEC_LO.., .. }, _)));
+    writes.sort_by_key(|write| {
+        matches!(write, Write::Registers(Range { file: File::Scalar, first: EXEC_LO..TTMP0, .. }, _))
+    });
     for write in writes {
         match write {
             Write::Registers(range, value) => builder.set(range, value),
@@ -84,11 +86,16 @@ fn compute(
     is_alone: bool,
     writes: &mut SmallVec<[Write; 3]>,
 ) -> Decoded<()> {
-    let form = form(instruction)?;
     let is_float = instruction.mnemonic.contains("_f32") || instruction.mnemonic.contains("_f64");
-    if is_float && !builder.target.has_ieee_floats {
-        return Err(format!("`{}` in a rounding or denormal mode other than the default", instruction.mnemonic));
+    if is_float {
+        builder.require_known_floats(instruction)?;
     }
+    // The first type in a mnemonic is that of the result.
+    let mut types = instruction.mnemonic.split('_').filter(|word| word.ends_with(['2', '4', '6']) && word.len() == 3);
+    let gives_float = types.next().is_some_and(|first| first.starts_with('f')) && !instruction.mnemonic.contains("cmp");
+    let is_clamped = gives_float && instruction.flag("clamp");
+    let form = form(instruction)?;
+    let route = if instruction.is_dpp { Some(Route::of_dpp(builder, instruction)?) } else { None };
     let slots = slots(builder, instruction, form);
     let has_table = form.formula.contains("bitop3");
     let table = has_table.then(|| instruction.value("bitop3", |text| u8::try_from(integer(text)?).ok()));
@@ -97,9 +104,15 @@ fn compute(
     let words = if builder.unit == Unit::Scalar { u16::from(form.width) } else { builder.target.wave as u16 } / 32;
     let exec = Range::scalar(EXEC_LO, words);
     let slot = |name: &str| slots.iter().find(|slot| slot.name == name);
+    // DPP routes the first source, and may leave the destination as it was. What it does to masks is not modelled.
+    let routed = slots.get(1).map(|slot| slot.name);
+    if route.is_some() && (slot("d").is_none() || slots.iter().take(2).any(|slot| slot.kind == Kind::Mask)) {
+        return Err(format!("DPP on `{}`", instruction.mnemonic));
+    }
     let inputs = |name: &str| match (name, slot(name)) {
-        (_, Some(slot)) => read(builder, slot, is_float),
+        (_, Some(slot)) => read(builder, slot, is_float, if routed == Some(name) { route } else { None }),
         ("exec", _) => Ok(builder.get(exec)),
+        ("vcc", _) => Ok(Operand::Pred(VCC)),
         ("scc", _) => Ok(builder.op(Opcode::Mov, 1, [Operand::Warp(SCC)])),
         ("lane", _) => Ok(Operand::Lane),
         _ => panic!("a formula reads `{name}`, which nothing sets"),
@@ -108,7 +121,10 @@ fn compute(
     let results = Formula { builder, inputs: &inputs, width: form.width, truth_table }.evaluate(&form.formula)?;
 
     let is_only = is_alone && results.len() == 1;
-    for (name, value) in results {
+    for (name, mut value) in results {
+        if let (true, "d", Some(&Slot { kind: Kind::Bits(width), .. })) = (is_clamped, name, slot(name)) {
+            value = builder.clamp(value, width);
+        }
         let range = match (name, slot(name)) {
             (_, Some(slot)) if slot.kind == Kind::Mask => Some(builder.mask_range(slot.text)?),
             ("exec", _) => Some(exec),
@@ -123,7 +139,7 @@ fn compute(
         };
         writes.push(match (range, slot(name)) {
             (Some(range), _) => Write::Registers(range, value),
-            (None, Some(slot)) => place(builder, slot, value)?,
+            (None, Some(slot)) => place(builder, slot, value, route)?,
             (None, None) => Write::Scc(value),
         });
     }
@@ -180,10 +196,9 @@ fn slots<'a>(builder: &Builder, instruction: &mut Instruction<'a>, form: &'a For
 
 /// `[0,1,0]` as a set of bits, if it has one for each of the `count` operands.
 fn op_sel(text: &str, count: usize) -> Option<u8> {
-    let bits =
-        text.strip_prefix('[')?.strip_suffix(']')?.split(',').map(|bit| ["0", "1"].iter().position(|it| *it == bit));
-    let bits: Vec<usize> = bits.collect::<Option<_>>()?;
-    (bits.len() == count).then(|| bits.iter().rev().fold(0, |all, &bit| all << 1 | bit as u8))
+    let bits = list(text)?;
+    let fits = bits.len() == count && bits.iter().all(|&bit| bit < 2);
+    fits.then(|| bits.iter().rev().fold(0, |all, &bit| all << 1 | bit as u8))
 }
 
 /// `v1.h` as `v1` and its upper half.
@@ -192,7 +207,7 @@ fn half_register(text: &str) -> Option<(&str, Field)> {
     matches!(half, "l" | "h").then(|| (register, Field::half(half == "h")))
 }
 
-fn read(builder: &Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
+fn read(builder: &Builder, slot: &Slot, is_float: bool, route: Option<Route>) -> Decoded<Operand> {
     let Kind::Bits(width) = slot.kind else { return builder.read_mask(slot.text).map(Operand::Pred) };
     let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
     let negated = slot.text.strip_prefix('-').filter(|rest| !is_number(rest)).or(inside(slot.text, "neg"));
@@ -203,7 +218,7 @@ fn read(builder: &Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
     let text = extended.unwrap_or(text);
     let (text, field) = half_register(text).unwrap_or((text, slot.field));
     let is_float_constant = text.contains('.');
-    if (is_float_constant && width == 16) || (builder.unit == Unit::Scalar && text != slot.text) {
+    if (is_float_constant && width == 16) || (builder.unit == Unit::Scalar && !is_float && text != slot.text) {
         return unknown_operand(slot.text);
     }
     let mut value = match builder.read(text, width.max(32))? {
@@ -211,6 +226,9 @@ fn read(builder: &Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
         Operand::Imm(bits @ 65..=0xffff_ffff) if width == 64 && is_float => Operand::Imm(bits << 32),
         value => value,
     };
+    if let Some(route) = route {
+        value = route.read(builder, value);
+    }
     if field != Field::WHOLE {
         value = builder.word(Opcode::Shr, value, u64::from(field.offset));
         value = builder.op(if extended.is_some() { Opcode::Sext } else { Opcode::Mov }, field.width, [value]);
@@ -228,7 +246,7 @@ fn read(builder: &Builder, slot: &Slot, is_float: bool) -> Decoded<Operand> {
 }
 
 /// The write that puts `value` into the slot's field.
-fn place(builder: &Builder, slot: &Slot, mut value: Operand) -> Decoded<Write> {
+fn place(builder: &Builder, slot: &Slot, mut value: Operand, route: Option<Route>) -> Decoded<Write> {
     let (text, field, rest) = match half_register(slot.text) {
         Some((register, half)) => (register, half, Rest::Keep),
         None => (slot.text, slot.field, slot.rest),
@@ -247,6 +265,9 @@ fn place(builder: &Builder, slot: &Slot, mut value: Operand) -> Decoded<Write> {
             let kept = builder.word(Opcode::Andn, old, low_bits(field.width) << field.offset);
             value = builder.op(Opcode::Or, 32, [kept, value]);
         }
+    }
+    if let Some(route) = route {
+        value = builder.select(64, route.writes, value, builder.get(range));
     }
     Ok(Write::Registers(range, value))
 }

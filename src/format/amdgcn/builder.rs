@@ -3,11 +3,11 @@
 //! Each 32-bit register is one register of the program, so a pair is joined before use and split after. EXEC and
 //! VCC are the exception: the machine tests them whole. A value in a register never has bits past the register's width.
 
-use super::launch::Launch;
-use super::syntax::{Decoded, EXEC_LO, File, Range, VCC_LO, integer, unknown_operand};
+use super::launch::Segments;
+use super::syntax::{Decoded, EXEC_LO, File, Instruction, Range, VCC_LO, integer, unknown_operand};
 use super::target::Target;
-use crate::kernel::Opcode::{Mov, Shr};
-use crate::kernel::{Collective, Dest, Interface, Line, Op, OpKind, Operand, WarpReg, low_bits};
+use crate::kernel::Opcode::{Mov, Select, Shr};
+use crate::kernel::{Collective, Dest, Interface, Line, Op, OpKind, Operand, Premise, WarpReg, low_bits};
 use crate::lift::{Build, Storage, Stream, Unit, float_bits};
 use crate::machine::execmask::{EXEC, Instr, VCC};
 use crate::machine::{Guard, Program};
@@ -20,7 +20,11 @@ pub struct Builder {
     pub program: Program<Instr>,
     pub stream: Stream,
     pub target: Target,
-    pub launch: Launch,
+    pub segments: Segments,
+    /// Whether floats, and whether doubles, keep their subnormals.
+    pub keeps_subnormals: [Operand; 2],
+    /// Whether the code has the instructions with which an approximate result is corrected.
+    pub corrects_approximations: bool,
     /// The unit of the current instruction.
     pub unit: Unit,
 }
@@ -32,13 +36,22 @@ impl Build for Builder {
 }
 
 impl Builder {
-    pub fn new(interface: Interface, target: Target, launch: Launch) -> Builder {
+    pub fn new(interface: Interface, target: Target, segments: Segments) -> Builder {
         let (program, stream) = (Program::new(interface).with_fixed_registers(), Stream::default());
         // The machine knows these by their ids.
         for name in &program.code.warp_registers {
             stream.register(Storage::Values(Unit::Scalar), name.clone());
         }
-        Builder { program, stream, target, launch, unit: Unit::Scalar }
+        let keeps_subnormals = target.keeps_subnormals.unwrap_or_default().map(|keeps| Operand::Imm(keeps.into()));
+        Builder {
+            program,
+            stream,
+            target,
+            segments,
+            keeps_subnormals,
+            corrects_approximations: true,
+            unit: Unit::Scalar,
+        }
     }
 
     pub fn finish(mut self) -> Program<Instr> {
@@ -67,6 +80,34 @@ impl Builder {
     pub fn push_control(&mut self, instr: Instr) {
         self.end_instruction();
         self.program.push_guarded(Guard::ALWAYS, instr, self.stream.line());
+    }
+
+    /// A scalar register for state that no operand names.
+    pub fn hidden_scalar(&self, name: &str) -> Dest {
+        self.stream.register(Storage::Values(Unit::Scalar), name.into())
+    }
+
+    pub fn exec(&self) -> Range {
+        Range::scalar(EXEC_LO, self.target.wave as u16 / 32)
+    }
+
+    /// Switches on a lane if none is. Only a lane can trap, but a wave runs its instructions without any.
+    pub fn wake_a_lane(&self) {
+        let exec = Operand::Warp(EXEC);
+        self.push(Op::compute(Dest::Warp(EXEC), Select, 64, &[exec, exec, Operand::Imm(1)]));
+    }
+
+    /// Ends the run of a wave that gets here.
+    pub fn stop(&self, premise: Premise) {
+        self.wake_a_lane();
+        self.stream.require(Operand::Imm(0), premise);
+    }
+
+    pub fn require_known_floats(&self, instruction: &Instruction) -> Decoded<()> {
+        match self.target.keeps_subnormals {
+            Some(_) => Ok(()),
+            None => Err(format!("`{}` in this rounding or denormal mode", instruction.mnemonic)),
+        }
     }
 
     /// A builder for what runs once for the wave, whatever the current instruction is.
@@ -170,8 +211,8 @@ impl Builder {
             return Ok(Operand::Imm(bits & low_bits(width)));
         }
         Ok(match text {
-            "src_shared_base" if width == 64 => Operand::Address(self.launch.lds),
-            "src_private_base" if width == 64 => Operand::Address(self.launch.scratch),
+            "src_shared_base" if width == 64 => Operand::Address(self.segments.lds),
+            "src_private_base" if width == 64 => Operand::Address(self.segments.scratch),
             _ => {
                 let range = self.range(text, u16::from(width / 32))?;
                 self.get(range)

@@ -1,151 +1,220 @@
-//! Walks a kernel's lines: labels, control instructions, and those that reach across lanes.
+//! Walks the lines of a function and of those that it calls: labels, control instructions and the wave's modes.
 
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
-use super::listing::{Function, Source, first_word};
-use super::syntax::{Decoded, File, Instruction, Range, inside, unknown_operand};
-use super::{alu, constants, memory};
-use crate::kernel::{Collective, Dest, Interface, Line, Op, Opcode, Operand, limits};
+use super::convention::{CALLER, Return, start_function};
+use super::indexing::{Indexed, indexed_move};
+use super::launch::start_kernel;
+use super::listing::{Function, Listing, Source, first_word};
+use super::symbols::{Symbols, additions, code_address, is_filler};
+use super::syntax::{Decoded, File, Instruction, M0, Range, inside, integer, unknown_operand};
+use super::target::keeps_subnormals;
+use super::{alu, lanes, memory, packed};
+use crate::kernel::{Dest, Interface, Line, Op, OpKind, Opcode, Operand, Premise, limits};
 use crate::lift::{Build, Unit};
 use crate::machine::execmask::{Condition, Instr, SCC};
 use crate::machine::{Label, Program};
 use crate::transform::Unsupported;
 
 /// What only waits, hints or keeps caches coherent. A barrier has no other wave to wait for.
-const WITHOUT_EFFECT: [&str; 26] = [
-    "s_nop",
-    "v_nop",
-    "s_sleep",
-    "s_setprio",
-    "s_clause",
-    "s_delay_alu",
-    "s_barrier",
-    "s_waitcnt",
-    "s_waitcnt_vscnt",
-    "s_waitcnt_vmcnt",
-    "s_waitcnt_lgkmcnt",
-    "s_waitcnt_expcnt",
-    "s_waitcnt_depctr",
-    "s_inst_prefetch",
-    "s_set_inst_prefetch_distance",
-    "s_dcache_inv",
-    "s_dcache_wb",
-    "buffer_inv",
-    "buffer_invl2",
-    "buffer_wbl2",
-    "buffer_wbinvl1",
-    "buffer_wbinvl1_vol",
-    "buffer_gl0_inv",
-    "buffer_gl1_inv",
-    ".p2align",
-    ".loc",
+#[rustfmt::skip]
+const WITHOUT_EFFECT: [&str; 27] = [
+    "s_nop", "v_nop", "s_sleep", "s_setprio", "s_clause", "s_delay_alu", "s_barrier",
+    "s_inst_prefetch", "s_set_inst_prefetch_distance", "s_prefetch_inst", "s_prefetch_data",
+    "s_dcache_inv", "s_dcache_wb", "s_icache_inv", "global_inv", "global_wb", "global_wbinv",
+    "buffer_inv", "buffer_invl2", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_gl0_inv", "buffer_gl1_inv",
+    ".p2align", ".loc", ".file",
 ];
+
+fn is_without_effect(line: &str) -> bool {
+    match first_word(line) {
+        // The message frees the wave's vector registers just before it ends.
+        ("s_sendmsg", message) => message == "sendmsg(MSG_DEALLOC_VGPRS)",
+        // -1 is the work-group's own barrier.
+        ("s_barrier_signal" | "s_barrier_wait", barrier) => matches!(barrier, "-1" | "0xffff"),
+        (word, _) => WITHOUT_EFFECT.contains(&word) || word.starts_with("s_wait") || word.starts_with(".cfi_"),
+    }
+}
 
 /// The hardware keeps its branch stack in this many scalar registers, from s0 on.
 const BRANCH_STACK_REGISTERS: u16 = 24;
 
 struct Decoder<'a> {
     builder: Builder,
-    function: &'a Function<'a>,
+    symbols: Symbols<'a>,
+    /// Those of the function at hand.
     labels: FxHashMap<&'a str, Label>,
-    /// The lines that are still to be decoded.
+    /// Its lines that are still to be decoded.
     rest: &'a [Source<'a>],
+    /// Each function, then the place after each call, in the order of their addresses.
+    places: Vec<Label>,
+    /// The code that takes a jump to an address there, if there is such a jump.
+    dispatch: Option<Label>,
+}
+
+impl Listing<'_> {
+    /// The program for `execmask`, over the memory and the arguments of `source`, or over guessed ones.
+    pub(super) fn decode(&self, index: usize, source: Option<&Interface>) -> Result<Program<Instr>, Unsupported> {
+        let target = self.target(index, source.and_then(|source| source.signature.as_deref()))?;
+        let symbols = Symbols::new(self, index, source.is_some());
+        let functions = symbols.functions.clone();
+        let (mut builder, back) = if functions[0].is_kernel {
+            (start_kernel(&symbols, target, source)?, None)
+        } else {
+            start_function(&symbols, target, source).map(|(builder, back)| (builder, Some(back)))?
+        };
+        let places = functions.iter().map(|function| builder.program.label(function.name)).collect();
+        let (returned, outside) = (builder.program.label("return"), builder.program.label("end"));
+        let mut decoder = Decoder { builder, symbols, labels: FxHashMap::default(), rest: &[], places, dispatch: None };
+        for (number, function) in functions.iter().enumerate() {
+            decoder.builder.program.bind(decoder.places[number]);
+            decoder.function(function)?;
+            let is_shader = number == 0 && back.as_ref().is_some_and(|back| back.is_shader);
+            // Any other code must not run on into what follows.
+            if is_shader || decoder.dispatch.is_some() || back.is_some() || functions.len() > 1 {
+                decoder
+                    .builder
+                    .push_control(Instr::Branch(Condition::Always, if is_shader { returned } else { outside }));
+            }
+        }
+        decoder.epilogue(back, returned);
+        Ok(decoder.builder.finish())
+    }
 }
 
 impl Function<'_> {
-    /// The program for `execmask`, over the memory and the arguments of `source`, or over guessed ones.
-    pub fn program(&self, source: Option<&Interface>) -> Result<Program<Instr>, Unsupported> {
-        if self.body.len() > limits::OPERATIONS {
-            return Err(Unsupported(format!("`{}` has more than {} lines", self.name, limits::OPERATIONS)));
-        }
-        let mut builder = self.start_kernel(self.target()?, source)?;
-        let entry = builder.program.label(self.name);
-        builder.program.bind(entry);
-
-        let unsupported = |line: &Source, what| Unsupported(format!("line {}: {what} is not supported", line.number));
-        let mut labels = FxHashMap::default();
-        for (line, name) in self.body.iter().filter_map(|line| Some((line, line.text.strip_suffix(':')?))) {
-            if labels.insert(name, builder.program.label(name)).is_some() {
-                return Err(unsupported(line, format!("a second label `{name}`")));
-            }
-        }
-        if let Some(line) = self.use_of_branch_stack() {
-            return Err(unsupported(line, "a use of s0 to s23, where FORK keeps its stack,".into()));
-        }
-        // The label within a long branch is no place to jump to.
-        for pair in self.body.windows(2).filter(|pair| first_word(pair[0].text).0 == "s_getpc_b64") {
-            pair[1].text.strip_suffix(':').and_then(|name| labels.remove(name));
-        }
-        let mut decoder = Decoder { builder, function: self, labels, rest: &self.body };
-        while let Some(line) = decoder.rest.split_off_first() {
-            decoder.line(*line).map_err(|what| unsupported(line, what))?;
-        }
-        Ok(decoder.builder.finish())
-    }
-
     /// A line that can run after a FORK and names a register of the branch stack. The machine keeps the two apart.
     fn use_of_branch_stack(&self) -> Option<&Source<'_>> {
         let is_fork = |line: &Source| line.text.starts_with("s_cbranch_i_fork");
         self.body.iter().find(|line| is_fork(line))?;
         let is_stack = |range: Range| range.file == File::Scalar && range.first < BRANCH_STACK_REGISTERS;
         let mut later = self.body.iter().skip_while(|line| !is_fork(line) && !line.text.ends_with(':'));
-        later.find(|line| line.text.split([' ', '\t', ',', '(', ')', '|', '-']).filter_map(Range::parse).any(is_stack))
+        later.find(|line| Range::all_in(line.text).any(is_stack))
     }
 }
 
-impl Decoder<'_> {
-    fn line(&mut self, line: Source) -> Decoded<()> {
+impl<'a> Decoder<'a> {
+    fn function(&mut self, function: &'a Function<'a>) -> Result<(), Unsupported> {
+        let refusal = |line: &Source, what| Unsupported(format!("line {}: {what} is not supported", line.number));
+        self.labels.clear();
+        for line in &function.body {
+            if let Some(name) = line.text.strip_suffix(':')
+                && self.labels.insert(name, self.builder.program.label(name)).is_some()
+            {
+                return Err(refusal(line, format!("a second label `{name}`")));
+            }
+        }
+        if let Some(line) = function.use_of_branch_stack() {
+            return Err(refusal(line, "a use of s0 to s23, where FORK keeps its stack,".into()));
+        }
+        // The label within a long branch is no place to jump to.
+        for pair in function.body.windows(2) {
+            if let (("s_getpc_b64", _), Some(name)) = (first_word(pair[0].text), pair[1].text.strip_suffix(':')) {
+                self.labels.remove(name);
+            }
+        }
+        self.rest = &function.body;
+        while let Some(line) = self.rest.split_off_first() {
+            if let Err(what) = self.line(*line) {
+                // It costs the verdict only if the wave gets here.
+                self.builder.stream.take_ops();
+                self.builder.stop(Premise::Limit(format!("{what} is not supported").into()));
+            }
+            self.builder.end_instruction();
+            if self.builder.program.code.ops.len() > limits::OPERATIONS {
+                return Err(refusal(line, format!("code of more than {} operations", limits::OPERATIONS)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends the code that jumps go through, and what a function's caller does.
+    fn epilogue(&mut self, back: Option<Return>, returned: Label) {
+        let builder = &mut self.builder;
+        builder.begin_instruction(Line::default(), Unit::Scalar);
+        if let Some(dispatch) = self.dispatch {
+            builder.program.bind(dispatch);
+            let places = self.places.iter().enumerate().map(|(number, &label)| (code_address(number), label));
+            let address = builder.hidden_scalar("jump target").into();
+            for (known, label) in places.chain(back.as_ref().map(|_| (CALLER, returned))) {
+                builder.push(Op::compute(Dest::Warp(SCC), Opcode::Eq, 64, &[address, known.into()]));
+                builder.push_control(Instr::Branch(Condition::Scc1, label));
+            }
+            builder.stop(Premise::Limit("a jump to code that is not in the listing is not supported".into()));
+            builder.end_instruction();
+        }
+        if let Some(back) = back {
+            builder.program.bind(returned);
+            back.emit(builder);
+            builder.push_control(Instr::Endpgm);
+        }
+    }
+
+    fn line(&mut self, line: Source<'a>) -> Decoded<()> {
+        let unit =
+            if line.text.starts_with("s_") || line.text.starts_with("v_s_") { Unit::Scalar } else { Unit::Vector };
+        self.builder.begin_instruction(Line::new(line.number), unit);
         if let Some(name) = line.text.strip_suffix(':') {
             self.builder.program.bind(self.label(name)?);
             return Ok(());
         }
-        let (word, rest) = first_word(line.text);
-        // The message frees the wave's vector registers just before it ends.
-        let frees_registers = word == "s_sendmsg" && rest == "sendmsg(MSG_DEALLOC_VGPRS)";
-        if WITHOUT_EFFECT.contains(&word) || word.starts_with(".cfi_") || word == ".file" || frees_registers {
+        if is_without_effect(line.text) {
             return Ok(());
         }
-        let unit = if word.starts_with("s_") { Unit::Scalar } else { Unit::Vector };
-        self.builder.begin_instruction(Line::new(line.number), unit);
         match line.text.split_once("::") {
-            Some((first, second)) => self.dual([first, second])?,
-            None => self.instruction(Instruction::parse(line.text))?,
+            Some((first, second)) => self.dual([first, second]),
+            None => self.instruction(Instruction::parse(line.text)),
         }
-        self.builder.end_instruction();
-        Ok(())
     }
 
     /// `v_dual_x … :: v_dual_y …` does what `v_x` and `v_y` do, at once.
     fn dual(&mut self, halves: [&str; 2]) -> Decoded<()> {
-        let plain = halves.map(|half| match half.trim().strip_prefix("v_dual_") {
+        let [first, second] = halves.map(|half| match half.trim().strip_prefix("v_dual_") {
             Some(rest) if rest.starts_with("cndmask") => Ok(format!("v_{rest}, vcc_lo")),
             Some(rest) => Ok(format!("v_{rest}")),
             None => Err(format!("the instruction `{}` beside another", first_word(half.trim()).0)),
         });
-        let [first, second] = plain;
         alu::decode(&self.builder, &mut [Instruction::parse(&first?), Instruction::parse(&second?)])
     }
 
     fn label(&self, name: &str) -> Decoded<Label> {
-        self.labels.get(name).copied().ok_or_else(|| format!("a branch out of the kernel, to `{name}`,"))
+        self.labels.get(name).copied().ok_or_else(|| format!("a branch out of the function, to `{name}`,"))
     }
 
-    fn instruction(&mut self, mut instruction: Instruction) -> Decoded<()> {
-        if let Some(control) = self.control(&instruction)? {
-            self.builder.push_control(control);
-        } else if !self.special(&instruction)? && !memory::decode(&self.builder, &mut instruction)? {
-            self.follow_scratch_descriptor(&instruction);
-            return alu::decode(&self.builder, &mut [instruction]);
+    fn instruction(&mut self, mut instruction: Instruction<'a>) -> Decoded<()> {
+        if self.control(&instruction)? {
+            return Ok(());
         }
-        instruction.finish()
+        let is_done = self.special(&instruction)?
+            || lanes::decode(&mut self.builder, &mut instruction)?
+            || packed::decode(&self.builder, &mut instruction)?
+            || memory::decode(&mut self.builder, &mut instruction)?;
+        if is_done { instruction.finish() } else { alu::decode(&self.builder, &mut [instruction]) }
     }
 
-    fn control(&mut self, instruction: &Instruction) -> Decoded<Option<Instr>> {
+    /// Decodes an instruction that may go elsewhere, or gives `false`.
+    fn control(&mut self, instruction: &Instruction<'a>) -> Decoded<bool> {
         let has_forks = self.builder.target.generation == 9;
-        Ok(Some(match instruction.mnemonic {
+        let mut after_call = None;
+        let control = match instruction.mnemonic {
             "s_endpgm" => Instr::Endpgm,
-            "s_getpc_b64" => return self.long_branch(instruction.exactly::<1>()?[0]),
+            "s_getpc_b64" => {
+                let pair = self.builder.range(instruction.exactly::<1>()?[0], 2)?;
+                let Some((target, rest)) = long_branch_target(pair, self.rest) else { return Ok(false) };
+                self.rest = rest;
+                self.builder.set(pair, Operand::Undef);
+                self.builder.push(Op::mov(Dest::Warp(SCC), Operand::Undef));
+                Instr::Branch(Condition::Always, self.label(target)?)
+            }
+            "s_setpc_b64" => self.jump_to(instruction.exactly::<1>()?[0])?,
+            "s_swappc_b64" => {
+                let [link, address] = instruction.exactly()?;
+                let (link, jump) = (self.builder.range(link, 2)?, self.jump_to(address)?);
+                self.builder.set(link, code_address(self.places.len()).into());
+                after_call = Some(self.builder.program.label(format!("back{}", self.places.len())));
+                jump
+            }
             "s_cbranch_i_fork" if has_forks => {
                 let [mask, target] = instruction.exactly()?;
                 Instr::Fork(self.builder.read_mask(mask)?, self.label(target)?)
@@ -153,100 +222,116 @@ impl Decoder<'_> {
             "s_cbranch_join" if has_forks => Instr::Join(self.builder.read(instruction.exactly::<1>()?[0], 32)?),
             mnemonic => match mnemonic.parse() {
                 Ok(condition) => Instr::Branch(condition, self.label(instruction.exactly::<1>()?[0])?),
-                Err(_) => return Ok(None),
+                Err(_) => return Ok(false),
             },
-        }))
+        };
+        instruction.finish()?;
+        self.builder.push_control(control);
+        if let Some(label) = after_call {
+            self.builder.program.bind(label);
+            self.places.push(label);
+        }
+        Ok(true)
     }
 
-    /// A branch past the reach of `s_branch` adds its distance to the pc in `pair`, and jumps there.
-    fn long_branch(&mut self, pair: &str) -> Decoded<Option<Instr>> {
-        let pair = self.builder.range(pair, 2)?;
-        let Some((target, rest)) = long_branch_target(pair, self.rest) else { return Ok(None) };
-        self.rest = rest;
-        self.builder.set(pair, Operand::Undef);
-        self.builder.push(Op::mov(Dest::Warp(SCC), Operand::Undef));
-        Ok(Some(Instr::Branch(Condition::Always, self.label(target)?)))
-    }
-
-    /// Decodes an instruction that reaches across lanes or into the hardware's state, or gives `false`.
-    fn special(&mut self, instruction: &Instruction) -> Decoded<bool> {
+    /// The machine has no jump to an address, so all go through one chain of tests. That changes SCC, as a call may.
+    fn jump_to(&mut self, address: &str) -> Decoded<Instr> {
         let builder = &mut self.builder;
-        match instruction.mnemonic {
-            "v_readfirstlane_b32" => {
-                let [dest, source] = instruction.exactly()?;
-                let source = builder.read(source, 32)?;
-                let value = builder.scalar().across(Collective::Readfirst, [source]);
-                builder.unit = Unit::Scalar;
-                builder.set(builder.range(dest, 1)?, value);
+        builder.push(Op::compute(builder.hidden_scalar("jump target"), Opcode::Mov, 64, &[builder.read(address, 64)?]));
+        Ok(Instr::Branch(Condition::Always, *self.dispatch.get_or_insert_with(|| builder.program.label("jump"))))
+    }
+
+    /// Decodes an instruction that reaches into the hardware's state, or gives `false`.
+    fn special(&mut self, instruction: &Instruction<'a>) -> Decoded<bool> {
+        let builder = &mut self.builder;
+        match (instruction.mnemonic, &instruction.operands[..]) {
+            ("s_getpc_b64", &[pair]) => {
+                let pair = builder.range(pair, 2)?;
+                self.symbols.relative(builder, pair, &mut self.rest)?;
             }
-            "v_readlane_b32" => {
-                let [dest, source, lane] = instruction.exactly()?;
-                let (source, lane) = (builder.read(source, 32)?, lane_number(builder, lane)?);
-                let value = builder.scalar().across(Collective::Readlane, [source, lane]);
-                builder.set(builder.range(dest, 1)?, value);
+            ("s_mov_b32", &[dest, literal]) => return self.symbols.absolute(builder, dest, literal),
+            // LLVM also traps where a function uses LDS variables that no kernel gives it.
+            ("s_trap", ["2"]) if builder.segments.has_lds_variables => {
+                builder.wake_a_lane();
+                builder.stream.push(OpKind::Assume(0.into()));
             }
-            "v_writelane_b32" => {
-                let [dest, source, lane] = instruction.exactly()?;
-                let (dest, lane) = (builder.vector_range(dest, 1)?, lane_number(builder, lane)?);
-                let (dest, source) = (builder.register(dest), builder.read(source, 32)?);
-                builder.push(Op::collective(dest, Collective::Writelane, &[source, lane]));
+            ("s_movrels_b32" | "v_movrels_b32", &[dest, source]) => {
+                indexed_move(builder, [dest, source], Indexed::Source, 32)?;
             }
-            "s_getpc_b64" => {
-                constants::address(builder, self.function, instruction.exactly::<1>()?[0], &mut self.rest)?;
+            ("s_movreld_b32" | "v_movreld_b32", &[dest, source]) => {
+                indexed_move(builder, [dest, source], Indexed::Dest, 32)?;
             }
-            "s_getreg_b32" => {
-                let [dest, source] = instruction.exactly()?;
-                let fields = inside(source, "hwreg").map(|fields| fields.split(',').map(str::trim).collect::<Vec<_>>());
-                // The top three bits of MODE are the branch stack's pointer.
-                if builder.target.generation != 9 || fields.as_deref() != Some(&["HW_REG_MODE", "29", "3"]) {
-                    return unknown_operand(source);
-                }
-                let depth = builder.warp_temporary();
+            ("s_set_gpr_idx_on", &[index, mode]) => self.moves_in_index_mode(index, mode)?,
+            // The top three bits of MODE are the branch stack's pointer.
+            ("s_getreg_b32", &[dest, source])
+                if builder.target.generation == 9 && source.replace(' ', "") == "hwreg(HW_REG_MODE,29,3)" =>
+            {
+                let (dest, depth) = (builder.range(dest, 1)?, builder.warp_temporary());
                 builder.push_control(Instr::SaveDepth(depth));
-                builder.set(builder.range(dest, 1)?, Operand::Warp(depth));
+                builder.set(dest, Operand::Warp(depth));
             }
             // Scratch memory needs no base here.
-            "s_setreg_b32" => match instruction.exactly()? {
-                ["hwreg(HW_REG_FLAT_SCR_LO)" | "hwreg(HW_REG_FLAT_SCR_HI)", _] => {}
-                [other, _] => return unknown_operand(other),
-            },
+            ("s_setreg_b32", ["hwreg(HW_REG_FLAT_SCR_LO)" | "hwreg(HW_REG_FLAT_SCR_HI)", _]) => {}
+            ("s_setreg_imm32_b32", &["hwreg(HW_REG_MODE, 4, 2)", mode]) => set_denormal_modes(builder, mode, 1)?,
+            ("s_denorm_mode", &[modes]) => set_denormal_modes(builder, modes, 2)?,
             _ => return Ok(false),
         }
         Ok(true)
     }
 
-    /// LLVM's prologue may move the descriptor, which arrives in s[0:3], to other registers.
-    fn follow_scratch_descriptor(&mut self, instruction: &Instruction) {
-        if let ("s_mov_b64", [dest, "s[2:3]"]) = (instruction.mnemonic, &instruction.operands[..])
-            && let Some(descriptor @ 0) = &mut self.builder.launch.scratch_descriptor
-        {
-            *descriptor = Range::parse(dest).map_or(0, |upper| upper.first.saturating_sub(2));
+    /// gfx9 indexes registers in a mode, which LLVM ends again after a few moves.
+    fn moves_in_index_mode(&mut self, index: &str, mode: &str) -> Decoded<()> {
+        let indexed = match inside(mode, "gpr_idx") {
+            Some("SRC0") => Indexed::Source,
+            Some("DST") => Indexed::Dest,
+            _ => return unknown_operand(mode),
+        };
+        let builder = &mut self.builder;
+        let index = builder.op(Opcode::Mov, 8, [builder.read(index, 32)?]);
+        builder
+            .set(Range::scalar(M0, 1), builder.word(Opcode::Or, index, builder.word(Opcode::Shl, Operand::Undef, 8)));
+        let mut rest = self.rest;
+        while let Some(line) = rest.split_off_first() {
+            let instruction = Instruction::parse(line.text);
+            match instruction.mnemonic {
+                "s_set_gpr_idx_off" => {
+                    self.rest = rest;
+                    return Ok(());
+                }
+                "v_mov_b32" if !instruction.is_sdwa && !instruction.is_dpp => {
+                    builder.begin_instruction(Line::new(line.number), Unit::Vector);
+                    indexed_move(builder, instruction.exactly()?, indexed, 8)?;
+                    instruction.finish()?;
+                }
+                _ if is_without_effect(line.text) => {}
+                _ => break,
+            }
         }
+        Err("anything but moves after `s_set_gpr_idx_on`".into())
     }
 }
 
-/// The label that the lines after `s_getpc_b64 pair` jump to, and the lines that follow the jump.
-fn long_branch_target<'a>(pair: Range, lines: &'a [Source<'a>]) -> Option<(&'a str, &'a [Source<'a>])> {
-    let (pc, lines) = (lines.first()?.text.strip_suffix(':')?, &lines[1..]);
-    let mut lines = lines.iter();
-    let mut next = |mnemonic: &str| {
-        let line = lines.find(|line| !matches!(first_word(line.text).0, "s_waitcnt_depctr" | "s_delay_alu"))?;
-        let (word, operands) = first_word(line.text);
-        (word == mnemonic).then(|| operands.split(',').map(str::trim).collect::<Vec<_>>())
-    };
-    let mut addition = |mnemonic: &str, half: u16, part: &str| {
-        let [dest, source, distance] = next(mnemonic)?[..] else { return None };
-        let target = distance.strip_prefix('(')?.strip_suffix(part)?.strip_suffix(pc)?.strip_suffix('-')?;
-        (dest == source && Range::parse(dest) == Some(pair.part(half, 1))).then_some(target)
-    };
-    let (low, high) = (addition("s_add_u32", 0, ")&4294967295")?, addition("s_addc_u32", 1, ")>>32")?);
-    let jumps = matches!(next("s_setpc_b64")?[..], [address] if Range::parse(address) == Some(pair));
-    (jumps && low == high && !pair.is_null()).then_some((low, lines.as_slice()))
+/// Sets the mode of floats, and if `count` is 2 that of doubles, from two bits each.
+fn set_denormal_modes(builder: &Builder, modes: &str, count: usize) -> Decoded<()> {
+    for (position, &register) in builder.keeps_subnormals[..count].iter().enumerate() {
+        let keeps = integer(modes).and_then(|bits| keeps_subnormals(bits >> (2 * position) & 3));
+        let (Some(keeps), Operand::Warp(register)) = (keeps, register) else { return unknown_operand(modes) };
+        builder.push(Op::mov(Dest::Warp(register), u64::from(keeps)));
+    }
+    Ok(())
 }
 
-/// The lane that a scalar operand selects. The rest of the instruction is scalar too.
-fn lane_number(builder: &mut Builder, text: &str) -> Decoded<Operand> {
-    builder.unit = Unit::Scalar;
-    let lane = builder.read(text, 32)?;
-    Ok(builder.word(Opcode::And, lane, u64::from(builder.target.wave) - 1))
+/// A branch past the reach of `s_branch` adds its distance to the pc in `pair`, and jumps there. Gives the label that
+/// the `lines` after `s_getpc_b64 pair` jump to, and the lines that follow the jump.
+fn long_branch_target<'a>(pair: Range, mut lines: &'a [Source<'a>]) -> Option<(&'a str, &'a [Source<'a>])> {
+    let pc = lines.split_off_first()?.text.strip_suffix(':')?;
+    let [(low, _), (high, _)] = additions(pair, &mut lines)?;
+    let target =
+        |distance: &'a str, part| distance.strip_prefix('(')?.strip_suffix(part)?.strip_suffix(pc)?.strip_suffix('-');
+    let (low, high) = (target(low, ")&4294967295")?, target(high, ")>>32")?);
+    while is_filler(pair, lines.first()?) {
+        lines.split_off_first();
+    }
+    let (word, address) = first_word(lines.split_off_first()?.text);
+    (word == "s_setpc_b64" && Range::parse(address) == Some(pair) && low == high).then_some((low, lines))
 }

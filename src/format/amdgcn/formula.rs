@@ -2,7 +2,8 @@
 //!
 //! A formula is a list of `name = expression`, with `;` between them. An expression is a number, a name, or a data
 //! operation of the kernel language, such as `add(a, b)` or `shl.64(a, 32)`; with no width, it has the row's.
-//! A name is an operand of the row, `exec`, `scc`, `lane`, or one that the formula has assigned. Later uses of a name see
+//! [`super::floats`] has more functions.
+//! A name is an operand of the row, `exec`, `vcc`, `scc`, `lane`, or one that the formula has assigned. Later uses of a name see
 //! its new value, but no register changes before the whole instruction has been computed.
 
 use smallvec::SmallVec;
@@ -11,7 +12,7 @@ use super::builder::Builder;
 use super::syntax::{Decoded, integer};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand::{self, Imm};
-use crate::lift::{Bits, Build, Floats, classes};
+use crate::lift::{Bits, Build};
 
 /// Gives the value that a name has before the instruction.
 pub type Inputs<'a> = dyn Fn(&str) -> Decoded<Operand> + 'a;
@@ -65,26 +66,17 @@ impl Formula<'_> {
         let (name, width) = function.split_once('.').unwrap_or((function, ""));
         let (builder, width) = (self.builder, width.parse().unwrap_or(self.width));
         match (name, args) {
-            ("flush", &[float]) => builder.flush(float, width),
-            ("minnum", &[a, b]) => extreme(builder, Fmin, width, [a, b]),
-            ("maxnum", &[a, b]) => extreme(builder, Fmax, width, [a, b]),
             ("permute", &[bytes, selectors]) => permute(builder, bytes, selectors),
             ("bitop3", _) => builder.look_up(self.truth_table.into(), args, 32),
-            _ => {
-                let opcode = name.parse().ok().filter(|opcode: &Opcode| opcode.arity() == args.len());
-                builder.op(opcode.unwrap_or_else(|| panic!("a formula misuses `{function}`")), width, args)
-            }
+            _ => match name.parse().ok().filter(|opcode: &Opcode| opcode.arity() == args.len()) {
+                Some(opcode) if opcode.is_float() => builder.float_op(opcode, width, args),
+                Some(opcode) => builder.op(opcode, width, args),
+                None => builder
+                    .float_function(name, width, args)
+                    .unwrap_or_else(|| panic!("a formula misuses `{function}`")),
+            },
         }
     }
-}
-
-/// `v_min` and `v_max` ignore a quiet NaN. They ignore a signalling one only outside IEEE mode.
-fn extreme(builder: &Builder, opcode: Opcode, width: u8, args: [Operand; 2]) -> Operand {
-    if !builder.target.is_ieee_mode {
-        return builder.op(opcode, width, args);
-    }
-    let [a, b] = args.map(|arg| builder.is_in_classes(arg, width, classes::SIGNALLING));
-    builder.nan_if(builder.either(a, b), builder.op(opcode, width, args), width)
 }
 
 /// Each selector picks one of eight bytes (0 to 7), the sign of an odd byte (8 to 11), zeros (12) or ones.

@@ -5,47 +5,73 @@
 
 use super::builder::Builder;
 use super::listing::Function;
-use super::syntax::{EXEC_LO, File, Range};
+use super::symbols::Symbols;
+use super::syntax::{EXEC_LO, Range, TTMP0};
 use super::target::Target;
 use crate::kernel::LaunchValue::{BlockSize, GridSize, GroupId, ThreadId};
-use crate::kernel::Opcode::{Add, Mul, Or, Shl, Shr};
+use crate::kernel::Opcode::{Add, Andn, Mul, Or, Shl, Shr};
 use crate::kernel::Operand::{self, Imm};
-use crate::kernel::{Axis, Buffer, BufferId, Interface, Line, Location, Op, Size, Space, limits};
+use crate::kernel::{Axis, BufferId, Interface, Line, Location, Op, Space, limits};
 use crate::lift::{self, Build, Declared, Passed, Unit};
 use crate::transform::Unsupported;
 
 /// The size of the HSA dispatch packet, which is placed after the arguments.
 const PACKET_BYTES: u64 = 64;
 
+/// Stands for the upper two words of the descriptor through which buffer instructions reach scratch memory.
+pub const SCRATCH_DESCRIPTOR: u64 = 0x5c7a_7c40_5c7a_7c40;
+
 /// The memory that the hardware provides.
-pub struct Launch {
+pub struct Segments {
     pub lds: BufferId,
     pub scratch: BufferId,
-    /// The first of the four scalar registers through which buffer instructions reach scratch memory.
-    pub scratch_descriptor: Option<u16>,
+    /// Whether the code's own LDS variables are in `lds`. Only a kernel says where they lie.
+    pub has_lds_variables: bool,
+    /// Whether a 32-bit address can be one of the source's pointers, into a buffer of its own.
+    pub has_narrow_pointers: bool,
 }
 
-/// Adds a buffer whose name no other has.
-pub fn add_buffer(interface: &mut Interface, name: &str, space: Space, bytes: u64) -> Result<BufferId, Unsupported> {
-    let mut name = name.to_string();
-    while interface.buffer_named(&name).is_some() {
-        name.push('_');
+fn add_segment(
+    interface: &mut Interface,
+    name: &str,
+    space: Space,
+    size: (u64, bool),
+) -> Result<BufferId, Unsupported> {
+    let added = lift::add_buffer(interface, lift::segment(name, space, size.0, size.1));
+    added.map_err(|what| Unsupported(format!("{what} is not supported")))
+}
+
+impl Segments {
+    /// Each size is a number of bytes, and whether there may be more.
+    pub fn new(interface: &mut Interface, lds: (u64, bool), scratch: (u64, bool)) -> Result<Segments, Unsupported> {
+        Ok(Segments {
+            lds: add_segment(interface, "lds", Space::Shared, lds)?,
+            scratch: add_segment(interface, "scratch", Space::Private, scratch)?,
+            has_lds_variables: true,
+            has_narrow_pointers: interface.signature.is_some(),
+        })
     }
-    let buffer = interface.buffers.push(Buffer::new(&*name, space, Size::Bytes(bytes)));
-    if interface.memory_bytes() > limits::MEMORY_BYTES || interface.buffers.len() > limits::BUFFERS {
-        return Err(Unsupported(format!("with `{name}`, the kernel has more memory than the limits allow")));
+}
+
+/// The program's own copy of `interface`.
+pub fn on_wave(mut interface: Interface, wave: u32, most_lanes: u32) -> Result<Interface, Unsupported> {
+    if interface.lanes > wave {
+        return Err(Unsupported(format!("{} lanes do not fit one wave of {wave}", interface.lanes)));
     }
-    Ok(buffer)
+    interface.expects.clear();
+    interface.launch.wave = wave;
+    interface.launch.most_lanes = interface.launch.most_lanes.min(most_lanes);
+    Ok(interface)
 }
 
 impl Function<'_> {
     /// The parameters that the source has too.
     fn declared(&self) -> Result<Vec<Declared>, Unsupported> {
-        let explicit = self.parameters.iter().filter(|parameter| !parameter.kind.starts_with("hidden_"));
+        let explicit = self.metadata.parameters.iter().filter(|parameter| !parameter.kind.starts_with("hidden_"));
         let mut declared = Vec::new();
         for (position, parameter) in explicit.enumerate() {
             let passed = match parameter.kind {
-                "global_buffer" => Passed::Pointer,
+                "global_buffer" | "dynamic_shared_pointer" => Passed::Pointer,
                 "by_value" => Passed::Value,
                 other => return Err(Unsupported(format!("a `{other}` argument is not supported"))),
             };
@@ -54,71 +80,132 @@ impl Function<'_> {
         }
         Ok(declared)
     }
-
-    /// A program that does what the hardware does before the kernel's first instruction.
-    pub fn start_kernel(&self, target: Target, source: Option<&Interface>) -> Result<Builder, Unsupported> {
-        let (declared, most_lanes) = (self.declared()?, target.wave.min(self.most_threads));
-        let mut interface = match source {
-            Some(source) => source.clone(),
-            None => lift::guess_interface(self.name, &declared, most_lanes),
-        };
-        if interface.lanes > target.wave {
-            return Err(Unsupported(format!("{} lanes do not fit one wave of {}", interface.lanes, target.wave)));
-        }
-        if self.number("uses_dynamic_stack", 0).unwrap_or(0) != 0 {
-            return Err(Unsupported("a stack of dynamic size is not supported".into()));
-        }
-        let arguments = lift::bind(self.name, &declared, &interface).map_err(Unsupported)?;
-        interface.expects.clear();
-        interface.launch.wave = target.wave;
-        interface.launch.most_lanes = interface.launch.most_lanes.min(most_lanes);
-
-        // A compiler may widen a load past the last argument.
-        let ends = self.parameters.iter().map(|parameter| parameter.offset.saturating_add(parameter.size));
-        let packet_offset = ends.max().unwrap_or(0).min(limits::MEMORY_BYTES).next_multiple_of(64) + 64;
-        // It is private, so that filling it is no access between lanes.
-        let kernarg = add_buffer(&mut interface, "kernarg", Space::Private, packet_offset + PACKET_BYTES)?;
-        let scratch_bytes = self.number("private_segment_fixed_size", 0)?;
-        let has_descriptor = scratch_bytes > 0 && self.number("user_sgpr_private_segment_buffer", 0)? != 0;
-        let launch = Launch {
-            lds: add_buffer(&mut interface, "lds", Space::Shared, self.number("group_segment_fixed_size", 0)?)?,
-            scratch: add_buffer(&mut interface, "scratch", Space::Private, scratch_bytes)?,
-            scratch_descriptor: has_descriptor.then_some(0),
-        };
-        let mut start =
-            Start { builder: Builder::new(interface, target, launch), function: self, kernarg, packet_offset };
-        for piece in arguments {
-            start.fill(piece.offset, piece.bytes, piece.value);
-        }
-        start.fill_hidden_arguments();
-        if self.number("user_sgpr_dispatch_ptr", 0)? != 0 {
-            start.fill_dispatch_packet()?;
-        }
-        start.set_scalar_registers()?;
-        start.set_thread_ids()?;
-        start.builder.end_instruction();
-        Ok(start.builder)
-    }
 }
 
-struct Start<'a> {
-    builder: Builder,
-    function: &'a Function<'a>,
-    /// The arguments, then the dispatch packet.
-    kernarg: BufferId,
-    packet_offset: u64,
+/// A program that does what the hardware does before the first instruction of the first of `symbols`.
+pub fn start_kernel(symbols: &Symbols, target: Target, source: Option<&Interface>) -> Result<Builder, Unsupported> {
+    let function = symbols.functions[0];
+    let (declared, most_lanes) = (function.declared()?, function.metadata.most_threads.unwrap_or(64).min(target.wave));
+    let interface = match source {
+        Some(source) => source.clone(),
+        None => lift::guess_interface(function.name, &declared, most_lanes).map_err(Unsupported)?,
+    };
+    let mut interface = on_wave(interface, target.wave, most_lanes)?;
+    let arguments = lift::bind(function.name, &declared, &interface).map_err(Unsupported)?;
+
+    // A listing does not say whether the launch adds to its LDS. A size that depends on callees is an expression.
+    let has_dynamic_lds = source.map_or_else(|| symbols.mentions(&["ds_"]), lift::has_dynamic_shared_memory);
+    let lds_bytes = function.number("group_segment_fixed_size", 0)?;
+    let scratch_bytes = function.setting("private_segment_fixed_size", 0);
+    let has_dynamic_stack = scratch_bytes.is_none() || function.setting("uses_dynamic_stack", 0) != Some(0);
+    let scratch_bytes = scratch_bytes.unwrap_or(0);
+    let mut segments = Segments::new(&mut interface, (lds_bytes, has_dynamic_lds), (scratch_bytes, has_dynamic_stack))?;
+    segments.has_narrow_pointers |= declared.iter().any(|it| it.passed == Passed::Pointer && it.bytes == 4);
+    let mut builder = Builder::new(interface, target, segments);
+    set_fixed_registers(&mut builder, symbols);
+
+    // A compiler may widen a load past the last argument.
+    let ends = function.metadata.parameters.iter().map(|parameter| parameter.offset.saturating_add(parameter.size));
+    let packet = ends.max().unwrap_or(0).min(limits::MEMORY_BYTES).next_multiple_of(64) + 64;
+    let mut kernarg = Kernarg::new(&mut builder, packet)?;
+    for piece in arguments {
+        let value = piece.value(&*kernarg.builder);
+        kernarg.fill(piece.offset, piece.bytes, value);
+    }
+    for parameter in &function.metadata.parameters {
+        kernarg.fill_hidden(parameter.kind, parameter.offset, parameter.size.min(8));
+    }
+    if function.number("user_sgpr_dispatch_ptr", 0)? != 0 {
+        kernarg.fill_dispatch_packet();
+        kernarg.fill(packet + 24, 4, Imm(scratch_bytes));
+        kernarg.fill(packet + 28, 4, Imm(lds_bytes));
+    }
+    kernarg.set_scalar_registers(function, scratch_bytes)?;
+
+    let ids = 1 + function.number("system_vgpr_workitem_id", 0)?.min(2) as usize;
+    if target.packs_thread_ids {
+        set_packed_thread_ids(&mut builder, 0, ids);
+    } else {
+        for (register, &axis) in (0..).zip(&Axis::ALL[..ids]) {
+            let id = builder.interface().launch_operand(ThreadId(axis));
+            builder.set(Range::vector(register), id);
+        }
+    }
+    builder.end_instruction();
+    Ok(builder)
 }
 
-impl Start<'_> {
-    fn kernarg_address(&self, offset: u64) -> Operand {
-        self.builder.wide(Add, Operand::Address(self.kernarg), offset)
+/// What every wave starts with, whatever code it runs.
+pub fn set_fixed_registers(builder: &mut Builder, symbols: &Symbols) {
+    if builder.target.wave == 32 {
+        // No lane stands behind it, but LLVM reads it for a 64-bit ballot.
+        builder.set(Range::scalar(EXEC_LO + 1, 1), Imm(0));
+    }
+    if builder.target.generation >= 12 && symbols.mentions(&["ttmp"]) {
+        let [x, y, z] = Axis::ALL.map(|axis| builder.interface().launch_operand(GroupId(axis)));
+        builder.set(Range::scalar(TTMP0 + 9, 1), x);
+        builder.set(Range::scalar(TTMP0 + 7, 1), builder.word(Or, y, builder.word(Shl, z, 16)));
+        // Five bits have the wave's number in its group.
+        builder.set(Range::scalar(TTMP0 + 8, 1), builder.word(Andn, Operand::Undef, 31 << 25));
+    }
+    // The denormal modes need registers only if the code changes them.
+    if symbols.mentions(&["s_denorm_mode", "HW_REG_MODE, 4"]) {
+        for (position, name) in ["float mode", "double mode"].into_iter().enumerate() {
+            let register = builder.hidden_scalar(name);
+            builder.push(Op::mov(register, builder.keeps_subnormals[position]));
+            builder.keeps_subnormals[position] = register.into();
+        }
+    }
+    builder.corrects_approximations = symbols.mentions(&["_fma", "_mad", "_mac_", "_cvt_u32_f", "_cvt_i32_f"]);
+}
+
+/// Puts a thread's first `count` ids into one register, in ten bits each.
+pub fn set_packed_thread_ids(builder: &mut Builder, register: u16, count: usize) {
+    builder.begin_instruction(Line::default(), Unit::Vector);
+    let mut ids = builder.interface().launch_operand(ThreadId(Axis::X));
+    for (position, &axis) in (1..).zip(&Axis::ALL[1..count]) {
+        let id = builder.interface().launch_operand(ThreadId(axis));
+        ids = builder.word(Or, ids, builder.word(Shl, id, 10 * position));
+    }
+    builder.set(Range::vector(register), ids);
+}
+
+/// For a function: the addresses of a dispatch packet, and of hidden arguments as in code object version 5.
+pub fn launch_records(builder: &mut Builder) -> Result<[Operand; 2], Unsupported> {
+    let mut kernarg = Kernarg::new(builder, 256)?;
+    for (position, letter) in (0..).zip(['x', 'y', 'z']) {
+        kernarg.fill_hidden(&format!("hidden_block_count_{letter}"), 4 * position, 4);
+        kernarg.fill_hidden(&format!("hidden_group_size_{letter}"), 12 + 2 * position, 2);
+        kernarg.fill_hidden(&format!("hidden_remainder_{letter}"), 18 + 2 * position, 2);
+    }
+    kernarg.fill_dispatch_packet();
+    Ok([kernarg.address(kernarg.packet), kernarg.address(0)])
+}
+
+/// The arguments, then the dispatch packet. The buffer is private, so that filling it is no access between lanes.
+struct Kernarg<'a> {
+    builder: &'a mut Builder,
+    buffer: BufferId,
+    /// The packet's offset.
+    packet: u64,
+}
+
+impl<'a> Kernarg<'a> {
+    fn new(builder: &'a mut Builder, packet: u64) -> Result<Kernarg<'a>, Unsupported> {
+        let buffer = add_segment(builder.interface(), "kernarg", Space::Private, (packet + PACKET_BYTES, false))?;
+        builder.begin_instruction(Line::default(), Unit::Scalar);
+        Ok(Kernarg { builder, buffer, packet })
     }
 
-    /// Puts `value` into up to eight `bytes` of the arguments.
+    fn address(&self, offset: u64) -> Operand {
+        self.builder.wide(Add, Operand::Address(self.buffer), offset)
+    }
+
+    /// Puts `value` into up to eight `bytes`.
     fn fill(&mut self, offset: u64, bytes: u64, value: Operand) {
         let step = if bytes.is_power_of_two() { bytes } else { 1 };
         for skip in (0..bytes).step_by(step as usize) {
-            let index = self.kernarg_address(offset.saturating_add(skip));
+            let index = self.address(offset.saturating_add(skip));
             let part = if skip == 0 { value } else { self.builder.wide(Shr, value, 8 * skip) };
             self.builder
                 .push(Op::store(Location { buffer: None, index, width: 8 * step as u8, volatile: false }, part));
@@ -126,24 +213,22 @@ impl Start<'_> {
         self.builder.begin_instruction(Line::default(), Unit::Scalar);
     }
 
-    /// Those that say nothing of the launch stay undefined.
-    fn fill_hidden_arguments(&mut self) {
-        for parameter in &self.function.parameters {
-            let Some((stem, last)) = parameter.kind.rsplit_once('_') else { continue };
-            let axis = Axis::ALL.into_iter().find(|axis| last.chars().eq([axis.letter()]));
-            let value = match (stem, axis) {
-                ("hidden_group_size", Some(axis)) => self.builder.interface().launch_operand(BlockSize(axis)),
-                ("hidden_block_count", Some(axis)) => self.builder.interface().launch_operand(GridSize(axis)),
-                ("hidden_remainder" | "hidden_global_offset", Some(_)) => Imm(0),
-                ("hidden_grid", None) => Imm(1),
-                _ => continue,
-            };
-            self.fill(parameter.offset, parameter.size.min(8), value);
-        }
+    /// A hidden argument that says nothing of the launch stays undefined.
+    fn fill_hidden(&mut self, kind: &str, offset: u64, bytes: u64) {
+        let Some((stem, last)) = kind.rsplit_once('_') else { return };
+        let axis = Axis::ALL.into_iter().find(|axis| last.chars().eq([axis.letter()]));
+        let value = match (stem, axis) {
+            ("hidden_group_size", Some(axis)) => self.builder.interface().launch_operand(BlockSize(axis)),
+            ("hidden_block_count", Some(axis)) => self.builder.interface().launch_operand(GridSize(axis)),
+            ("hidden_remainder" | "hidden_global_offset", Some(_)) => Imm(0),
+            ("hidden_grid", None) => Imm(1),
+            _ => return,
+        };
+        self.fill(offset, bytes, value);
     }
 
-    fn fill_dispatch_packet(&mut self) -> Result<(), Unsupported> {
-        let packet = self.packet_offset;
+    fn fill_dispatch_packet(&mut self) {
+        let packet = self.packet;
         // The header, and the number of dimensions.
         self.fill(packet, 4, Imm(1 << 16));
         for (position, axis) in (0..).zip(Axis::ALL) {
@@ -154,36 +239,38 @@ impl Start<'_> {
             self.fill(packet + 12 + 4 * position, 4, self.builder.word(Mul, threads, groups));
         }
         self.fill(packet + 10, 2, Imm(0));
-        self.fill(packet + 24, 4, Imm(self.function.number("private_segment_fixed_size", 0)?));
-        self.fill(packet + 28, 4, Imm(self.function.number("group_segment_fixed_size", 0)?));
-        Ok(())
     }
 
     /// The registers that the descriptor asks for follow one another from s0 on.
-    fn set_scalar_registers(&mut self) -> Result<(), Unsupported> {
-        let (function, mut next) = (self.function, 0);
+    fn set_scalar_registers(&mut self, function: &Function, scratch_bytes: u64) -> Result<(), Unsupported> {
+        let mut next = 0;
         for (name, words, value) in [
-            ("private_segment_buffer", 4, Imm(0)),
-            ("dispatch_ptr", 2, self.kernarg_address(self.packet_offset)),
+            ("private_segment_buffer", 2, Imm(0)),
+            ("private_segment_buffer", 2, Imm(SCRATCH_DESCRIPTOR)),
+            ("dispatch_ptr", 2, self.address(self.packet)),
             ("queue_ptr", 2, Operand::Undef),
-            ("kernarg_segment_ptr", 2, Operand::Address(self.kernarg)),
+            ("kernarg_segment_ptr", 2, Operand::Address(self.buffer)),
             ("dispatch_id", 2, Imm(0)),
             ("flat_scratch_init", 2, Imm(0)),
-            ("private_segment_size", 1, Imm(function.number("private_segment_fixed_size", 0)?)),
+            ("private_segment_size", 1, Imm(scratch_bytes)),
         ] {
             if function.number(&format!("user_sgpr_{name}"), 0)? != 0 {
-                for skip in (0..words).step_by(2) {
-                    self.builder.set(Range::scalar(next + skip, words.min(2)), value);
-                }
+                self.builder.set(Range::scalar(next, words), value);
                 next += words;
             }
         }
-        if function.number("user_sgpr_kernarg_preload_length", 0)? != 0 {
-            return Err(Unsupported("arguments that are preloaded into registers are not supported".into()));
+        // Firmware that preloads skips the loads that LLVM puts first. Here both are done, and agree.
+        let first_word = function.number("user_sgpr_kernarg_preload_offset", 0)?.min(1 << 20);
+        for word in 0..function.number("user_sgpr_kernarg_preload_length", 0)?.min(32) {
+            let register = self.builder.register(Range::scalar(next, 1));
+            self.builder.push(Op::load(register, Location::word(self.buffer, first_word + word)));
+            next += 1;
         }
         // The count may include padding.
-        next = function.number("user_sgpr_count", 0)?.clamp(next.into(), 32) as u16;
-        for axis in Axis::ALL {
+        next = next.max(function.number("user_sgpr_count", 0)?.min(32) as u16);
+        // gfx12 has the group's ids in its trap registers only.
+        let axes = if self.builder.target.generation >= 12 { &[][..] } else { &Axis::ALL };
+        for &axis in axes {
             if function.number(&format!("system_sgpr_workgroup_id_{}", axis.letter()), (axis == Axis::X).into())? != 0 {
                 let id = self.builder.interface().launch_operand(GroupId(axis));
                 self.builder.set(Range::scalar(next, 1), id);
@@ -191,30 +278,10 @@ impl Start<'_> {
             }
         }
         for (name, value) in [("workgroup_info", Operand::Undef), ("private_segment_wavefront_offset", Imm(0))] {
-            if function.number(&format!("system_sgpr_{name}"), 0)? != 0 {
+            // Whether there is scratch memory may be an expression, which depends on callees.
+            if function.setting(&format!("system_sgpr_{name}"), 0) != Some(0) {
                 self.builder.set(Range::scalar(next, 1), value);
                 next += 1;
-            }
-        }
-        if self.builder.target.wave == 32 {
-            // No lane stands behind it, but LLVM reads it for a 64-bit ballot.
-            self.builder.set(Range::scalar(EXEC_LO + 1, 1), Imm(0));
-        }
-        Ok(())
-    }
-
-    fn set_thread_ids(&mut self) -> Result<(), Unsupported> {
-        let count = 1 + self.function.number("system_vgpr_workitem_id", 0)?.min(2) as usize;
-        let builder = &mut self.builder;
-        builder.begin_instruction(Line::default(), Unit::Vector);
-        let vector = |first| Range { file: File::Vector, first, count: 1 };
-        for (position, &axis) in (0..).zip(&Axis::ALL[..count]) {
-            let id = builder.interface().launch_operand(ThreadId(axis));
-            if position > 0 && builder.target.packs_thread_ids {
-                let placed = builder.word(Shl, id, 10 * u64::from(position));
-                builder.set(vector(0), builder.word(Or, builder.get(vector(0)), placed));
-            } else {
-                builder.set(vector(position), id);
             }
         }
         Ok(())

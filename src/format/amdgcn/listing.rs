@@ -1,10 +1,10 @@
-//! Splits a listing into kernels: their code, their `.amdhsa_kernel` descriptors, and their arguments.
+//! Splits a listing into functions and variables. A kernel is a function with an `.amdhsa_kernel` descriptor.
 
-use std::sync::Arc;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
-
+use super::metadata::{self, Metadata};
+use super::symbols::mentioned_symbol;
 use super::syntax::integer;
 use crate::kernel::SyntaxError;
 use crate::transform::Unsupported;
@@ -22,49 +22,62 @@ impl Source<'_> {
     }
 }
 
-/// One entry of a kernel's `.args` metadata.
-#[derive(Clone, Debug, Default)]
-pub struct Parameter<'a> {
-    pub name: Option<&'a str>,
-    pub kind: &'a str,
-    pub offset: u64,
-    pub size: u64,
-}
-
-/// One kernel of a listing, not yet decoded.
+/// One function of a listing, not yet decoded.
 #[derive(Clone, Debug)]
 pub struct Function<'a> {
     pub name: &'a str,
     /// Such as `gfx90a`.
-    pub(super) processor: &'a str,
+    pub processor: &'a str,
     /// Labels, instructions and directives.
-    pub(super) body: Vec<Source<'a>>,
+    pub body: Vec<Source<'a>>,
+    pub is_kernel: bool,
     /// The descriptor's directives, without their `.amdhsa_`.
     settings: FxHashMap<&'a str, &'a str>,
-    pub(super) parameters: Vec<Parameter<'a>>,
-    /// The largest work-group that it was compiled for.
-    pub(super) most_threads: u32,
-    /// The directives that fill each read-only object of the listing.
-    pub(super) constants: Arc<FxHashMap<&'a str, Vec<Source<'a>>>>,
+    pub metadata: Metadata<'a>,
 }
 
 impl Function<'_> {
     /// `default` if the directive is left out, and `None` if it is an expression and not a number.
-    pub(super) fn setting(&self, name: &str, default: u64) -> Option<u64> {
+    pub fn setting(&self, name: &str, default: u64) -> Option<u64> {
         self.settings.get(name).map_or(Some(default), |value| integer(value))
     }
 
-    pub(super) fn number(&self, name: &str, default: u64) -> Result<u64, Unsupported> {
+    pub fn number(&self, name: &str, default: u64) -> Result<u64, Unsupported> {
         self.setting(name, default).ok_or_else(|| Unsupported(format!("`.amdhsa_{name}` is not a plain number")))
     }
 }
 
+/// The directives that fill a variable.
+pub struct Variable<'a> {
+    pub directives: Vec<Source<'a>>,
+    pub is_read_only: bool,
+}
+
+/// The functions of a listing. Each is decoded only when it is asked for.
+pub struct Listing<'a> {
+    /// Those that can be checked come first, and then those that only others call.
+    pub(super) functions: IndexMap<&'a str, Function<'a>>,
+    pub(super) entries: usize,
+    pub(super) variables: FxHashMap<&'a str, Variable<'a>>,
+    /// Whether it is for the HSA runtime, which lets plain accesses be misaligned.
+    pub(super) is_hsa: bool,
+    /// The wave of a function that does not show its own.
+    pub(super) usual_wave: Option<u32>,
+}
+
+/// `text` up to its comment.
+fn code_of(text: &str) -> &str {
+    // A string may hold any character.
+    if text.trim_start().starts_with(".asci") {
+        return text;
+    }
+    let code = text.split_once(';').map_or(text, |(code, _)| code);
+    code.split_once("//").map_or(code, |(code, _)| code)
+}
+
 fn lines(text: &str) -> impl Iterator<Item = Source<'_>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let all = text.lines().enumerate().map(|(index, line)| {
-        let code = line.split_once(';').map_or(line, |(code, _)| code);
-        Source { number: index + 1, text: code.split_once("//").map_or(code, |(code, _)| code).trim() }
-    });
+    let all = text.lines().enumerate().map(|(index, line)| Source { number: index + 1, text: code_of(line).trim() });
     all.filter(|line| !line.text.is_empty())
 }
 
@@ -81,130 +94,114 @@ pub fn is_listing(text: &str) -> bool {
     lines(text).any(|line| matches!(first_word(line.text).0, ".amdgcn_target" | ".amdhsa_kernel" | ".AMDGPU.config"))
 }
 
-/// The kernels of a listing, in order.
-pub fn kernels(text: &str) -> Result<Vec<Function<'_>>, SyntaxError> {
-    let all: Vec<Source> = lines(text).collect();
-    let last = all.last().copied().unwrap_or(Source { number: 1, text: "" });
-    let mut processor = None;
-    let mut symbols = FxHashMap::default();
-    let mut descriptors = IndexMap::new();
-    let mut parameters = FxHashMap::default();
-    let (mut constants, mut is_read_only) = (FxHashMap::default(), false);
-    let mut next = 0;
-    while let Some(&line) = all.get(next) {
-        next += 1;
-        let mut section_until = |end: &str| {
-            let length = all[next..].iter().position(|line| line.text == end);
-            let section = &all[next..next + length.ok_or_else(|| line.error(format!("`{end}` is missing")))?];
-            next += section.len();
-            Ok::<_, SyntaxError>(section)
-        };
-        match first_word(line.text) {
-            (".amdgcn_target", target) => {
-                let target = unquoted(target);
-                processor = target.find("gfx").and_then(|start| target[start..].split([':', '+']).next());
-            }
-            (".amdhsa_kernel", name) => {
-                if descriptors.insert(unquoted(name), (line, section_until(".end_amdhsa_kernel")?)).is_some() {
-                    return Err(line.error(format!("the kernel `{name}` has a second descriptor")));
-                }
-            }
-            (".amdgpu_metadata", _) => metadata(text, section_until(".end_amdgpu_metadata")?, &mut parameters)?,
-            (".section", section) => is_read_only = unquoted(section).starts_with(".rodata"),
-            (".text" | ".data" | ".bss", _) => is_read_only = false,
-            _ => match line.text.strip_suffix(':').map(unquoted) {
-                Some(symbol) if is_read_only => {
-                    let data = all[next..].iter().take_while(|line| !line.text.ends_with(':') && !ends_code(line.text));
-                    constants.insert(symbol, data.copied().collect());
-                }
-                Some(symbol) if !symbol.starts_with(".L") => _ = symbols.entry(symbol).or_insert(next),
-                _ => {}
-            },
-        }
-    }
-    if descriptors.is_empty() {
-        return Err(last.error("the listing has no `.amdhsa_kernel`; compile a kernel for amdgcn-amd-amdhsa"));
-    }
-    let constants = Arc::new(constants);
-    let function = |(name, (line, settings)): (_, (Source, _))| {
-        let missing = |what: &str| line.error(format!("the kernel `{name}` has no {what}"));
-        let start = *symbols.get(name).ok_or_else(|| missing("code"))?;
-        let (parameters, most_threads) =
-            parameters.remove(name).ok_or_else(|| missing("entry in `.amdgpu_metadata`"))?;
-        Ok(Function {
-            name,
-            processor: processor.ok_or_else(|| missing("`.amdgcn_target` that names its processor"))?,
-            body: all[start..].iter().copied().take_while(|line| !ends_code(line.text)).collect(),
-            settings: descriptor(settings),
-            constants: Arc::clone(&constants),
-            parameters,
-            most_threads,
-        })
-    };
-    descriptors.into_iter().map(function).collect()
+/// Whether `line` is past the code or the data of the symbol before it.
+fn ends_symbol(line: &str) -> bool {
+    const ENDS: [&str; 6] = [".section", ".rodata", ".size", ".type", ".amdhsa_kernel", ".amdgpu_metadata"];
+    line.starts_with(".Lfunc_end") || ENDS.contains(&first_word(line).0)
 }
 
-fn descriptor<'a>(lines: &[Source<'a>]) -> FxHashMap<&'a str, &'a str> {
-    lines.iter().map(|line| first_word(line.text.strip_prefix(".amdhsa_").unwrap_or(line.text))).collect()
+/// What one pass over the lines finds.
+#[derive(Default)]
+struct Survey<'a> {
+    target: Option<&'a str>,
+    /// Where each symbol's lines start.
+    starts: FxHashMap<&'a str, usize>,
+    /// The functions, each with the line that declares it.
+    functions: IndexMap<&'a str, Source<'a>>,
+    descriptors: FxHashMap<&'a str, FxHashMap<&'a str, &'a str>>,
+    metadata: FxHashMap<&'a str, Metadata<'a>>,
+    variables: FxHashMap<&'a str, Variable<'a>>,
+    exported: FxHashSet<&'a str>,
+    hidden: FxHashSet<&'a str>,
+    mentioned: FxHashSet<&'a str>,
 }
 
-fn ends_code(line: &str) -> bool {
-    line.starts_with(".Lfunc_end")
-        || matches!(first_word(line).0, ".section" | ".rodata" | ".size" | ".amdhsa_kernel" | ".amdgpu_metadata")
-}
-
-/// The column at which `part` of `text` starts, with a tab stop every eight.
-fn column(text: &str, part: &str) -> usize {
-    let before = &text[..part.as_ptr().addr() - text.as_ptr().addr()];
-    let margin = before.rsplit('\n').next().unwrap_or(before);
-    margin.bytes().fold(0, |column, byte| if byte == b'\t' { column / 8 * 8 + 8 } else { column + 1 })
-}
-
-/// Reads `amdhsa.kernels` from the block-style YAML that LLVM prints.
-fn metadata<'a>(
-    text: &str,
-    lines: &[Source<'a>],
-    kernels: &mut FxHashMap<&'a str, (Vec<Parameter<'a>>, u32)>,
-) -> Result<(), SyntaxError> {
-    let list = lines.iter().skip_while(|line| line.text != "amdhsa.kernels:").skip(1);
-    let list: Vec<Source> = list.copied().take_while(|line| line.text.starts_with(['-', '.'])).collect();
-    let Some(depth) = list.first().map(|first| column(text, first.text)) else { return Ok(()) };
-    for entry in list.chunk_by(|_, line| column(text, line.text) > depth) {
-        let (mut name, mut parameters, mut field) = (None, Vec::<Parameter>::new(), "");
-        let (mut field_depth, mut most_threads) = (None, u32::MAX);
-        for &line in entry {
-            let item = line.text.strip_prefix('-').filter(|rest| rest.starts_with([' ', '\t'])).map(str::trim_start);
-            let pair = item.unwrap_or(line.text);
-            let (key, value) = pair.split_once(':').map_or((pair, ""), |(key, value)| (key, unquoted(value)));
-            let key_depth = column(text, pair);
-            if key_depth <= *field_depth.get_or_insert(key_depth) {
-                field = key;
-                match key {
-                    ".name" => name = Some(untagged(value)),
-                    ".max_flat_workgroup_size" => most_threads = value.parse().unwrap_or(u32::MAX).max(1),
-                    _ => {}
+impl<'a> Survey<'a> {
+    fn of(text: &str, all: &[Source<'a>]) -> Result<Survey<'a>, SyntaxError> {
+        let mut survey = Survey::default();
+        let (mut section, mut next) = (".text", 0);
+        while let Some(&line) = all.get(next) {
+            next += 1;
+            let mut block_until = |end: &str| {
+                let length = all[next..].iter().position(|line| line.text == end);
+                let block = &all[next..next + length.ok_or_else(|| line.error(format!("`{end}` is missing")))?];
+                next += block.len();
+                Ok::<_, SyntaxError>(block)
+            };
+            let (word, rest) = first_word(line.text);
+            let symbol = unquoted(rest.split(',').next().unwrap_or(rest));
+            match word {
+                ".amdgcn_target" => survey.target = Some(unquoted(rest)),
+                ".amdhsa_kernel" => {
+                    let lines = block_until(".end_amdhsa_kernel")?.iter();
+                    let settings = lines.map(|line| first_word(line.text.trim_start_matches(".amdhsa_"))).collect();
+                    if survey.descriptors.insert(symbol, settings).is_some() {
+                        return Err(line.error(format!("the kernel `{symbol}` has a second descriptor")));
+                    }
+                    survey.functions.insert(symbol, line);
                 }
-            } else if field == ".args" {
-                if item.is_some() {
-                    parameters.push(Parameter::default());
+                ".amdgpu_metadata" => metadata::read(text, block_until(".end_amdgpu_metadata")?, &mut survey.metadata)?,
+                ".section" => section = symbol,
+                ".text" | ".data" | ".bss" => section = word,
+                ".type" if rest.ends_with("@function") => _ = survey.functions.insert(symbol, line),
+                ".globl" | ".global" | ".weak" => _ = survey.exported.insert(symbol),
+                ".hidden" => _ = survey.hidden.insert(symbol),
+                ".comm" | ".amdgpu_lds" => {
+                    survey.variables.insert(symbol, Variable { directives: vec![line], is_read_only: false });
                 }
-                let parameter = parameters.last_mut().ok_or_else(|| line.error("`.args` has to be a list"))?;
-                let number = || integer(value).ok_or_else(|| line.error(format!("`{key}` has to be a number")));
-                match key {
-                    ".name" => parameter.name = Some(untagged(value)),
-                    ".value_kind" => parameter.kind = value,
-                    ".offset" => parameter.offset = number()?,
-                    ".size" => parameter.size = number()?,
-                    _ => {}
-                }
+                _ => match line.text.strip_suffix(':').map(unquoted) {
+                    Some(label) if [".rodata", ".data", ".bss"].iter().any(|kind| section.starts_with(kind)) => {
+                        let data = all[next..].iter().take_while(|it| !it.text.ends_with(':') && !ends_symbol(it.text));
+                        let is_read_only = section.starts_with(".rodata");
+                        survey.variables.insert(label, Variable { directives: data.copied().collect(), is_read_only });
+                    }
+                    Some(label) => _ = survey.starts.entry(label).or_insert(next),
+                    None => survey.mentioned.extend(mentioned_symbol(line.text)),
+                },
             }
         }
-        kernels.extend(name.map(|name| (name, (parameters, most_threads))));
+        Ok(survey)
     }
-    Ok(())
+
+    /// Whether code outside the listing can call `name`. Clang hides the helpers of a kernel, but exports them too.
+    fn is_entry(&self, name: &str) -> bool {
+        let is_helper = self.hidden.contains(name) && self.mentioned.contains(name);
+        self.descriptors.contains_key(name) || (self.exported.contains(name) && !is_helper)
+    }
 }
 
-/// LLVM writes `!str n` for a name that YAML would take for a Boolean or a number.
-fn untagged(value: &str) -> &str {
-    unquoted(value.strip_prefix("!str ").unwrap_or(value))
+impl<'a> Listing<'a> {
+    pub fn parse(text: &'a str) -> Result<Listing<'a>, SyntaxError> {
+        let all: Vec<Source> = lines(text).collect();
+        let mut survey = Survey::of(text, &all)?;
+        survey.functions.retain(|name, _| survey.starts.contains_key(name) || survey.descriptors.contains_key(name));
+        let mut names: IndexSet<&str> = survey.functions.keys().copied().filter(|name| survey.is_entry(name)).collect();
+        let entries = names.len();
+        if entries == 0 {
+            let last = all.last().copied().unwrap_or(Source { number: 1, text: "" });
+            return Err(last.error("the listing has no `.amdhsa_kernel`; compile a kernel for amdgcn-amd-amdhsa"));
+        }
+        names.extend(survey.functions.keys());
+        let target = survey.target.unwrap_or("");
+        let processor = target.find("gfx").and_then(|start| target[start..].split([':', '+']).next());
+        let starts: FxHashSet<usize> = names.iter().filter_map(|name| survey.starts.get(name).copied()).collect();
+        let mut functions = IndexMap::new();
+        for name in names {
+            let settings = survey.descriptors.remove(name);
+            let (is_kernel, line) = (settings.is_some(), survey.functions[name]);
+            let kind = if is_kernel { "kernel" } else { "function" };
+            let missing = |what: &str| line.error(format!("the {kind} `{name}` has no {what}"));
+            let start = *survey.starts.get(name).ok_or_else(|| missing("code"))?;
+            let processor = processor.ok_or_else(|| missing("`.amdgcn_target` that names its processor"))?;
+            let metadata = match survey.metadata.remove(name) {
+                None if is_kernel => return Err(missing("entry in `.amdgpu_metadata`")),
+                metadata => metadata.unwrap_or_default(),
+            };
+            let own = (start..all.len()).take_while(|&at| !ends_symbol(all[at].text) && !starts.contains(&(at + 1)));
+            let (body, settings) = (own.map(|at| all[at]).collect(), settings.unwrap_or_default());
+            functions.insert(name, Function { name, processor, body, is_kernel, settings, metadata });
+        }
+        let usual_wave = functions.values().find_map(Function::own_wave);
+        Ok(Listing { functions, entries, variables: survey.variables, is_hsa: target.contains("-amdhsa-"), usual_wave })
+    }
 }

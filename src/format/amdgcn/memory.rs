@@ -2,29 +2,13 @@
 //!
 //! Every access completes before the next instruction, so wait counts and cache controls change nothing.
 
+use super::address::{Address, Addressing};
 use super::builder::Builder;
-use super::syntax::{Decoded, Instruction, Range, integer, unknown_operand};
-use crate::kernel::{Atomic, Collective, Location, Op, Opcode, Operand, Premise};
+use super::syntax::{Decoded, Instruction, integer};
+use crate::kernel::Opcode::*;
+use crate::kernel::{Atomic, Location, Op, Operand, Premise};
 use crate::lift::{Build, Unit};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Addressing {
-    Scalar,
-    Global,
-    Flat,
-    Scratch,
-    Buffer,
-    Lds,
-}
-
-const ADDRESSING: [(&str, Addressing); 6] = [
-    ("s_", Addressing::Scalar),
-    ("global_", Addressing::Global),
-    ("flat_", Addressing::Flat),
-    ("scratch_", Addressing::Scratch),
-    ("buffer_", Addressing::Buffer),
-    ("ds_", Addressing::Lds),
-];
+use crate::machine::execmask::{Condition, Instr};
 
 /// The spellings of a size, its bits, and whether a load extends the sign.
 const SIZES: [(&[&str], u16, bool); 10] = [
@@ -40,20 +24,32 @@ const SIZES: [(&[&str], u16, bool); 10] = [
     (&["dwordx16", "b512"], 512, false),
 ];
 
+/// What an atomic does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Update {
+    Direct(Atomic),
+    /// Counts up, and wraps to 0 past its operand.
+    Increment,
+    /// Counts down, and wraps to its operand.
+    Decrement,
+}
+
 /// The spellings of an atomic, without `atomic_`, `_rtn` and its size.
-const ATOMICS: [(&[&str], Atomic); 12] = [
-    (&["cmpswap", "cmpswap_b", "cmpst_b", "cmpstore_b"], Atomic::Cas),
-    (&["swap", "swap_b", "wrxchg_b", "storexchg_b"], Atomic::Exch),
-    (&["add", "add_u"], Atomic::Add),
-    (&["sub", "sub_u"], Atomic::Sub),
-    (&["and", "and_b"], Atomic::And),
-    (&["or", "or_b"], Atomic::Or),
-    (&["xor", "xor_b"], Atomic::Xor),
-    (&["smin", "min_i"], Atomic::Min),
-    (&["smax", "max_i"], Atomic::Max),
-    (&["umin", "min_u"], Atomic::Minu),
-    (&["umax", "max_u"], Atomic::Maxu),
-    (&["add_f"], Atomic::Fadd),
+const ATOMICS: [(&[&str], Update); 14] = [
+    (&["cmpswap", "cmpswap_b", "cmpst_b", "cmpstore_b"], Update::Direct(Atomic::Cas)),
+    (&["swap", "swap_b", "wrxchg_b", "storexchg_b"], Update::Direct(Atomic::Exch)),
+    (&["add", "add_u"], Update::Direct(Atomic::Add)),
+    (&["sub", "sub_u"], Update::Direct(Atomic::Sub)),
+    (&["and", "and_b"], Update::Direct(Atomic::And)),
+    (&["or", "or_b"], Update::Direct(Atomic::Or)),
+    (&["xor", "xor_b"], Update::Direct(Atomic::Xor)),
+    (&["smin", "min_i"], Update::Direct(Atomic::Min)),
+    (&["smax", "max_i"], Update::Direct(Atomic::Max)),
+    (&["umin", "min_u"], Update::Direct(Atomic::Minu)),
+    (&["umax", "max_u"], Update::Direct(Atomic::Maxu)),
+    (&["add_f"], Update::Direct(Atomic::Fadd)),
+    (&["inc", "inc_u"], Update::Increment),
+    (&["dec", "dec_u"], Update::Decrement),
 ];
 
 /// How much a load or a store moves.
@@ -71,7 +67,7 @@ struct Transfer {
 enum Action {
     Load(Transfer),
     Store(Transfer),
-    Atomic(Atomic, u8),
+    Atomic(Update, u8),
 }
 
 fn action(name: &str, addressing: Addressing) -> Option<Action> {
@@ -79,7 +75,7 @@ fn action(name: &str, addressing: Addressing) -> Option<Action> {
     let verbs = [("load", true), ("store", false), ("read", true), ("write", false)];
     let moved = verbs.iter().find_map(|&(verb, is_load)| Some((transfer(name.strip_prefix(verb)?, is_lds)?, is_load)));
     if let Some((transfer, is_load)) = moved {
-        let is_plain = is_load && transfer.bits >= 32;
+        let is_plain = is_load && transfer.half.is_none();
         let action = if is_load { Action::Load(transfer) } else { Action::Store(transfer) };
         return (is_plain || addressing != Addressing::Scalar).then_some(action);
     }
@@ -95,7 +91,8 @@ fn action(name: &str, addressing: Addressing) -> Option<Action> {
 
 fn transfer(name: &str, is_lds: bool) -> Option<Transfer> {
     let pairs = [("2st64", 64), ("_2addr_stride64", 64), ("2", 1), ("_2addr", 1)];
-    let pair = pairs.iter().find_map(|&(start, scale)| Some((name.strip_prefix(start)?, scale))).filter(|_| is_lds);
+    let pairs = if is_lds { &pairs[..] } else { &[] };
+    let pair = pairs.iter().find_map(|&(start, scale)| Some((name.strip_prefix(start)?, scale)));
     let name = pair.map_or(name, |(rest, _)| rest);
     let half = [("_d16_hi", 16), ("_d16", 0)].into_iter().find(|(infix, _)| name.contains(infix));
     let size = half.map_or(name.into(), |(infix, _)| name.replace(infix, ""));
@@ -105,239 +102,190 @@ fn transfer(name: &str, is_lds: bool) -> Option<Transfer> {
     (half.is_none() || bits <= 16).then_some(Transfer { bits, is_signed, half: half.map(|(_, at)| at), stride })
 }
 
+/// Takes the modifiers that steer caches. Gives whether they ask an atomic for its old value, and whether they mark an
+/// access that other lanes have to see in order.
+fn cache_controls(instruction: &mut Instruction) -> (bool, bool) {
+    let [glc, sc0, sc1, dlc, ..] = ["glc", "sc0", "sc1", "dlc", "slc", "nt"].map(|flag| instruction.flag(flag));
+    let hint = instruction.value("th", |hint| hint.strip_prefix("TH_"));
+    let scope = instruction.value("scope", |scope| scope.strip_prefix("SCOPE_"));
+    (glc || sc0 || hint.is_some_and(|hint| hint.ends_with("_RETURN")), glc || sc0 || sc1 || dlc || scope.is_some())
+}
+
 /// Decodes `instruction`, or gives `false` if it is no memory instruction that the tables know.
-pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool> {
+pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<bool> {
     let mnemonic = instruction.mnemonic;
-    if mnemonic == "ds_bpermute_b32" {
-        return backward_permute(builder, instruction).map(|()| true);
-    }
     let known =
         |&(start, addressing): &(&str, _)| Some((addressing, action(mnemonic.strip_prefix(start)?, addressing)?));
-    let Some((addressing, action)) = ADDRESSING.iter().find_map(known) else { return Ok(false) };
-    let [glc, sc0, sc1, dlc, ..] = ["glc", "sc0", "sc1", "dlc", "slc", "nt"].map(|flag| instruction.flag(flag));
-    let returns = match action {
-        Action::Load(_) => true,
-        Action::Store(_) => false,
-        Action::Atomic(..) => glc || sc0 || mnemonic.contains("_rtn"),
+    let Some((addressing, action)) = Addressing::ALL.iter().find_map(known) else { return Ok(false) };
+    let (wants_old_value, is_ordered) = cache_controls(instruction);
+    let (returns, data_count, bits, stride) = match action {
+        Action::Load(Transfer { bits, stride, .. }) => (true, 0, bits, stride),
+        Action::Store(Transfer { bits, stride, .. }) => (false, 1 + usize::from(stride.is_some()), bits, stride),
+        Action::Atomic(update, width) => {
+            let has_two = update == Update::Direct(Atomic::Cas) && addressing == Addressing::Lds;
+            (wants_old_value || mnemonic.contains("_rtn"), 1 + usize::from(has_two), width.into(), None)
+        }
     };
-    let data_count = match action {
-        Action::Load(_) => 0,
-        Action::Store(Transfer { stride: Some(_), .. }) => 2,
-        Action::Atomic(Atomic::Cas, _) if addressing == Addressing::Lds => 2,
-        _ => 1,
-    };
+
+    // The operands are the result, the address and the data, with the data inside the address or before it.
     let mut operands = instruction.operands.clone();
-    let address_count = match addressing {
-        Addressing::Flat | Addressing::Lds => 1,
-        Addressing::Scalar | Addressing::Global | Addressing::Scratch => 2,
-        Addressing::Buffer => 3,
-    };
-    if operands.len() != usize::from(returns) + data_count + address_count {
+    if operands.len() != usize::from(returns) + data_count + addressing.operand_count() {
         return Err(instruction.wrong_count());
     }
     let dest = returns.then(|| operands.remove(0));
     let first_data = usize::from(addressing != Addressing::Buffer);
     let data: Vec<&str> = operands.drain(first_data..first_data + data_count).collect();
-    let mut base = Address::of(builder, instruction, addressing, &operands)?;
     let mut offset = |name: &str| instruction.value(name, integer).unwrap_or(0);
-    let mut offsets = match action {
-        Action::Load(Transfer { stride: Some(stride), .. }) | Action::Store(Transfer { stride: Some(stride), .. }) => {
-            vec![offset("offset0").wrapping_mul(stride), offset("offset1").wrapping_mul(stride)]
-        }
-        _ => vec![offset("offset")],
+    let offsets = match stride {
+        Some(stride) => vec![offset("offset0").wrapping_mul(stride), offset("offset1").wrapping_mul(stride)],
+        None => vec![offset("offset")],
     };
+    let bytes = u64::from(bits / 8).next_power_of_two();
+    let mut places = Address::all(builder, instruction, addressing, &operands, (&offsets, bytes))?;
     instruction.finish()?;
+    for place in &mut places {
+        place.is_ordered = is_ordered && addressing != Addressing::Scalar;
+    }
+    if !matches!(action, Action::Atomic(..)) {
+        limit_misalignment(builder, addressing, places[0].pointer, bytes, stride.is_some());
+    }
 
-    // A compiler gives these flags to the accesses that other lanes have to see in order.
-    base.is_ordered = (glc || sc0 || sc1 || dlc) && addressing != Addressing::Scalar;
-    if addressing == Addressing::Scalar {
-        base.value = scalar_address(builder, &operands, offsets[0], 4)?;
-        offsets[0] = 0;
-    }
-    if let Action::Load(transfer) | Action::Store(transfer) = action
-        && addressing == Addressing::Lds
-        && builder.target.has_misaligned_lds_bug
-        && transfer.bits > 32
-    {
-        let limit = Premise::Limit("what gfx10.1 does with a wide LDS access that is misaligned is not known".into());
-        let address = builder.word(Opcode::Add, base.value, offsets[0]);
-        builder.stream.require(builder.is_aligned(address, u64::from(transfer.bits / 8).next_power_of_two()), limit);
-    }
     match action {
-        Action::Load(transfer) => load(builder, &base, &offsets, transfer, dest.unwrap_or_default())?,
+        Action::Load(transfer) => load(builder, &places, transfer, dest.unwrap_or_default())?,
         Action::Store(transfer) => {
             // Where the two places are one, the first value counts.
-            for (&offset, text) in offsets.iter().zip(data).rev() {
-                store(builder, &base, offset, transfer, text)?;
+            for (place, text) in places.iter().zip(data).rev() {
+                store(builder, place, transfer, text)?;
             }
         }
-        Action::Atomic(atomic, width) => {
+        Action::Atomic(update, width) => {
             let words = u16::from(width / 32);
-            // The machine's compare-and-swap takes the expected value first, as only `ds_cmpst` does.
-            let ranges = match data[..] {
-                [first, second] if mnemonic.starts_with("ds_cmpst_") => {
-                    [first, second].map(|it| builder.vector_range(it, words))
-                }
-                [first, second] => [second, first].map(|text| builder.vector_range(text, words)),
-                _ if atomic == Atomic::Cas => {
-                    [words, 0].map(|skip| Ok(builder.vector_range(data[0], 2 * words)?.part(skip, words)))
-                }
-                _ => [data[0]; 2].map(|text| builder.vector_range(text, words)),
-            };
-            let [first, second] = ranges.map(|range| range.map(|range| builder.get(range)));
-            let at = Location { volatile: false, ..base.location(builder, offsets[0], width) };
-            let old = if returns { builder.stream.temporary(Unit::Vector) } else { builder.stream.unread() };
-            builder.push(Op::atomic(old, atomic, at, &[first?, second?][..atomic.arity()]));
-            // Plain accesses may be misaligned, but an atomic one is a memory violation.
-            let breach = Premise::Promise("an atomic has a misaligned address".into());
-            builder.stream.require(builder.is_aligned(at.index, (width / 8).into()), breach);
+            let dest = dest.map(|dest| builder.vector_range(dest, words)).transpose()?;
+            let args = atomic_operands(builder, mnemonic, update, &data, words)?;
+            let at = Location { volatile: false, ..places[0].location(builder, 0, width) };
+            let old = atomic(builder, update, at, args, returns);
             if let Some(dest) = dest {
-                builder.set(builder.vector_range(dest, words)?, old.into());
+                builder.set(dest, old);
             }
         }
     }
     Ok(true)
 }
 
-/// A scalar load ignores the bits of its address that are below its `alignment`.
-fn scalar_address(builder: &Builder, operands: &[&str], offset: u64, alignment: u64) -> Decoded<Operand> {
-    let (base, low_bits) = (builder.read(operands[0], 64)?, alignment - 1);
-    let index = match integer(operands[1]) {
-        Some(signed) => Operand::Imm(signed),
-        None => builder.read(operands[1], 32)?,
+/// Where it is not known what a misaligned plain access does, one makes the verdict `unknown`.
+fn limit_misalignment(builder: &Builder, addressing: Addressing, pointer: Operand, bytes: u64, is_pair: bool) {
+    let (target, is_lds) = (builder.target, addressing == Addressing::Lds);
+    let alignment = if is_lds && target.has_misaligned_lds_bug && bytes > 4 && !is_pair {
+        bytes
+    } else if target.allows_misalignment || addressing == Addressing::Scalar {
+        return;
+    } else if is_lds {
+        bytes
+    } else {
+        bytes.min(4)
     };
-    let sum = builder.wide(Opcode::Add, builder.wide(Opcode::Add, base, index), offset);
-    // The manuals can be read to drop those bits from the sum or from each term. That matters only if they carry.
-    if offset & low_bits != 0 || !matches!(index, Operand::Imm(bytes) if bytes & low_bits == 0) {
-        let mut dropped = Operand::Imm(offset & low_bits);
-        for term in [base, index] {
-            dropped = builder.word(Opcode::Add, dropped, builder.word(Opcode::And, term, low_bits));
-        }
-        let limit = Premise::Limit("a scalar load adds misaligned terms, which the manuals leave unclear".into());
-        builder.stream.require(builder.word(Opcode::Leu, dropped, low_bits), limit);
-    }
-    Ok(builder.wide(Opcode::Andn, sum, low_bits))
+    let limit = Premise::Limit("what a misaligned access does on this target is not known".into());
+    builder.stream.require(builder.is_aligned(pointer, alignment), limit);
 }
 
-/// An address before the instruction's own offset is added.
-struct Address {
-    value: Operand,
-    /// The memory in which `value` is a 32-bit offset, if it is no pointer.
-    segment: Option<Operand>,
-    /// What reports call it.
-    name: String,
-    is_ordered: bool,
+/// The machine's compare-and-swap takes the expected value first, as only `ds_cmpst` does.
+fn atomic_operands(
+    builder: &Builder,
+    mnemonic: &str,
+    update: Update,
+    data: &[&str],
+    words: u16,
+) -> Decoded<[Operand; 2]> {
+    let range = |text| builder.vector_range(text, words);
+    let ranges = match *data {
+        [first, second] if mnemonic.starts_with("ds_cmpst_") => [range(first)?, range(second)?],
+        [first, second] => [range(second)?, range(first)?],
+        _ if update == Update::Direct(Atomic::Cas) => {
+            let both = builder.vector_range(data[0], 2 * words)?;
+            [both.part(words, words), both.part(0, words)]
+        }
+        _ => [range(data[0])?; 2],
+    };
+    Ok(ranges.map(|range| builder.get(range)))
 }
 
-impl Address {
-    fn of(
-        builder: &Builder,
-        instruction: &mut Instruction,
-        addressing: Addressing,
-        operands: &[&str],
-    ) -> Decoded<Address> {
-        let (scratch, lds) = (Operand::Address(builder.launch.scratch), Operand::Address(builder.launch.lds));
-        let (segment, terms) = match (addressing, operands) {
-            (Addressing::Scalar, &[base, offset]) | (Addressing::Global, &[offset, base]) if base != "off" => {
-                (None, vec![(base, 64), (offset, 32)])
-            }
-            (Addressing::Buffer, &[offset, descriptor, _]) => {
-                let is_scratch =
-                    Range::parse(descriptor) == builder.launch.scratch_descriptor.map(|at| Range::scalar(at, 4));
-                if !is_scratch || builder.launch.scratch_descriptor.is_none() {
-                    return Err(format!("`{}` on a buffer other than scratch memory", instruction.mnemonic));
-                } else if instruction.flag("offen") == (offset == "off") {
-                    return unknown_operand(offset);
-                }
-                (Some(scratch), vec![(offset, 32)])
-            }
-            (Addressing::Scratch, _) => (Some(scratch), operands.iter().map(|&text| (text, 32)).collect()),
-            (Addressing::Lds, _) => (Some(lds), vec![(operands[0], 32)]),
-            _ => (None, vec![(operands[0], 64)]),
-        };
-        let terms: Vec<(&str, u8)> = terms.into_iter().filter(|&(text, _)| text != "off").collect();
-        let mut value = Operand::Imm(0);
-        for (position, &(text, width)) in terms.iter().enumerate() {
-            let term = builder.read(text, width)?;
-            value = if position == 0 { term } else { builder.op(Opcode::Add, 64, [value, term]) };
+/// Gives the old value.
+fn atomic(builder: &mut Builder, update: Update, at: Location, args: [Operand; 2], returns: bool) -> Operand {
+    let old = match update {
+        Update::Direct(atomic) => {
+            let old = if returns { builder.stream.temporary(Unit::Vector) } else { builder.stream.unread() };
+            builder.push(Op::atomic(old, atomic, at, &args[..atomic.arity()]));
+            old.into()
         }
-        if addressing == Addressing::Buffer {
-            // The scalar offset counts the bytes of the whole wave.
-            let wave_offset = builder.read(operands[2], 32)?;
-            let offset = builder.word(Opcode::Shr, wave_offset, u64::from(builder.target.wave.ilog2()));
-            value = builder.op(Opcode::Add, 32, [value, offset]);
-        }
-        let name =
-            terms.iter().map(|&(text, _)| text).filter(|text| integer(text).is_none()).collect::<Vec<_>>().join("+");
-        Ok(Address { value, segment, name, is_ordered: false })
-    }
-
-    fn location(&self, builder: &Builder, offset: u64, width: u8) -> Location {
-        let pointer = match self.segment {
-            Some(segment) => {
-                let offset = builder.word(Opcode::Add, self.value, offset);
-                builder.op(Opcode::Add, 64, [segment, offset])
-            }
-            None => builder.wide(Opcode::Add, self.value, offset),
-        };
-        let index = if self.name.is_empty() { pointer } else { builder.named(format!("[{}]", self.name), pointer) };
-        Location { buffer: None, index, width, volatile: self.is_ordered }
-    }
+        _ => count_atomically(builder, update, at, args[0]),
+    };
+    // Plain accesses may be misaligned, but an atomic one is a memory violation.
+    let breach = Premise::Promise("an atomic has a misaligned address".into());
+    builder.stream.require(builder.is_aligned(at.index, (at.width / 8).into()), breach);
+    old
 }
 
-fn load(builder: &Builder, base: &Address, offsets: &[u64], transfer: Transfer, dest: &str) -> Decoded<()> {
+/// The machine has no atomics that wrap, so each lane repeats a compare-and-swap until its own succeeds.
+fn count_atomically(builder: &mut Builder, update: Update, at: Location, bound: Operand) -> Operand {
+    let (width, exec) = (at.width, builder.exec());
+    let (all, old) = (builder.scalar().op(Mov, 64, [builder.get(exec)]), builder.stream.temporary(Unit::Vector));
+    builder.push(Op::mov(old, 0));
+    builder.end_instruction();
+    let again = builder.program.label("retry");
+    builder.program.bind(again);
+
+    let (op, expected) = (|opcode, a, b| builder.op(opcode, width, [a, b]), Operand::from(old));
+    let new = if update == Update::Increment {
+        builder.select(width, op(Ltu, expected, bound), op(Add, expected, 1.into()), 0.into())
+    } else {
+        op(Minu, op(Sub, expected, 1.into()), bound)
+    };
+    let seen = builder.result_of(|dest| Op::atomic(dest, Atomic::Cas, at, &[expected, new]));
+    let failed = op(Ne, seen, expected);
+    builder.push(Op::compute(old, Mov, width, &[seen]));
+    builder.set(exec, builder.ballot(failed));
+    builder.push_control(Instr::Branch(Condition::Execnz, again));
+    builder.set(exec, all);
+    expected
+}
+
+fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -> Decoded<()> {
     let (words, width) = (transfer.bits.div_ceil(32), transfer.bits.min(32) as u8);
-    let count = words * offsets.len() as u16;
+    let count = words * places.len() as u16;
     let dest =
         if builder.unit == Unit::Vector { builder.vector_range(dest, count) } else { builder.range(dest, count) }?;
     // The destination may be part of the address, so all is read first.
     let mut values = Vec::new();
-    for offset in offsets.iter().flat_map(|offset| (0..words).map(move |word| offset.wrapping_add(4 * u64::from(word))))
-    {
-        let (from, value) = (base.location(builder, offset, width), builder.stream.temporary(builder.unit));
-        builder.push(Op::load(value, from));
-        values.push(Operand::from(value));
+    for place in places {
+        for word in 0..words {
+            let from = place.location(builder, 4 * u64::from(word), width);
+            values.push(builder.result_of(|value| Op::load(value, from)));
+        }
     }
-    for (word, mut value) in (0..).zip(values).filter(|_| !dest.is_null()) {
+    if dest.is_null() {
+        return Ok(());
+    }
+    for (word, mut value) in (0..).zip(values) {
         if transfer.is_signed {
-            value = builder.op(Opcode::Sext, width, [value]);
+            value = builder.op(Sext, width, [value]);
         }
         if let Some(at) = transfer.half {
             // Where registers have error correction, the other half is not kept.
             let old = if builder.target.has_ecc { Operand::Undef } else { builder.get(dest) };
-            let kept = builder.word(Opcode::Andn, old, 0xffff << at);
-            value = builder.op(Opcode::Mov, 16, [value]);
-            value = builder.word(Opcode::Shl, value, at);
-            value = builder.op(Opcode::Or, 32, [kept, value]);
+            let placed = builder.word(Shl, builder.op(Mov, 16, [value]), at);
+            value = builder.word(Or, builder.word(Andn, old, 0xffff << at), placed);
         }
         builder.set(dest.part(word, 1), value);
     }
     Ok(())
 }
 
-fn store(builder: &Builder, base: &Address, offset: u64, transfer: Transfer, data: &str) -> Decoded<()> {
+fn store(builder: &Builder, place: &Address, transfer: Transfer, data: &str) -> Decoded<()> {
     let data = builder.vector_range(data, transfer.bits.div_ceil(32))?;
     for word in 0..data.count {
-        let to = base.location(builder, offset.wrapping_add(4 * u64::from(word)), transfer.bits.min(32) as u8);
+        let to = place.location(builder, 4 * u64::from(word), transfer.bits.min(32) as u8);
         let value = builder.get(data.part(word, 1));
-        let value = transfer.half.map_or(value, |at| builder.word(Opcode::Shr, value, at));
-        builder.push(Op::store(to, value));
+        builder.push(Op::store(to, transfer.half.map_or(value, |at| builder.word(Shr, value, at))));
     }
-    Ok(())
-}
-
-/// Each lane reads the lane whose number, times four, it gives. An inactive lane gives 0.
-fn backward_permute(builder: &Builder, instruction: &mut Instruction) -> Decoded<()> {
-    let [dest, address, data] = instruction.exactly()?.map(|text| builder.vector_range(text, 1));
-    let offset = instruction.value("offset", integer).unwrap_or(0);
-    instruction.finish()?;
-    let (address, data) = (builder.get(address?), builder.get(data?));
-    let reach = u64::from(builder.target.permute_reach) - 1;
-    let address = builder.word(Opcode::Add, address, offset);
-    let lane = builder.word(Opcode::Shr, address, 2);
-    let (lane, own) = (builder.word(Opcode::And, lane, reach), builder.word(Opcode::Andn, Operand::Lane, reach));
-    let lane = builder.op(Opcode::Or, 32, [lane, own]);
-    let value = builder.across(Collective::Shuffle, [data, lane]);
-    builder.set(dest?, value);
     Ok(())
 }

@@ -1,55 +1,50 @@
-//! Reads the AMDGCN assembly that `llc` and clang print for gfx9 to gfx11, as programs for `execmask`.
+//! Reads the AMDGCN assembly that `llc` and clang print for gfx9 to gfx12, as programs for `execmask`.
 //!
-//! A listing is split into kernels, and each is decoded by itself. Each instruction becomes a few of the
-//! shared data operations, which carry its line, or one of the machine's control instructions. Whatever the tables
-//! do not list makes the whole kernel unsupported, by name, even where it would never run.
+//! A listing is split into functions, and each is decoded with those that it calls. Each instruction becomes a few of
+//! the shared data operations, which carry its line, or one of the machine's control instructions. Whatever no rule
+//! takes becomes a trap, which makes the verdict `unknown`, by name, if the wave gets there.
 //!
 //! What it can miss: every instruction completes before the next, so a missing wait count, hazard NOP or cache
 //! flush goes unseen. Operands mean what the text says, whether or not the processor can encode them.
 
+mod address;
 mod alu;
 mod builder;
-mod constants;
+mod convention;
 mod decode;
+mod floats;
 mod formula;
+mod indexing;
+mod lanes;
 mod launch;
 mod listing;
 mod memory;
+mod metadata;
+mod packed;
+mod symbols;
 mod syntax;
 mod table;
 mod target;
 #[cfg(test)]
 mod tests;
 
-pub use listing::is_listing;
+pub use listing::{Listing, is_listing};
 
 use super::load::{Content, Request, Unit};
-use crate::kernel::{Interface, Processor, SyntaxError};
+use crate::kernel::{Interface, SyntaxError};
 use crate::machine::execmask::Execmask;
 use crate::machine::forkjoin::Forkjoin;
 use crate::machine::{Executable, Loaded, Machine, Unsupported};
 
-/// The kernels of a listing. Each is decoded only when it is asked for.
-pub struct Listing<'a> {
-    functions: Vec<listing::Function<'a>>,
-}
-
-impl<'a> Listing<'a> {
-    pub fn parse(text: &'a str) -> Result<Listing<'a>, SyntaxError> {
-        Ok(Listing { functions: listing::kernels(text)? })
-    }
-
+impl Listing<'_> {
+    /// The kernels, and the functions that code outside can call.
     pub fn names(&self) -> Vec<&str> {
-        self.functions.iter().map(|function| function.name).collect()
+        self.functions.keys().take(self.entries).copied().collect()
     }
 
-    /// The kernel that was compiled from the function `source_name`, as a position in [`Listing::names`].
+    /// What was compiled from the function `source_name`, as a position in [`Listing::names`].
     pub fn find(&self, source_name: &str) -> Option<usize> {
-        self.functions.iter().position(|function| function.name == source_name)
-    }
-
-    pub fn processor(&self, index: usize) -> Processor {
-        self.functions[index].processor()
+        self.functions.get_index_of(source_name).filter(|&index| index < self.entries)
     }
 
     /// The machine that models the kernel's hardware, even if the kernel cannot be decoded.
@@ -70,7 +65,7 @@ impl<'a> Listing<'a> {
             Forkjoin::NAME => Loaded::<Forkjoin>::boxed,
             other => return Err(Unsupported(format!("AMDGCN code runs on execmask and forkjoin, not on {other}"))),
         };
-        self.functions[index].program(source).map(load)
+        self.decode(index, source).map(load)
     }
 }
 

@@ -29,10 +29,16 @@ pub fn inside<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')')
 }
 
+/// The numbers of `[0,1,0]`.
+pub fn list(text: &str) -> Option<Vec<u64>> {
+    text.strip_prefix('[')?.strip_suffix(']')?.split(',').map(|number| integer(number.trim())).collect()
+}
+
 pub struct Instruction<'a> {
     /// Without the suffix that only picks an encoding.
     pub mnemonic: &'a str,
     pub is_sdwa: bool,
+    pub is_dpp: bool,
     pub operands: SmallVec<[&'a str; 5]>,
     /// Those that nobody has taken yet.
     modifiers: SmallVec<[&'a str; 4]>,
@@ -41,14 +47,17 @@ pub struct Instruction<'a> {
 impl<'a> Instruction<'a> {
     pub fn parse(text: &'a str) -> Instruction<'a> {
         let (word, rest) = first_word(text);
-        let mnemonic = ["_e32", "_e64", "_sdwa"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word);
-        let is_sdwa = word.ends_with("_sdwa");
+        let mnemonic = ["_e32", "_e64", "_sdwa", "_e64_dpp", "_dpp"]
+            .iter()
+            .find_map(|suffix| word.strip_suffix(suffix))
+            .unwrap_or(word);
+        let (is_sdwa, is_dpp) = (word.ends_with("_sdwa"), word.ends_with("_dpp"));
         let mut operands: SmallVec<[&str; 5]> = split(rest, |c| c == ',').collect();
         let mut modifiers: SmallVec<[&str; 4]> = split(operands.pop().unwrap_or(""), char::is_whitespace).collect();
         if !modifiers.is_empty() {
             operands.push(modifiers.remove(0));
         }
-        Instruction { mnemonic, is_sdwa, operands, modifiers }
+        Instruction { mnemonic, is_sdwa, is_dpp, operands, modifiers }
     }
 
     /// The operands, if there are exactly `N`.
@@ -114,12 +123,14 @@ pub struct Range {
 
 pub const VCC_LO: u16 = 106;
 pub const EXEC_LO: u16 = 126;
+pub const M0: u16 = 124;
+pub const TTMP0: u16 = 128;
 pub const NULL: u16 = 125;
 const LAST_NUMBERED_SCALAR: u16 = 105;
 const LAST_VECTOR: u16 = 255;
 
-/// FLAT_SCRATCH is given numbers of its own, since gfx10 uses its old ones for s102 and s103.
-const SPECIAL: [(&str, u16, u16); 11] = [
+/// FLAT_SCRATCH and the trap registers are given numbers of their own, since theirs differ between generations.
+const SPECIAL: [(&str, u16, u16); 14] = [
     ("vcc", VCC_LO, 2),
     ("vcc_lo", VCC_LO, 1),
     ("vcc_hi", VCC_LO + 1, 1),
@@ -129,13 +140,30 @@ const SPECIAL: [(&str, u16, u16); 11] = [
     ("flat_scratch", 108, 2),
     ("flat_scratch_lo", 108, 1),
     ("flat_scratch_hi", 109, 1),
-    ("m0", 124, 1),
+    ("m0", M0, 1),
+    ("ttmp7", TTMP0 + 7, 1),
+    ("ttmp8", TTMP0 + 8, 1),
+    ("ttmp9", TTMP0 + 9, 1),
     ("null", NULL, 1),
 ];
 
 impl Range {
     pub fn scalar(first: u16, count: u16) -> Range {
         Range { file: File::Scalar, first, count }
+    }
+
+    pub fn vector(first: u16) -> Range {
+        Range { file: File::Vector, first, count: 1 }
+    }
+
+    /// The registers that a line names.
+    pub fn all_in(line: &str) -> impl Iterator<Item = Range> {
+        line.split([' ', '\t', ',', '(', ')', '|', '-', '.']).filter_map(Range::parse)
+    }
+
+    /// How many numbered registers there are from its first on.
+    pub fn left_in_file(self) -> u16 {
+        (1 + if self.file == File::Scalar { LAST_NUMBERED_SCALAR } else { LAST_VECTOR }).saturating_sub(self.first)
     }
 
     pub fn parse(text: &str) -> Option<Range> {

@@ -70,8 +70,26 @@ impl Sum {
     }
 }
 
+/// A sum of `count` pairs, as since Blackwell.
+fn add_pairs(d: &mut Decoder, count: usize) -> Decoded {
+    let (dest, mut total) = (d.dest()?, ZERO);
+    d.no_predicate_results()?;
+    for _ in 0..count {
+        let (opcode, term) = (if d.sign('-') { Sub } else { Add }, d.pair()?);
+        total = d.wide(opcode, total, term);
+    }
+    d.write_pair(dest, total)
+}
+
 /// `IADD`, `IADD32I` and `VIADD`.
 pub fn add(d: &mut Decoder) -> Decoded {
+    if d.width() == 64 {
+        return add_pairs(d, 2);
+    }
+    if d.flag("16x2") {
+        let (dest, a, b) = (d.dest()?, d.source()?, d.source()?);
+        return d.write(dest, on_halves(d, Add, a, b));
+    }
     let mut sum = Sum::start(d)?;
     sum.take(d)?;
     sum.take(d)?;
@@ -79,6 +97,9 @@ pub fn add(d: &mut Decoder) -> Decoded {
 }
 
 pub fn add3(d: &mut Decoder) -> Decoded {
+    if d.width() == 64 {
+        return add_pairs(d, 3);
+    }
     let mut sum = Sum::start(d)?;
     if !d.is_maxwell() {
         (0..3).try_for_each(|_| sum.take(d))?;
@@ -211,27 +232,61 @@ pub fn xmad(d: &mut Decoder) -> Decoded {
     sum.finish(d, 1)
 }
 
+/// An operation on each half of two words.
+fn on_halves(d: &Decoder, opcode: Opcode, a: Operand, b: Operand) -> Operand {
+    let upper = d.op(opcode, 16, [d.word(Shr, a, 16), d.word(Shr, b, 16)]);
+    d.word(Or, d.word(Shl, upper, 16), d.op(opcode, 16, [a, b]))
+}
+
 /// `IMNMX`, `VIMNMX`, `VIMNMX3` and `VIADDMNMX`: the minimum if the last operand holds, else the maximum.
 pub fn min_or_max(d: &mut Decoder) -> Decoded {
-    let opcodes = if d.flag("U32") { [Minu, Maxu] } else { [Min, Max] };
-    if let Some(is_upper) = d.choice(&[("XHI", true), ("XLO", false)]) {
-        return min_or_max_of_pair(d, if opcodes[0] == Min { Lt } else { Ltu }, is_upper);
+    let halves = d.choice(&[("U16x2", (16, false)), ("S16x2", (16, true))]);
+    let (width, is_signed) = halves.or_else(|| d.choice(&INTEGERS[4..])).unwrap_or((32, true));
+    if let Some(is_upper) = d.choice(if d.is_maxwell() { &[("XHI", true), ("XLO", false)] } else { &[] }) {
+        return min_or_max_of_pair(d, if is_signed { Lt } else { Ltu }, is_upper);
     }
-    let (dest, mut values) = (d.dest()?, Vec::new());
-    if d.statement.opcode == "VIADDMNMX" {
-        let (a, b) = (negatable(d)?, negatable(d)?);
-        values.push(d.word(Add, a, b));
-    } else {
-        values.push(d.source()?);
+    let apply = |d: &Decoder, opcode, a, b| match width {
+        16 => on_halves(d, opcode, a, b),
+        _ => d.op(opcode, width, [a, b]),
+    };
+    // Blackwell has two results that say which operand won, before the register or after it.
+    let has_leading_predicates = d.at_predicate();
+    d.no_predicate_results()?;
+    let dest = d.dest()?;
+    d.no_predicate_results()?;
+    let first = match d.statement.opcode {
+        "VIADDMNMX" if width == 32 => negatable(d).and_then(|a| negatable(d).map(|b| d.word(Add, a, b)))?,
+        "VIADDMNMX" => d.source().and_then(|a| d.source().map(|b| apply(d, Add, a, b)))?,
+        _ => d.sized_source(width)?,
+    };
+    let (mut least, mut most) = (first, first);
+    for _ in 0..1 + usize::from(d.statement.opcode.ends_with('3')) {
+        let next = d.sized_source(width)?;
+        least = apply(d, if is_signed { Min } else { Minu }, least, next);
+        most = apply(d, if is_signed { Max } else { Maxu }, most, next);
     }
-    for _ in 0..1 + usize::from(d.statement.opcode == "VIMNMX3") {
-        values.push(d.source()?);
-    }
-    let [least, most] =
-        opcodes.map(|opcode| values[1..].iter().fold(values[0], |best, &next| d.word(opcode, best, next)));
     let wants_least = d.predicate()?;
-    d.write_with(dest, |d| d.select(32, wants_least, least, most));
-    Ok(())
+    // The predicate after that only goes into those results.
+    if has_leading_predicates {
+        d.predicate()?;
+    }
+    let mut result = d.select(width.max(32), wants_least, least, most);
+    if is_signed && d.flag("RELU") {
+        result = apply(d, Max, result, ZERO);
+    }
+    d.write_sized(dest, result, width)
+}
+
+/// `IDP.4A`: the products of four pairs of bytes, plus a word.
+pub fn dot_product(d: &mut Decoder) -> Decoded {
+    d.required(&[("4A", ())])?;
+    let [(_, a_is_signed), (_, b_is_signed)] = [d.required(&INTEGERS[..2])?, d.required(&INTEGERS[..2])?];
+    let (dest, a, b, mut total) = (d.dest()?, d.source()?, d.source()?, d.source()?);
+    for shift in [0, 8, 16, 24] {
+        let product = d.word(Mul, d.field_of(a, shift, 8, a_is_signed), d.field_of(b, shift, 8, b_is_signed));
+        total = d.word(Add, total, product);
+    }
+    d.write(dest, total)
 }
 
 /// Maxwell picks the upper word first, and leaves the order of the upper words for the lower one.

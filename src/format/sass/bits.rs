@@ -8,14 +8,15 @@ use crate::kernel::Operand;
 use crate::lift::{Bits, Build};
 
 pub fn mov(d: &mut Decoder) -> Decoded {
-    let (dest, value) = (d.dest()?, d.source()?);
-    d.write(dest, value)
+    let (width, dest) = (d.width(), d.dest()?);
+    let value = d.sized_source(width)?;
+    d.write_sized(dest, value, width)
 }
 
 pub fn select(d: &mut Decoder) -> Decoded {
-    let (dest, a, b, condition) = (d.dest()?, d.source()?, d.source()?, d.predicate()?);
-    d.write_with(dest, |d| d.select(32, condition, a, b));
-    Ok(())
+    let (width, dest) = (d.width(), d.dest()?);
+    let (a, b, condition) = (d.sized_source(width)?, d.sized_source(width)?, d.predicate()?);
+    d.write_sized(dest, d.select(width, condition, a, b), width)
 }
 
 /// Maxwell's predicate result of a logic instruction: how it compares the value with zero, and where it goes.

@@ -1,7 +1,9 @@
 //! Comparisons, and logic on predicates.
 
+use super::arithmetic::INTEGERS;
 use super::decoder::{Decoded, Decoder, ONES, ZERO};
 use super::flags::{CARRY, IS_ZERO};
+use super::float;
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand;
 use crate::lift::{Bits, Build};
@@ -25,22 +27,28 @@ pub const RELATIONS: [(&str, Relation); 6] = [
 
 const COMBINATIONS: [(&str, Opcode); 3] = [("AND", And), ("OR", Or), ("XOR", Xor)];
 
-fn holds(d: &mut Decoder, relation: Relation, a: Operand, b: Operand) -> Operand {
-    let [below, at_most] = if d.flag("U32") { [Ltu, Leu] } else { [Lt, Le] };
+/// The width of a comparison, and whether it is signed.
+fn integer_type(d: &mut Decoder) -> (u8, bool) {
+    d.choice(&INTEGERS[4..]).unwrap_or((32, true))
+}
+
+fn holds(d: &Decoder, relation: Relation, (width, is_signed): (u8, bool), a: Operand, b: Operand) -> Operand {
+    let [below, at_most] = if is_signed { [Lt, Le] } else { [Ltu, Leu] };
     let order = if relation.equal { at_most } else { below };
     match (relation.less, relation.greater) {
-        (true, false) => d.word(order, a, b),
-        (false, true) => d.word(order, b, a),
-        (true, true) => d.word(Ne, a, b),
-        (false, false) => d.word(Eq, a, b),
+        (true, false) => d.op(order, width, [a, b]),
+        (false, true) => d.op(order, width, [b, a]),
+        (true, true) => d.op(Ne, width, [a, b]),
+        (false, false) => d.op(Eq, width, [a, b]),
     }
 }
 
 /// Compares the next two operands. If they are the upper words of pairs and are equal, the lower words
 /// decide: through the last operand under `.EX`, or the flags of their difference under `.X`.
 fn integers(d: &mut Decoder) -> Decoded<Operand> {
-    let (relation, a, b) = (d.required(&RELATIONS)?, d.source()?, d.source()?);
-    let upper = holds(d, relation, a, b);
+    let (relation, (width, is_signed)) = (d.required(&RELATIONS)?, integer_type(d));
+    let (a, b) = (d.sized_source(width)?, d.sized_source(width)?);
+    let upper = holds(d, relation, (width, is_signed), a, b);
     let lower = if d.is_maxwell() && d.flag("X") {
         let [less, equal, greater] =
             [relation.less, relation.equal, relation.greater].map(|holds| u64::from(holds).into());
@@ -53,7 +61,7 @@ fn integers(d: &mut Decoder) -> Decoded<Operand> {
     } else {
         return Ok(upper);
     };
-    let same = d.word(Eq, a, b);
+    let same = d.op(Eq, width, [a, b]);
     Ok(d.select(32, same, lower, upper))
 }
 
@@ -87,6 +95,13 @@ pub fn isetp(d: &mut Decoder) -> Decoded {
     set_predicates(d, integers)
 }
 
+pub fn fsetp(d: &mut Decoder) -> Decoded {
+    match d.choice(if d.statement.opcode == "DSETP" { &[("MIN", Fmin), ("MAX", Fmax)] } else { &[] }) {
+        Some(opcode) => float::pick_double(d, opcode),
+        None => set_predicates(d, float::test),
+    }
+}
+
 pub fn iset(d: &mut Decoder) -> Decoded {
     set_register(d, integers)
 }
@@ -102,7 +117,8 @@ pub fn pset(d: &mut Decoder) -> Decoded {
 /// Maxwell's choice of two values by comparing a third with zero.
 pub fn icmp(d: &mut Decoder) -> Decoded {
     let (relation, dest, a, b, c) = (d.required(&RELATIONS)?, d.dest()?, d.source()?, d.source()?, d.source()?);
-    let holds = holds(d, relation, c, ZERO);
+    let is_signed = !d.flag("U32");
+    let holds = holds(d, relation, (32, is_signed), c, ZERO);
     d.write_with(dest, |d| d.select(32, holds, a, b));
     Ok(())
 }

@@ -1,10 +1,8 @@
 //! Turns the instruction at hand into data operations.
 //!
 //! A rule takes each modifier and operand that it understands, and whatever is left over makes the
-//! kernel unknown. Results are held in temporaries until [`Decoder::finish`], so an instruction reads
+//! instruction unknown. Results are held in temporaries until [`Decoder::finish`], so an instruction reads
 //! all of its sources before it writes.
-
-use rustc_hash::FxHashSet;
 
 use super::launch::Launch;
 use super::statement::{Field, File, Kind, Register, Statement, number};
@@ -41,8 +39,8 @@ pub struct Decoder<'a> {
     /// Whether the instruction runs once for the warp.
     pub uniform: bool,
     pub stream: Stream,
-    /// The registers that hold a divisor, rounded up for an integer division.
-    pub divisors: FxHashSet<Slot>,
+    /// Whether the kernel has the instructions with which an approximate result is corrected.
+    pub corrects_approximations: bool,
     writes: Vec<(Dest, Operand)>,
 }
 
@@ -71,7 +69,7 @@ impl<'a> Decoder<'a> {
             statement: Statement::default(),
             uniform: false,
             stream: Stream::default(),
-            divisors: FxHashSet::default(),
+            corrects_approximations: false,
             writes: Vec::new(),
         }
     }
@@ -216,6 +214,16 @@ impl<'a> Decoder<'a> {
         if self.at_predicate() { self.predicate_dest() } else { Ok(Register { file: File::Predicate, number: None }) }
     }
 
+    /// Takes the predicate destinations that are next, which have to be `PT`.
+    pub fn no_predicate_results(&mut self) -> Decoded {
+        while self.at_predicate() {
+            if self.predicate_dest()?.number.is_some() {
+                return Err(Unknown("with a predicate result".into()));
+            }
+        }
+        Ok(())
+    }
+
     pub fn read(&self, register: Register) -> Operand {
         match register.number {
             Some(_) => self.slot(Slot::Named(register)).into(),
@@ -233,10 +241,19 @@ impl<'a> Decoder<'a> {
             Kind::Constant(bank, offset) => {
                 number(offset).and_then(|offset| self.constant(bank, offset.checked_add(4 * u64::from(word))?, 4))
             }
+            Kind::Word(text) if word == 0 && text.starts_with("32@") => self.relocated(text),
             Kind::Word(text) if word < 2 => number(text).map(|bits| (bits >> (32 * word) & low_bits(32)).into()),
             _ => None,
         };
         value.ok_or_else(|| field.unknown())
+    }
+
+    /// `32@lo(symbol)` or `32@hi(symbol)`
+    fn relocated(&mut self, text: &str) -> Option<Operand> {
+        let (half, symbol) = text.strip_suffix(')')?.split_once('(')?;
+        let shift = 32 * ["32@lo", "32@hi"].iter().position(|known| *known == half)? as u64;
+        let address = self.address_of(symbol)?;
+        Some(self.op(Opcode::Mov, 32, [self.wide(Opcode::Shr, address, shift)]))
     }
 
     pub fn plain_field(&mut self) -> Decoded<Field<'a>> {
@@ -259,6 +276,16 @@ impl<'a> Decoder<'a> {
         let field = self.plain_field()?;
         let (low, high) = (self.value(field, 0)?, self.value(field, 1)?);
         Ok(self.join(low, high))
+    }
+
+    /// 64 if the instruction has `.64`, as since Blackwell, and else 32.
+    pub fn width(&mut self) -> u8 {
+        if self.flag("64") { 64 } else { 32 }
+    }
+
+    /// The next operand as a word or as a pair.
+    pub fn sized_source(&mut self, width: u8) -> Decoded<Operand> {
+        if width == 64 { self.pair() } else { self.source() }
     }
 
     pub fn literal(&mut self, limit: u64) -> Decoded<u64> {
@@ -294,7 +321,6 @@ impl<'a> Decoder<'a> {
             is_narrow && op.dest().map(Operand::from) == Some(value)
         });
         let value = if is_ready { value } else { self.result_of(|copy| Op::mov(copy, value)) };
-        self.divisors.remove(&slot);
         self.writes.push((dest, value));
     }
 
@@ -311,6 +337,10 @@ impl<'a> Decoder<'a> {
             let value = value(self);
             self.write_slot(Slot::Named(register), value);
         }
+    }
+
+    pub fn write_sized(&mut self, register: Register, value: Operand, width: u8) -> Decoded {
+        if width == 64 { self.write_pair(register, value) } else { self.write(register, value) }
     }
 
     pub fn write_pair(&mut self, register: Register, value: Operand) -> Decoded {

@@ -1,6 +1,6 @@
 //! Votes, shuffles and reductions, among the lanes that are active.
 
-use super::decoder::{Decoded, Decoder, ONE, ZERO};
+use super::decoder::{Decoded, Decoder, ONE, Slot, Unknown, ZERO};
 use super::statement::File;
 use crate::format::ptx::LANES;
 use crate::kernel::Opcode::*;
@@ -64,4 +64,37 @@ pub fn reduce(d: &mut Decoder) -> Decoded {
         result = d.word(opcode, result, d.select(32, d.word(And, active, 1 << lane), value, neutral.into()));
     }
     d.write(dest, result)
+}
+
+/// `MATCH.ANY`: the active lanes that have this lane's value. `MATCH.ALL`: all of them if that is all, and else none.
+pub fn matching(d: &mut Decoder) -> Decoded {
+    let (wants_all, width) = (d.required(&[("ANY", false), ("ALL", true)])?, if d.flag("U64") { 64 } else { 32 });
+    let (all_agree, dest) = (d.optional_predicate_dest()?, d.dest()?);
+    let (own, active, mut alike) = (d.sized_source(width)?, d.across(Collective::Activemask, []), ZERO);
+    for lane in 0..u64::from(LANES) {
+        let is_equal = d.op(Eq, width, [own, d.across(Collective::Readlane, [own, lane.into()])]);
+        alike = d.word(Or, alike, d.word(Shl, is_equal, lane));
+    }
+    let alike = d.word(And, alike, active);
+    if !wants_all {
+        return if all_agree.number.is_none() {
+            d.write(dest, alike)
+        } else {
+            Err(Unknown("with a predicate result".into()))
+        };
+    }
+    let holds = d.word(Eq, alike, active);
+    d.write(all_agree, holds)?;
+    d.write(dest, d.select(32, holds, active, ZERO))
+}
+
+/// What `BAR.RED` leaves for `B2R.RESULT`.
+pub const BARRIER_COUNT: Slot = Slot::Hidden("barrier.count");
+pub const BARRIER_VOTE: Slot = Slot::Hidden("barrier.vote");
+
+/// `B2R.RESULT`
+pub fn barrier_result(d: &mut Decoder) -> Decoded {
+    let ((), count, vote) = (d.required(&[("RESULT", ())])?, d.dest()?, d.optional_predicate_dest()?);
+    d.write(count, d.slot(BARRIER_COUNT).into())?;
+    d.write(vote, d.slot(BARRIER_VOTE).into())
 }

@@ -2,48 +2,64 @@
 //!
 //! Ids and sizes are arguments of the program, so that it runs under any launch.
 
+use rustc_hash::FxHashMap;
+
 use super::decoder::{Decoded, Decoder, ONE, ONES, ZERO};
 use super::listing::Entry;
 use crate::format::ptx::LANES;
-use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Opcode, Operand, Size, Space};
+use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Name, Opcode, Operand, Size, Space};
 use crate::lift::{self, Build, Piece};
 use crate::machine::Unsupported;
 
 /// Each read of a constant looks at all of them.
-const MOST_PARAMETERS: usize = 512;
+const MOST_PIECES: usize = 1024;
 
 pub struct Launch<'a> {
     pub entry: &'a Entry,
-    /// The source's, and after its buffers the listing's own.
+    /// The source's, and after its buffers and arguments the listing's own.
     pub interface: Interface,
+    pub has_source: bool,
     parameters: Vec<Piece>,
     pub stack: Option<BufferId>,
     pub shared: Option<BufferId>,
     literals: Option<BufferId>,
+    /// The address of each variable that was asked for, if it has one.
+    pub placed: FxHashMap<Name, Option<Operand>>,
 }
 
 impl<'a> Launch<'a> {
     pub fn new(entry: &'a Entry, source: Option<&Interface>) -> Result<Launch<'a>, Unsupported> {
-        if entry.parameters.len() > MOST_PARAMETERS {
-            return Err(Unsupported(format!("more than {MOST_PARAMETERS} parameters are not supported")));
-        }
         let mut interface = match source {
             Some(source) => source.clone(),
-            None => lift::guess_interface(&entry.name, &entry.parameters, LANES),
+            None => lift::guess_interface(&entry.name, &entry.parameters, LANES).map_err(Unsupported)?,
         };
         if interface.lanes > LANES {
             return Err(Unsupported(format!("an NVIDIA warp has {LANES} lanes, not {}", interface.lanes)));
         }
         let parameters = lift::bind(&entry.name, &entry.parameters, &interface).map_err(Unsupported)?;
+        if parameters.len() > MOST_PIECES {
+            return Err(Unsupported(format!("parameters of more than {MOST_PIECES} words are not supported")));
+        }
         interface.expects.clear();
         interface.launch.most_lanes = interface.launch.most_lanes.min(LANES);
-        let mut add = |name: &str, space, bytes| {
-            (bytes > 0).then(|| interface.buffers.push(Buffer::new(name, space, Size::Bytes(bytes))))
+
+        let is_shared_open = source.map_or(entry.may_have_dynamic_shared, lift::has_dynamic_shared_memory);
+        let mut add = |name: &str, space, bytes, is_open: bool| {
+            if bytes == 0 && !is_open {
+                return Ok(None);
+            }
+            let added = lift::add_buffer(&mut interface, lift::segment(name, space, bytes, is_open));
+            added.map(Some).map_err(|what| Unsupported(format!("{what} is not supported")))
         };
-        let (stack, shared) =
-            (add(".local", Space::Private, entry.stack_bytes), add(".shared", Space::Shared, entry.shared_bytes));
-        interface.verify().map_err(|error| Unsupported(error.message))?;
-        Ok(Launch { entry, interface, parameters, stack, shared, literals: None })
+        let stack = add(".local", Space::Private, entry.stack_bytes, false)?;
+        let shared = add(".shared", Space::Shared, entry.shared_bytes, is_shared_open)?;
+        let (has_source, placed) = (source.is_some(), FxHashMap::default());
+        Ok(Launch { entry, interface, has_source, parameters, stack, shared, literals: None, placed })
+    }
+
+    /// Whether the kernel can have a use for the module's variable `symbol`.
+    pub fn may_use(&self, symbol: &str) -> bool {
+        !self.has_source || lift::global_named(&self.interface, symbol).is_some()
     }
 
     /// Constant bank 2 as memory, for loads with an index.
@@ -59,7 +75,11 @@ impl<'a> Launch<'a> {
     /// A value that the driver puts in bank 0, and the word of it that is at `offset`.
     fn driver_constant(&mut self, offset: u64) -> Option<(Operand, u64)> {
         // The block's three sizes come first, then the grid's.
-        let sizes = if self.entry.is_before_volta() { 0x8 } else { 0x0 };
+        let sizes = match self.entry.generation {
+            ..70 => 0x8,
+            70..100 => 0x0,
+            100.. => 0x360,
+        };
         if let Some(position @ 0..6) = offset.checked_sub(sizes).map(|past| past as usize / 4) {
             let size = if position < 3 { LaunchValue::BlockSize } else { LaunchValue::GridSize };
             return Some((self.interface.launch_operand(size(Axis::ALL[position % 3])), 0));
@@ -67,13 +87,13 @@ impl<'a> Launch<'a> {
         let window = |buffer: Option<BufferId>, word| buffer.map(|id| (Operand::Address(id), word));
         let word = |value: u64| Some((value.into(), 0));
         match (self.entry.generation, offset) {
-            (..70, 0x20) | (70.., 0x28) => word(self.entry.stack_bytes),
-            (..70, 0x0) | (70.., 0x18) => window(self.shared, 0),
-            (..70, 0x100) | (70.., 0x1c) => window(self.shared, 1),
-            (..70, 0x4) | (70.., 0x20) => window(self.stack, 0),
-            (..70, 0x104) | (70.., 0x24) => window(self.stack, 1),
+            (..70, 0x20) | (70..100, 0x28) | (100.., 0x37c) => word(self.entry.stack_bytes),
+            (..70, 0x0) | (70..100, 0x18) => window(self.shared, 0),
+            (..70, 0x100) | (70..100, 0x1c) => window(self.shared, 1),
+            (..70, 0x4) | (70..100, 0x20) | (100.., 0x2f8) => window(self.stack, 0),
+            (..70, 0x104) | (70..100, 0x24) | (100.., 0x2fc) => window(self.stack, 1),
             // The descriptor for global memory, which nothing computes with.
-            (80..90, 0x118 | 0x11c) | (90.., 0x208 | 0x20c) => Some((Operand::Undef, 0)),
+            (80..90, 0x118 | 0x11c) | (90..100, 0x208 | 0x20c) | (100.., 0x358 | 0x35c) => Some((Operand::Undef, 0)),
             _ => None,
         }
     }
@@ -92,10 +112,12 @@ impl Decoder<'_> {
     /// The word of bank 0 at a computed offset, as at `-O0`. It is undefined unless a parameter is there.
     pub fn indexed_parameter(&mut self, offset: Operand) -> Operand {
         let words = self.launch.parameters.iter().flat_map(|at| (at.offset & !3..at.offset + at.bytes).step_by(4));
-        words.collect::<Vec<u64>>().into_iter().fold(Operand::Undef, |other, at| {
-            let (is_here, value) = (self.word(Opcode::Eq, offset, at), self.constant(0, at, 4));
-            self.select(32, is_here, value.unwrap_or(Operand::Undef), other)
-        })
+        let mut found = Operand::Undef;
+        for at in words.collect::<Vec<u64>>() {
+            let value = self.constant(0, at, 4).unwrap_or(Operand::Undef);
+            found = self.select(32, self.word(Opcode::Eq, offset, at), value, found);
+        }
+        found
     }
 
     /// The 1, 2 or 4 `bytes` at `c[bank][offset]`, if they are known.
@@ -108,15 +130,18 @@ impl Decoder<'_> {
                 little_endian(self.launch.entry.literals.get(offset as usize..(offset + bytes) as usize)?).into(),
             );
         }
-        if bank != 0 {
-            return None;
+        match bank {
+            0 => {}
+            3 => return self.constant_variable(offset.into(), bytes),
+            4 if bytes == 4 => return self.address_word(offset),
+            _ => return None,
         }
         // Narrow parameters share a word.
         let mut word = None;
         for piece in &self.launch.parameters {
             let (from, to) = (offset.max(piece.offset), (offset + bytes).min(piece.offset + piece.bytes));
             if from < to {
-                let part = self.bytes_of(piece.value, from - piece.offset, to - from);
+                let part = self.bytes_of(piece.value(self), from - piece.offset, to - from);
                 word = Some(self.wide(
                     Opcode::Or,
                     word.unwrap_or(ZERO),
@@ -126,6 +151,12 @@ impl Decoder<'_> {
         }
         if word.is_some() || bytes != 4 {
             return word;
+        }
+        // A wide load may take in the padding between parameters, or after the last.
+        if let (Some(first), Some(last)) = (self.launch.entry.parameters.first(), self.launch.entry.parameters.last())
+            && (first.offset..(last.offset + last.bytes).next_multiple_of(16)).contains(&offset)
+        {
+            return Some(Operand::Undef);
         }
         let (value, word) = self.launch.driver_constant(offset)?;
         Some(self.bytes_of(value, 4 * word, 4))

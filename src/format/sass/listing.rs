@@ -1,10 +1,13 @@
 //! Cuts the output of `nvdisasm` into kernels: their code, parameters, constants and memory sizes.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::statement::number;
+use super::variables::Variables;
 use crate::kernel::{Line, Name, SyntaxError, limits};
-use crate::lift::{Declared, Passed};
+use crate::lift::{Declared, Object, Passed};
 
 /// One line of code.
 #[derive(Clone, Debug)]
@@ -30,6 +33,9 @@ pub struct Entry {
     pub literals: Vec<u8>,
     pub stack_bytes: u64,
     pub shared_bytes: u64,
+    /// The only sign of dynamic shared memory is that the static part is aligned to 16 bytes.
+    pub may_have_dynamic_shared: bool,
+    pub variables: Arc<Variables>,
 }
 
 /// A record of an `.nv.info` section, under the name that its comment gives.
@@ -48,8 +54,10 @@ struct Section<'a> {
     is_entry: bool,
     records: Vec<Record<'a>>,
     bytes: Vec<u8>,
-    /// Whether some of its bytes are left to the linker.
-    has_symbols: bool,
+    /// The values that are left to the linker, each with its offset.
+    symbols: Vec<(u64, &'a str)>,
+    labels: Vec<(u64, &'a str)>,
+    alignment: u64,
     /// The bytes that `.zero` reserves at its end.
     zeros: u64,
 }
@@ -105,7 +113,15 @@ impl<'a> Section<'a> {
                 self.zeros = zeros.ok_or_else(|| error(at, "expected a number of bytes"))?;
                 return Ok(());
             }
-            _ => return Ok(()),
+            ".align" => {
+                self.alignment = self.alignment.max(number(values).unwrap_or(0));
+                return Ok(());
+            }
+            _ => {
+                let offset = self.size();
+                self.labels.extend(directive.strip_suffix(':').map(|label| (offset, label)));
+                return Ok(());
+            }
         };
         if let Some(record) = self.records.last_mut() {
             match size {
@@ -119,8 +135,11 @@ impl<'a> Section<'a> {
             return Err(error(at, format!("a section is past the limit of {} bytes", limits::MEMORY_BYTES)));
         }
         self.bytes.resize(self.bytes.len() + std::mem::take(&mut self.zeros) as usize, 0);
-        for value in values.split(',').map(|value| number(value.trim())) {
-            self.has_symbols |= value.is_none();
+        for text in values.split(',').map(str::trim) {
+            let value = number(text);
+            if value.is_none() {
+                self.symbols.push((self.bytes.len() as u64, text));
+            }
             self.bytes.extend(&value.unwrap_or(0).to_le_bytes()[..size]);
         }
         Ok(())
@@ -128,6 +147,26 @@ impl<'a> Section<'a> {
 
     fn size(&self) -> u64 {
         self.zeros.saturating_add(self.bytes.len() as u64)
+    }
+
+    /// Adds the section's variables. Each reaches to the next label.
+    fn add_variables(&self, variables: &mut Variables, is_constant: bool) {
+        for (position, &(start, name)) in self.labels.iter().enumerate() {
+            let end = self.labels.get(position + 1).map_or(self.size(), |&(next, _)| next);
+            if name.starts_with('.') {
+                continue;
+            }
+            let mut object = Object { is_read_only: is_constant, ..Object::default() };
+            let stored = |offset: u64| offset.min(self.bytes.len() as u64) as usize;
+            object.append(&self.bytes[stored(start)..stored(end)]);
+            object.append_zeros(end - start - object.bytes);
+            let next_symbol = self.symbols.get(self.symbols.partition_point(|&(offset, _)| offset < start));
+            let is_plain = next_symbol.is_none_or(|&(offset, _)| offset >= end);
+            variables.objects.insert(name.into(), is_plain.then_some(object));
+            if is_constant {
+                variables.constants.push((name.into(), start..end));
+            }
+        }
     }
 
     fn records(&self, name: &str) -> impl Iterator<Item = &Record<'a>> {
@@ -173,6 +212,19 @@ pub fn is_listing(text: &str) -> bool {
     })
 }
 
+fn variables(sections: &IndexMap<&str, Section>) -> Variables {
+    let mut variables = Variables::default();
+    for (name, is_constant) in [(".nv.constant3", true), (".nv.global", false), (".nv.global.init", false)] {
+        if let Some(section) = sections.get(name) {
+            section.add_variables(&mut variables, is_constant);
+        }
+    }
+    if let Some(table) = sections.get(".nv.constant4") {
+        variables.addresses = table.symbols.iter().map(|&(offset, symbol)| (offset, symbol.into())).collect();
+    }
+    variables
+}
+
 /// Every kernel of a listing, in its order.
 pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
     let mut sections: IndexMap<&str, Section> = IndexMap::new();
@@ -202,14 +254,14 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
     let stack_sizes = sections.get(".nv.info").into_iter().flat_map(|info| info.records("EIATTR_MIN_STACK_SIZE"));
     let stack_sizes: IndexMap<&str, u64> =
         stack_sizes.filter_map(|record| Some((*record.fields.first()?, number(record.fields.get(1)?)?))).collect();
-    let mut entries = Vec::new();
+    let (variables, mut entries) = (Arc::new(variables(&sections)), Vec::new());
     for (name, code) in sections.iter().filter(|(_, section)| section.is_entry) {
         let name = name.trim_start_matches(".text.");
         let own = |prefix: &str| sections.get(&*format!("{prefix}.{name}"));
         let info = own(".nv.info").ok_or_else(|| {
             error(code.line, format!("the parameters of `{name}` are missing: run nvdisasm without -c"))
         })?;
-        let literals = own(".nv.constant2").filter(|section| !section.has_symbols && section.size() <= 1 << 16);
+        let literals = own(".nv.constant2").filter(|section| section.symbols.is_empty() && section.size() <= 1 << 16);
         entries.push(Entry {
             name: name.into(),
             generation,
@@ -218,6 +270,8 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
             literals: literals.map_or(Vec::new(), |bank| [&bank.bytes[..], &vec![0; bank.zeros as usize]].concat()),
             stack_bytes: stack_sizes.get(&*format!("index@({name})")).copied().unwrap_or(0),
             shared_bytes: own(".nv.shared").map_or(0, Section::size),
+            may_have_dynamic_shared: own(".nv.shared").is_some_and(|section| section.alignment >= 16),
+            variables: Arc::clone(&variables),
         });
     }
     if entries.is_empty() {

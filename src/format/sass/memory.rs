@@ -1,13 +1,16 @@
 //! Loads, stores and atomics. Memory is sequentially consistent, so scopes and cache hints change nothing.
 
 use super::arithmetic::INTEGERS;
-use super::decoder::{Decoded, Decoder, Unknown, ZERO};
+use super::decoder::{Decoded, Decoder, ONE, Unknown, ZERO};
 use super::statement::{Field, File, Kind, Register, number};
 use crate::kernel::Opcode::*;
 use crate::kernel::{Atomic, Location, Op, Operand, Premise};
 use crate::lift::{Build, Unit};
 
-const HINTS: [&str; 14] = ["SYS", "GPU", "SM", "CTA", "CONSTANT", "CI", "CG", "CS", "CA", "LU", "EF", "EL", "NA", "U"];
+const HINTS: [&str; 17] = [
+    "SYS", "GPU", "SM", "CTA", "CONSTANT", "CI", "CG", "CS", "CA", "LU", "EF", "EL", "NA", "U", "LTC64B", "LTC128B",
+    "LTC256B",
+];
 
 /// What an address is relative to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,27 +114,26 @@ pub fn load(d: &mut Decoder, window: Window) -> Decoded {
     load_from(d, dest, pointer, size)
 }
 
-/// `LDC` and `ULDC`.
+/// `LDC`, `ULDC` and `LDCU`.
 pub fn load_constant(d: &mut Decoder) -> Decoded {
-    let (size, dest, field) = (size(d), d.dest()?, d.plain_field()?);
+    let ((width, is_signed), dest, field) = (size(d), d.dest()?, d.plain_field()?);
     let Kind::Constant(bank, terms) = field.kind else { return Err(field.unknown()) };
-    match sum(d, field, terms, false)? {
-        Operand::Imm(offset) => (0..size.0.div_ceil(32)).try_for_each(|word| {
-            let value = d.constant(bank, offset + 4 * u64::from(word), u64::from(size.0.min(32) / 8));
-            write_loaded(d, dest.plus(word.into()), value.ok_or_else(|| field.unknown())?, (size.0.min(32), size.1))
-        }),
-        offset if bank == 2 && !d.launch.entry.literals.is_empty() => {
-            let start = Operand::Address(d.launch.literals());
-            let pointer = d.wide(Add, start, offset);
-            load_from(d, dest, pointer, size)
-        }
-        offset if bank == 0 && size.0 >= 32 => (0..size.0 / 32).try_for_each(|word| {
-            let offset = d.word(Add, offset, 4 * u64::from(word));
-            let value = d.indexed_parameter(offset);
-            d.write(dest.plus(word.into()), value)
-        }),
-        _ => Err(field.unknown()),
+    let start = sum(d, field, terms, false)?;
+    if bank == 2 && !matches!(start, Operand::Imm(_)) && !d.launch.entry.literals.is_empty() {
+        let literals = Operand::Address(d.launch.literals());
+        return load_from(d, dest, d.wide(Add, literals, start), (width, is_signed));
     }
+    let bytes = u64::from(width.min(32) / 8);
+    for word in 0..width.div_ceil(32) {
+        let value = match d.word(Add, start, 4 * u64::from(word)) {
+            Operand::Imm(offset) => d.constant(bank, offset, bytes),
+            offset if bank == 0 && bytes == 4 => Some(d.indexed_parameter(offset)),
+            offset if bank == 3 => d.constant_variable(offset, bytes),
+            _ => None,
+        };
+        write_loaded(d, dest.plus(word.into()), value.ok_or_else(|| field.unknown())?, (width.min(32), is_signed))?;
+    }
+    Ok(())
 }
 
 fn stored(d: &mut Decoder, register: Register, width: u8) -> Operand {
@@ -150,11 +152,17 @@ pub fn store(d: &mut Decoder, window: Window) -> Decoded {
     Ok(())
 }
 
-/// `ATOM`, `ATOMG` and `ATOMS`, and `RED` and `REDG`, which give no result.
-pub fn atomic(d: &mut Decoder, window: Window) -> Decoded {
-    let types =
-        [("U32", (32, false)), ("S32", (32, true)), ("64", (64, false)), ("U64", (64, false)), ("S64", (64, true))];
-    let (width, signed) = d.choice(&types).unwrap_or((32, false));
+/// Takes the modifiers that say what an atomic does, and on how many bits.
+fn atomic_operation(d: &mut Decoder) -> Decoded<(Atomic, u8)> {
+    if let Some(width) = d.choice(&[("F32", 32), ("F64", 64)]) {
+        // Global memory flushes subnormal floats. Compilers use it for a plain atomic sum all the same.
+        d.ignore(&["FTZ", "RN"]);
+        return d.required(&[("ADD", (Atomic::Fadd, width))]);
+    }
+    let (width, signed) = d
+        .choice(&INTEGERS[4..])
+        .or_else(|| d.choice(&[("32", (32, false)), ("64", (64, false))]))
+        .unwrap_or((32, false));
     let atomic = d.required(&[
         ("CAS", Atomic::Cas),
         ("EXCH", Atomic::Exch),
@@ -165,21 +173,53 @@ pub fn atomic(d: &mut Decoder, window: Window) -> Decoded {
         ("MIN", if signed { Atomic::Min } else { Atomic::Minu }),
         ("MAX", if signed { Atomic::Max } else { Atomic::Maxu }),
     ])?;
+    Ok((atomic, width))
+}
+
+/// `ATOM`, `ATOMG` and `ATOMS`, and `RED` and `REDG`, which give no result.
+pub fn atomic(d: &mut Decoder, window: Window) -> Decoded {
     d.ignore(&["STRONG", "SYS", "GPU", "SM", "CTA"]);
-    if d.optional_predicate_dest()?.number.is_some() {
-        return Err(Unknown("with a predicate result".into()));
+    if d.flag("CAST") {
+        return compare_and_store(d, window);
     }
+    // `POPC.INC` adds 1 for each lane.
+    let counts_lanes = d.flag("POPC");
+    let (atomic, width) = if counts_lanes {
+        d.ignore(&["32"]);
+        d.required(&[("INC", (Atomic::Add, 32))])?
+    } else {
+        atomic_operation(d)?
+    };
+    d.no_predicate_results()?;
     let dest = if d.statement.opcode.starts_with("RED") { None } else { Some(d.dest()?) };
+    let dest = dest.filter(|dest| dest.number.is_some());
+    if counts_lanes && dest.is_some() {
+        return Err(Unknown("with a result".into()));
+    }
     let (index, mut args) = (pointer(d, window)?, Vec::new());
     for _ in 0..atomic.arity() {
-        let register = d.register(&[File::Lane])?;
-        args.push(stored(d, register, width));
+        args.push(if counts_lanes { ONE } else { stored_operand(d, width)? });
     }
-    let dest = dest.filter(|dest| dest.number.is_some());
     let old = if dest.is_some() { d.stream.temporary(Unit::Vector) } else { d.stream.unread() };
     d.stream.push(Op::atomic(old, atomic, Location { buffer: None, index, width, volatile: false }, &args));
     require_alignment(d, index, width);
-    dest.map_or(Ok(()), |dest| write_loaded(d, dest, old.into(), (width, false)))
+    dest.map_or(Ok(()), |dest| d.write_sized(dest, old.into(), width))
+}
+
+fn stored_operand(d: &mut Decoder, width: u8) -> Decoded<Operand> {
+    let register = d.register(&[File::Lane])?;
+    Ok(stored(d, register, width))
+}
+
+/// `ATOMS.CAST.SPIN`: a compare-and-swap that only says whether it stored. It stands in a loop that tries again.
+fn compare_and_store(d: &mut Decoder, window: Window) -> Decoded {
+    d.ignore(&["SPIN"]);
+    let (width, dest) = (d.width(), d.register(&[File::Lane, File::Predicate])?);
+    let (index, expected, new) = (pointer(d, window)?, stored_operand(d, width)?, stored_operand(d, width)?);
+    let at = Location { buffer: None, index, width, volatile: false };
+    let old = d.result_of(|old| Op::atomic(old, Atomic::Cas, at, &[expected, new]));
+    require_alignment(d, index, width);
+    d.write_sized(dest, d.op(Eq, width, [old, expected]), if dest.is_predicate() { 32 } else { width })
 }
 
 /// Fences, cache control and waits for the scoreboard.

@@ -1,9 +1,9 @@
 //! Reads the listings that `nvdisasm` prints: sm_50 to sm_62 as programs for `tokens`, and sm_70 to
-//! sm_90 as programs for `barriers` and `hanoi`.
+//! sm_121 as programs for `barriers` and `hanoi`.
 //!
 //! Each instruction becomes a few of the shared data operations, which carry its line, or a control
-//! instruction. An opcode, modifier or operand that no rule takes makes the whole kernel unsupported,
-//! by name, even where it would never run.
+//! instruction. An opcode, modifier or operand that no rule takes becomes a trap, which makes the
+//! verdict `unknown`, by name, if a lane gets there.
 //!
 //! What it can miss: NVIDIA publishes no semantics for SASS, so the rules come from open-source drivers
 //! and emulators, and from comparing compiled kernels with their sources. Every instruction completes
@@ -19,11 +19,14 @@ mod float;
 mod lanes;
 mod launch;
 mod listing;
+mod maxwell;
 mod memory;
 mod statement;
 mod table;
 #[cfg(test)]
 mod tests;
+mod variables;
+mod volta;
 
 use std::marker::PhantomData;
 
@@ -122,8 +125,8 @@ impl Entry {
 
     fn load(&self, source: Option<&Interface>, machine: &str) -> Result<Box<dyn Executable>, Unsupported> {
         let generation = self.generation;
-        if !(50..=90).contains(&generation) {
-            return Err(Unsupported(format!("sm_{generation} is not supported, only sm_50 to sm_90")));
+        if !(50..=121).contains(&generation) {
+            return Err(Unsupported(format!("sm_{generation} is not supported, only sm_50 to sm_121")));
         }
         if self.items.len() > limits::OPERATIONS {
             return Err(Unsupported(format!("`{}` has more than {} lines", self.name, limits::OPERATIONS)));

@@ -32,7 +32,7 @@ impl Register {
     fn parse(text: &str) -> Option<Register> {
         let files = [
             ("R", File::Lane, "Z", 255),
-            ("UR", File::Uniform, "Z", 63),
+            ("UR", File::Uniform, "Z", 80),
             ("P", File::Predicate, "T", 7),
             ("UP", File::UniformPredicate, "T", 7),
             ("B", File::Barrier, "", 16),

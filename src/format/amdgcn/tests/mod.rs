@@ -2,7 +2,7 @@ mod against_llvm;
 mod instructions;
 mod reading;
 
-use super::listing::kernels;
+use super::Listing;
 use crate::kernel::{BufferId, Interface};
 use crate::machine::execmask::{Execmask, Instr};
 use crate::machine::{Execution, Loaded, Program, run};
@@ -45,8 +45,8 @@ amdhsa.kernels:
 }
 
 fn program(listing: &str, lanes: u32) -> Result<Program<Instr>, String> {
-    let functions = kernels(listing).map_err(|error| error.to_string())?;
-    let mut program = functions[0].program(None).map_err(|why| why.0)?;
+    let listing = Listing::parse(listing).map_err(|error| error.to_string())?;
+    let mut program = listing.decode(0, None).map_err(|why| why.0)?;
     program.code.interface.lanes = lanes;
     Ok(program)
 }

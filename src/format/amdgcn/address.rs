@@ -1,0 +1,159 @@
+//! The ways in which a memory instruction names its address.
+
+use super::builder::Builder;
+use super::launch::SCRATCH_DESCRIPTOR;
+use super::syntax::{Decoded, Instruction, integer, unknown_operand};
+use crate::kernel::Opcode::*;
+use crate::kernel::Operand::{self, Imm};
+use crate::kernel::{BufferId, Location, Premise};
+use crate::lift::{Bits, Build};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Addressing {
+    Scalar,
+    Global,
+    Flat,
+    Scratch,
+    Buffer,
+    Lds,
+}
+
+impl Addressing {
+    /// Each with the start of its mnemonics.
+    pub const ALL: [(&str, Addressing); 6] = [
+        ("s_", Addressing::Scalar),
+        ("global_", Addressing::Global),
+        ("flat_", Addressing::Flat),
+        ("scratch_", Addressing::Scratch),
+        ("buffer_", Addressing::Buffer),
+        ("ds_", Addressing::Lds),
+    ];
+
+    pub fn operand_count(self) -> usize {
+        match self {
+            Addressing::Flat | Addressing::Lds => 1,
+            Addressing::Scalar | Addressing::Global | Addressing::Scratch => 2,
+            Addressing::Buffer => 3,
+        }
+    }
+}
+
+/// The address of an access.
+pub struct Address {
+    pub pointer: Operand,
+    /// What reports call it.
+    name: String,
+    pub is_ordered: bool,
+}
+
+fn limit(text: impl Into<String>) -> Premise {
+    Premise::Limit(text.into().into())
+}
+
+impl Address {
+    /// The address in `operands`, plus each of `offsets`. A scalar load moves `bytes` or more.
+    pub fn all(
+        builder: &Builder,
+        instruction: &mut Instruction,
+        addressing: Addressing,
+        operands: &[&str],
+        (offsets, bytes): (&[u64], u64),
+    ) -> Decoded<Vec<Address>> {
+        let (segment, terms) = match (addressing, operands) {
+            (Addressing::Scalar, &[base, offset]) | (Addressing::Global, &[offset, base]) if base != "off" => {
+                (None, vec![(base, 64), (offset, 32)])
+            }
+            (Addressing::Buffer, &[offset, ..]) if instruction.flag("offen") == (offset == "off") => {
+                return unknown_operand(offset);
+            }
+            (Addressing::Buffer, _) => (Some(builder.segments.scratch), vec![(operands[0], 32)]),
+            (Addressing::Scratch, _) => (Some(builder.segments.scratch), vec![(operands[0], 32), (operands[1], 32)]),
+            (Addressing::Lds, _) => (Some(builder.segments.lds), vec![(operands[0], 32)]),
+            _ => (None, vec![(operands[0], 64)]),
+        };
+        let (mut values, mut names) = (Vec::new(), Vec::new());
+        for (text, width) in terms {
+            if let Some(signed) = integer(text) {
+                values.push(Imm(signed));
+            } else if text != "off" {
+                values.push(builder.read(text, width)?);
+                names.push(text);
+            }
+        }
+        if addressing == Addressing::Buffer {
+            values.push(scratch_offset(builder, instruction, operands[1], operands[2])?);
+        }
+        let mut sum = values.first().copied().unwrap_or(Imm(0));
+        for &value in values.iter().skip(1) {
+            sum = builder.wide(Add, sum, value);
+        }
+        let mut all = Vec::new();
+        for &offset in offsets {
+            let plain = if offset == 0 { sum } else { builder.wide(Add, sum, offset) };
+            let pointer = match (segment, addressing) {
+                (Some(segment), _) => in_segment(builder, segment, builder.op(Mov, 32, [plain])),
+                (None, Addressing::Scalar) => rounded_down(builder, plain, &values, offset, bytes.min(4)),
+                (None, Addressing::Flat) => through_apertures(builder, plain),
+                (None, _) => plain,
+            };
+            all.push(Address { pointer, name: names.join("+"), is_ordered: false });
+        }
+        Ok(all)
+    }
+
+    pub fn location(&self, builder: &Builder, offset: u64, width: u8) -> Location {
+        let pointer = builder.wide(Add, self.pointer, offset);
+        let index = if self.name.is_empty() { pointer } else { builder.named(format!("[{}]", self.name), pointer) };
+        Location { buffer: None, index, width, volatile: self.is_ordered }
+    }
+}
+
+/// What the scalar offset of a buffer instruction adds for one lane. The buffer has to be scratch memory.
+fn scratch_offset(builder: &Builder, instruction: &Instruction, descriptor: &str, offset: &str) -> Decoded<Operand> {
+    let upper = builder.get(builder.range(descriptor, 4)?.part(2, 2));
+    let why = format!("`{}` on a buffer other than scratch memory is not supported", instruction.mnemonic);
+    builder.stream.require(builder.scalar().wide(Eq, upper, SCRATCH_DESCRIPTOR), limit(why));
+    // It counts the bytes of the whole wave.
+    Ok(builder.word(Shr, builder.read(offset, 32)?, u64::from(builder.target.wave.ilog2())))
+}
+
+/// The pointer for a 32-bit address in the LDS or in scratch memory.
+fn in_segment(builder: &Builder, segment: BufferId, address: Operand) -> Operand {
+    let own = builder.wide(Add, Operand::Address(segment), address);
+    if !builder.segments.has_narrow_pointers {
+        return own;
+    }
+    let is_foreign = builder.names_a_buffer(address);
+    if segment == builder.segments.lds && !builder.segments.has_lds_variables {
+        builder.stream.require(is_foreign, limit("an LDS variable outside a kernel is not supported"));
+    }
+    builder.select(64, is_foreign, builder.convert_pointer(address, 32, 64), own)
+}
+
+/// A flat address whose upper word is that of the LDS or of scratch memory has a 32-bit address in its lower one.
+fn through_apertures(builder: &Builder, pointer: Operand) -> Operand {
+    if !builder.segments.has_narrow_pointers {
+        return pointer;
+    }
+    let (low, high) = (builder.op(Mov, 32, [pointer]), builder.wide(Shr, pointer, 32));
+    let [is_lds, is_scratch] = [builder.segments.lds, builder.segments.scratch]
+        .map(|segment| builder.wide(Eq, high, builder.scalar().wide(Shr, Operand::Address(segment), 32)));
+    let is_foreign = builder.both(builder.either(is_lds, is_scratch), builder.names_a_buffer(low));
+    builder.select(64, is_foreign, builder.convert_pointer(low, 32, 64), pointer)
+}
+
+/// A scalar load ignores the bits of its address that are below its `alignment`.
+fn rounded_down(builder: &Builder, sum: Operand, terms: &[Operand], offset: u64, alignment: u64) -> Operand {
+    let low_bits = alignment - 1;
+    // The manuals can be read to drop those bits from the sum or from each term. That matters only if they carry.
+    let may_have_them = |term: &&Operand| !matches!(term, Imm(bytes) if bytes & low_bits == 0);
+    if low_bits != 0 && terms.iter().chain([&Imm(offset)]).filter(may_have_them).count() > 1 {
+        let mut dropped = Imm(offset & low_bits);
+        for &term in terms {
+            dropped = builder.word(Add, dropped, builder.word(And, term, low_bits));
+        }
+        let why = "a scalar load adds misaligned terms, which the manuals leave unclear";
+        builder.stream.require(builder.word(Leu, dropped, low_bits), limit(why));
+    }
+    builder.wide(Andn, sum, low_bits)
+}

@@ -1,0 +1,134 @@
+//! Formulas on a float's exponent and on how it was rounded. They use only operations that round to nearest.
+
+use super::floats::{fraction_bits, sign_bit};
+use super::{Floats, classes, float, float_bits};
+use crate::kernel::Opcode::*;
+use crate::kernel::Operand::{self, Imm};
+
+/// Where a result goes that is no float, if not to the nearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Up,
+    Down,
+    TowardsZero,
+}
+
+fn bias(width: u8) -> i64 {
+    if width == 32 { 127 } else { 1023 }
+}
+
+pub trait Rounding: Floats {
+    /// The exponent's bits, with their bias.
+    fn exponent_field(&self, value: Operand, width: u8) -> Operand {
+        self.op(Shr, width, [self.magnitude(value, width), Imm(fraction_bits(width).into())])
+    }
+
+    /// `value` times 2 to the signed 32-bit `power`, rounded once.
+    fn scale(&self, mut value: Operand, mut power: Operand, width: u8) -> Operand {
+        let (highest, lowest) = (bias(width), 1 - bias(width));
+        let times = |value, power| {
+            let factor = self.op(Shl, width, [self.word(Add, power, highest as u64), Imm(fraction_bits(width).into())]);
+            self.op(Fmul, width, [value, factor])
+        };
+        // Two steps bring the power into a float's range. A step down stops short of where it would round twice.
+        let step_down = Imm((lowest + i64::from(fraction_bits(width)) + 1) as u32 as u64);
+        for _ in 0..2 {
+            let step = self.select(32, self.word(Lt, power, lowest as u64), step_down, Imm(0));
+            let step = self.select(32, self.word(Lt, Imm(highest as u64), power), Imm(highest as u64), step);
+            (value, power) = (times(value, step), self.word(Sub, power, step));
+        }
+        times(value, self.word(Max, self.word(Min, power, highest as u64), lowest as u64))
+    }
+
+    /// C's `frexp`: a fraction from 0.5 to 1, and a 32-bit power. Zeros, infinities and NaNs stay, with the power 0.
+    fn fraction_and_power(&self, value: Operand, width: u8) -> (Operand, Operand) {
+        let is_subnormal = self.word(Eq, self.exponent_field(value, width), 0);
+        let normal =
+            self.select(width, is_subnormal, self.op(Fmul, width, [value, float(2f64.powi(64), width)]), value);
+        let offset = self.select(32, is_subnormal, Imm(bias(width) as u64 + 63), Imm(bias(width) as u64 - 1));
+        let power = self.word(Sub, self.exponent_field(normal, width), offset);
+        let bare = self.op(Andn, width, [normal, float(f64::INFINITY, width)]);
+        let fraction = self.op(Or, width, [bare, float(0.5, width)]);
+        let stays = self.is_in_classes(value, width, classes::NANS | classes::INFINITIES | classes::ZEROS);
+        (self.select(width, stays, value, fraction), self.select(32, stays, Imm(0), power))
+    }
+
+    /// What an approximate instruction may give for the exact result `value`: a neighbour, unless it is a power of two
+    /// or no normal number.
+    fn roughen(&self, value: Operand, width: u8) -> Operand {
+        let has_fraction = self.op(Ne, fraction_bits(width), [value, Imm(0)]);
+        self.op(Xor, width, [value, self.both(has_fraction, self.is_in_classes(value, width, classes::NORMALS))])
+    }
+
+    /// The sum of two doubles, and exactly what its rounding lost.
+    fn two_sum(&self, a: Operand, b: Operand) -> (Operand, Operand) {
+        let sum = self.wide(Fadd, a, b);
+        let from_b = self.wide(Fsub, sum, a);
+        let lost_of_a = self.wide(Fsub, a, self.wide(Fsub, sum, from_b));
+        (sum, self.wide(Fadd, lost_of_a, self.wide(Fsub, b, from_b)))
+    }
+
+    /// A double with the sign of `a * b + c - nearest`, and the condition under which that is certain.
+    fn error_of_fma(&self, [a, b, c]: [Operand; 3], nearest: Operand, width: u8) -> (Operand, Operand) {
+        if width == 32 {
+            // A double holds the whole product of two floats.
+            let [a, b, c, nearest] = [a, b, c, nearest].map(|value| self.op(Fconvert, 32, [value]));
+            let (sum, lost) = self.two_sum(self.wide(Fmul, a, b), c);
+            return (self.wide(Fadd, self.wide(Fsub, sum, nearest), lost), Imm(1));
+        }
+        // Boldo and Muller, "Exact and Approximated Error of the FMA". It needs a product that does not underflow, so
+        // a tiny one is scaled up, with all else.
+        let is_tiny = |value| self.wide(Flt, self.magnitude(value, 64), float(2f64.powi(-900), 64));
+        let is_scaled = self.both(is_tiny(self.wide(Fmul, a, b)), self.both(is_tiny(nearest), is_tiny(c)));
+        let factor = self.select(64, is_scaled, float(2f64.powi(700), 64), float(1.0, 64));
+        let is_a_smaller = self.wide(Ltu, self.magnitude(a, 64), self.magnitude(b, 64));
+        let (small, large) = (self.select(64, is_a_smaller, a, b), self.select(64, is_a_smaller, b, a));
+        let [small, c, nearest] = [small, c, nearest].map(|value| self.wide(Fmul, value, factor));
+
+        let product = self.wide(Fmul, small, large);
+        let (upper, lowest) = self.two_sum(c, self.op(Fma, 64, [small, large, self.negate(product, 64)]));
+        let (sum, lost) = self.two_sum(product, upper);
+        let error = self.wide(Fadd, self.wide(Fadd, self.wide(Fsub, sum, nearest), lost), lowest);
+
+        let is_product_whole = self.either(self.not(is_tiny(product)), self.wide(Feq, small, 0));
+        let is_certain = self.both(is_product_whole, self.not(self.is_nan(error, 64)));
+        // With an infinity or a NaN among the operands nothing is rounded, and the error is a NaN.
+        let special = |value| self.is_in_classes(value, 64, classes::NANS | classes::INFINITIES);
+        (error, self.either(is_certain, self.either(special(large), special(c))))
+    }
+
+    /// The result in `direction`, given the `nearest` one and a double with the sign of the exact one minus that.
+    fn round(&self, nearest: Operand, error: Operand, width: u8, direction: Direction) -> Operand {
+        let is_negative = self.op(Shr, width, [nearest, Imm(u64::from(width) - 1)]);
+        let (is_above, is_below) = (self.wide(Flt, Imm(0), error), self.wide(Flt, error, 0));
+        // One more in the bits is one step away from zero.
+        let (up, down) = (Imm(1), Imm(u64::MAX >> (64 - width)));
+        let (moves, step) = match direction {
+            Direction::Up => (is_above, self.select(width, is_negative, down, up)),
+            Direction::Down => (is_below, self.select(width, is_negative, up, down)),
+            Direction::TowardsZero => (self.select(1, is_negative, is_above, is_below), down),
+        };
+        self.select(width, moves, self.op(Add, width, [nearest, step]), nearest)
+    }
+
+    /// `a * b + c`, rounded once in `direction`, and the condition under which that is certain.
+    fn directed_fma(&self, [a, b, c]: [Operand; 3], width: u8, direction: Direction) -> (Operand, Operand) {
+        if direction == Direction::Down {
+            // Terms that cancel give -0 in this direction only, and so does the negated sum.
+            let (above, is_certain) =
+                self.directed_fma([self.negate(a, width), b, self.negate(c, width)], width, Direction::Up);
+            let sign = self.select(width, self.is_nan(above, width), Imm(0), Imm(sign_bit(width)));
+            return (self.op(Xor, width, [above, sign]), is_certain);
+        }
+        let nearest = self.op(Fma, width, [a, b, c]);
+        let (error, is_certain) = self.error_of_fma([a, b, c], nearest, width);
+        (self.round(nearest, error, width, direction), is_certain)
+    }
+
+    /// `value` within 0 and 1. A NaN gives 0.
+    fn saturate(&self, value: Operand, width: u8) -> Operand {
+        self.op(Fmin, width, [self.op(Fmax, width, [value, Imm(0)]), Imm(float_bits(1.0, width))])
+    }
+}
+
+impl<B: Floats + ?Sized> Rounding for B {}
