@@ -11,6 +11,8 @@ mod globals;
 mod parameters;
 mod rounding;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 pub use bits::{Bits, Shuffle};
 pub use build::Build;

@@ -3,6 +3,7 @@
 #[cfg(feature = "smt")]
 mod all_inputs;
 mod amdgcn_mutants;
+mod listing_floats;
 mod llvm_writer;
 mod one_checker;
 mod program_mutants;

@@ -110,7 +110,19 @@ fn arithmetic(random: &mut Pcg64Mcg) -> Kernel {
 #[test]
 fn compiled_arithmetic_gives_what_its_source_gives() {
     let count = std::env::var("WARPCHECK_ARITHMETIC_KERNELS").map_or(12, |count| count.parse().unwrap());
-    let targets = ["gfx900", "gfx950", "gfx1030", "gfx1100", "gfx1100 -mattr=+wavefrontsize64", "gfx900 -O0"];
+    let targets = [
+        "gfx900",
+        "gfx950",
+        "gfx1030",
+        "gfx1100",
+        "gfx1100 -mattr=+wavefrontsize64",
+        "gfx900 -O0",
+        "gfx90a",
+        "gfx942",
+        "gfx1200",
+        "gfx1200 -mattr=+wavefrontsize64",
+        "gfx1200 -O0",
+    ];
     let (mut wrong, mut unknown) = (Vec::new(), BTreeSet::new());
     for (seed, target) in (0..).zip(targets) {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
@@ -119,13 +131,13 @@ fn compiled_arithmetic_gives_what_its_source_gives() {
         let Some(output) = tool(&format!("llc-22 -mcpu={target}"), &module) else { return };
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let listing = String::from_utf8(output.stdout).unwrap();
-        let functions = kernels(&listing).unwrap();
-        assert_eq!(functions.len(), count);
-        for (function, (name, source)) in functions.iter().zip(&sources) {
+        let listing = Listing::parse(&listing).unwrap();
+        assert_eq!(listing.names().len(), count);
+        for (index, (name, source)) in sources.iter().enumerate() {
             let reference = Reference::new(source);
             let mut expected = reference.warp(&source.interface);
             assert_eq!(reference.run(&mut expected, 10).0, Ending::Finished);
-            match function.program(Some(&source.interface)).map(execute) {
+            match listing.decode(index, Some(&source.interface)).map(execute) {
                 Ok((ending, warp)) => {
                     let difference = warp.data.memory.first_difference(&expected.data.memory);
                     if ending != Ending::Finished || difference.is_some() {
@@ -143,6 +155,7 @@ fn compiled_arithmetic_gives_what_its_source_gives() {
 fn example(mnemonic: &str, form: &Form) -> String {
     let operand = |(position, (name, kind)): (usize, &(String, Kind))| match (*kind, &mnemonic[..1]) {
         (Kind::Mask, _) => "vcc".into(),
+        _ if mnemonic.starts_with("v_s_") => format!("s{position}"),
         (Kind::Bits(16), "s") => "0x1234".into(),
         _ if matches!(
             (mnemonic.get(5..), &**name),
@@ -167,9 +180,18 @@ fn example(mnemonic: &str, form: &Form) -> String {
 fn every_row_decodes_and_is_an_instruction_of_some_processor() {
     let examples: Vec<String> =
         FORMS.iter().flat_map(|(mnemonic, forms)| forms.iter().map(|form| example(mnemonic, form))).collect();
-    program(&listing("gfx900", &examples.join("\n")), 1).unwrap();
+    let premises = program(&listing("gfx900", &examples.join("\n")), 1).unwrap().code.premises;
+    assert!(premises.is_empty(), "{premises:#?}");
     let mut refused: BTreeSet<&String> = examples.iter().collect();
-    for processor in ["gfx900", "gfx950", "gfx1030", "gfx1100 -mattr=-real-true16", "gfx1100 -mattr=+real-true16"] {
+    for processor in [
+        "gfx900",
+        "gfx950",
+        "gfx1030",
+        "gfx1100 -mattr=-real-true16",
+        "gfx1100 -mattr=+real-true16",
+        "gfx1150",
+        "gfx1200",
+    ] {
         let command = format!("llvm-mc-22 -triple=amdgcn -mcpu={processor} -mattr=+wavefrontsize64");
         let Some(output) = tool(&command, &examples.join("\n")) else { return };
         let errors = String::from_utf8(output.stderr).unwrap();

@@ -44,6 +44,22 @@ fn vector_instructions_honour_their_modifiers() {
         ("gfx900", "v_add_f32_e64 v1, -|4.0|, 0.5", (-3.5_f32).to_bits()),
         ("gfx900", "v_cvt_i32_f32_e32 v1, 0xdf000000", 0x8000_0000),
         ("gfx900", "v_add_f64 v[4:5], 0x40080000, 1.0\n v_cvt_u32_f64_e32 v1, v[4:5]", 4),
+        ("gfx900", "v_pk_add_u16 v1, v2, 1 op_sel:[1,0] op_sel_hi:[0,0]", 0x4322_8766),
+        ("gfx900", "v_pk_sub_u16 v1, v2, 0x50005000 clamp", 0x3765_0000),
+        (
+            "gfx942",
+            "v_mov_b32 v4, 1.0\n v_mov_b32 v5, 4.0\n v_pk_mul_f32 v[6:7], v[4:5], 2.0 op_sel_hi:[1,0] neg_hi:[1,0]\n v_mov_b32 v1, v7",
+            (-8_f32).to_bits(),
+        ),
+        ("gfx900", "v_mul_f32_e64 v1, 0x7fc00000, 4.0 clamp", 0),
+        ("gfx900", "v_fract_f32 v1, 0x80000001", 0x3f7f_ffff),
+        ("gfx1030", "s_denorm_mode 12\n v_add_f32 v1, 1, 1", 0),
+        (
+            "gfx1030",
+            "s_mov_b32 m0, 1\n v_movreld_b32 v0, 5\n v_movrels_b32 v3, v1\n v_add_nc_u32 v1, v1, v3",
+            0x8765_4326,
+        ),
+        ("gfx900", "s_set_gpr_idx_on 1, gpr_idx(SRC0)\n v_mov_b32 v1, v1\n s_set_gpr_idx_off", 0x8765_4321),
         ("gfx1100", "v_dual_mov_b32 v2, v1 :: v_dual_mov_b32 v1, v2", 0x8765_4321),
         ("gfx900", "ds_write2_b32 v0, v2, v1 offset0:1 offset1:2\n ds_read_i8 v1, v0 offset:7", 0xffff_ff87),
         ("gfx900", "ds_write_b32 v0, v2\n ds_read_u8_d16_hi v1, v0", 0x21_ffff),
@@ -113,7 +129,7 @@ fn fork_runs_the_smaller_side_first_and_join_the_other() {
         .Ljoin:\n s_cbranch_join s32\n s_mov_b64 exec, s[34:35]";
     assert_eq!(results("gfx950", 4, code), Ok(vec![22, 22, 22, 11]));
     assert!(results("gfx950", 4, &code.replace("s33", "s3")).unwrap_err().contains("where FORK keeps its stack"));
-    assert!(results("gfx1030", 4, "s_cbranch_join s32").unwrap_err().contains("`s_cbranch_join`"));
+    assert!(refusal(&listing("gfx1030", "s_cbranch_join s32")).contains("`s_cbranch_join`"));
 }
 
 #[test]
@@ -148,7 +164,7 @@ fn each_kind_of_access_has_its_own_rule_for_a_misaligned_address() {
 
 #[test]
 fn a_backward_permute_reaches_as_far_as_the_processor_allows() {
-    for (processor, lane_read) in [("gfx900", 33), ("gfx1030", 1), ("gfx1100", 1)] {
+    for (processor, lane_read) in [("gfx900", 33), ("gfx1030", 1), ("gfx1100", 1), ("gfx1200", 33)] {
         let code = listing(processor, "v_mov_b32 v2, 132\n ds_bpermute_b32 v1, v2, v0");
         assert_eq!(results_of(&with_setting(&code, "wavefront_size32 0"), 64).unwrap()[0], lane_read, "{processor}");
     }
@@ -177,4 +193,41 @@ fn only_atomics_without_a_result_commute() {
         run(&mut *program.start(&mut warp), &mut warp, 100, |_, _, _: &dyn Execution, _: &Warp| {});
         assert_eq!(warp.sharing.unwrap().found, is_order_open, "{code}");
     }
+}
+
+#[test]
+fn lanes_read_the_neighbours_that_the_manual_names() {
+    // Lane 5 is off, and 99 is what a lane keeps if it may not write.
+    let all = "row_mask:0xf bank_mask:0xf";
+    for (processor, code, expected) in [
+        ("gfx900", format!("v_mov_b32_dpp v1, v0 quad_perm:[1,0,3,2] {all}"), [1, 99, 7, 17]),
+        ("gfx900", format!("v_mov_b32_dpp v1, v0 row_shr:1 {all}"), [99, 3, 99, 99]),
+        ("gfx900", format!("v_add_u32_dpp v1, v0, v1 row_shr:1 {all} bound_ctrl:1"), [99, 102, 99, 99]),
+        ("gfx900", format!("v_mov_b32_dpp v1, v0 row_ror:2 {all}"), [14, 2, 4, 30]),
+        ("gfx900", format!("v_mov_b32_dpp v1, v0 wave_shr:1 {all}"), [99, 3, 99, 15]),
+        ("gfx900", "v_mov_b32_dpp v1, v0 row_mirror row_mask:0x1 bank_mask:0x2".into(), [99, 11, 9, 99]),
+        ("gfx1030", format!("v_mov_b32_dpp v1, v0 row_xmask:1 {all} fi:1"), [1, 5, 7, 17]),
+        ("gfx1030", "v_mov_b32_dpp v1, v0 dpp8:[7,6,5,4,3,2,1,0]".into(), [7, 3, 1, 23]),
+        ("gfx1030", "v_permlanex16_b32 v1, v0, 0x76543210, -1".into(), [16, 20, 22, 0]),
+        ("gfx900", "ds_swizzle_b32 v1, v0 offset:swizzle(SWAP,1)".into(), [1, 0, 7, 17]),
+        ("gfx900", "ds_swizzle_b32 v1, v0 offset:swizzle(BITMASK_PERM,\"i0p1p\")".into(), [18, 22, 22, 2]),
+    ] {
+        let code = format!("v_mov_b32 v1, 99\n s_xor_b32 exec_lo, exec_lo, 32\n {code}");
+        let lanes = results(processor, 32, &code).unwrap();
+        assert_eq!([0, 4, 6, 16].map(|lane| lanes[lane]), expected, "{code}");
+    }
+}
+
+#[test]
+fn a_counting_atomic_serves_every_lane() {
+    let code = "v_mov_b32 v2, 0\n v_mov_b32 v3, 2\n ds_write_b32 v2, v2\n ds_inc_rtn_u32 v1, v2, v3";
+    assert_eq!(results("gfx900", 5, code), Ok(vec![0, 1, 2, 0, 1]));
+    assert_eq!(results("gfx900", 5, &code.replace("inc", "dec")), Ok(vec![0, 2, 1, 0, 2]));
+}
+
+#[test]
+fn an_approximation_that_nothing_corrects_is_not_exact() {
+    let third = (1.0_f32 / 3.0).to_bits().into();
+    assert_eq!(results("gfx900", 1, "v_rcp_f32 v1, 0x40400000"), Ok(vec![third ^ 1]));
+    assert_eq!(results("gfx900", 1, "v_rcp_f32 v1, 0x40400000\n v_fma_f32 v1, v1, 1.0, 0"), Ok(vec![third]));
 }

@@ -3,7 +3,7 @@ mod instructions;
 mod reading;
 
 use super::Listing;
-use crate::kernel::{BufferId, Interface};
+use crate::kernel::{BufferId, Interface, Verdict};
 use crate::machine::execmask::{Execmask, Instr};
 use crate::machine::{Execution, Loaded, Program, run};
 use crate::warp::{Ending, Warp};
@@ -67,5 +67,15 @@ fn results_of(listing: &str, lanes: u32) -> Result<Vec<u64>, String> {
         }
         (Ending::Trapped(trap), _) => Err(format!("{} at line {}", trap.verdict, trap.line.number().unwrap())),
         (ending, _) => Err(format!("{ending:?}")),
+    }
+}
+
+/// Why the kernel of `listing` is `unknown`.
+fn refusal(listing: &str) -> String {
+    match execute(program(listing, 1).unwrap()).0 {
+        Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => {
+            format!("line {}: {}", trap.line.number().unwrap(), trap.message)
+        }
+        ending => panic!("{ending:?}"),
     }
 }

@@ -5,12 +5,14 @@ use crate::kernel::Kernel;
 use crate::testing::seeded;
 
 #[test]
-fn what_the_tables_lack_is_named_even_where_it_never_runs() {
+fn what_the_tables_lack_is_named_where_it_runs_and_costs_nothing_elsewhere() {
     for (code, what) in [
         ("v_sin_f32_e32 v1, v0", "the instruction `v_sin_f32`"),
-        ("v_mov_b32_dpp v1, v0 row_shr:1", "the instruction `v_mov_b32_dpp`"),
+        ("v_add_co_u32_dpp v1, vcc, v0, v0 row_shr:1", "DPP on `v_add_co_u32`"),
         ("v_mov_b32 v1, v0 row_shr:1", "the modifier `row_shr` of `v_mov_b32`"),
-        ("v_mul_f32_e64 v1, v0, v0 clamp", "the modifier `clamp` of `v_mul_f32`"),
+        ("v_mul_f32_e64 v1, v0, v0 mul:2", "the modifier `mul` of `v_mul_f32`"),
+        ("s_branch elsewhere", "a branch out of the function, to `elsewhere`,"),
+        ("s_setreg_b32 hwreg(HW_REG_MODE), s30", "the instruction `s_setreg_b32`"),
         ("ds_read_b32 v1, v0 gds", "the modifier `gds` of `ds_read_b32`"),
         ("v_add_u32 v1, vcc, v0, v0", "the instruction `v_add_u32` with 4 operands"),
         ("s_mov_b32 s4, v0", "the operand `v0`"),
@@ -20,9 +22,16 @@ fn what_the_tables_lack_is_named_even_where_it_never_runs() {
         ("buffer_load_dword v1, off, s[8:11], 0", "`buffer_load_dword` on a buffer other than scratch memory"),
         (".long 0xbf810000", "the instruction `.long`"),
     ] {
-        let refusal = results("gfx900", 1, &format!("s_endpgm\n {code}"));
-        assert_eq!(refusal, Err(format!("line 5: {what} is not supported")));
+        assert_eq!(refusal(&listing("gfx900", code)), format!("line 4: {what} is not supported"));
+        let skipped = format!("s_branch .Lpast\n {code}\n .Lpast:\n v_mov_b32 v1, 7");
+        assert_eq!(results("gfx900", 1, &skipped), Ok(vec![7]));
     }
+}
+
+#[test]
+fn an_unknown_instruction_counts_even_when_no_lane_is_on() {
+    let code = "s_mov_b64 exec, 0\n s_memtime s[4:5]\n s_mov_b64 exec, 1\n v_mov_b32 v1, 7";
+    assert_eq!(results("gfx900", 1, code), Err("unknown at line 5".into()));
 }
 
 #[test]
@@ -33,22 +42,22 @@ fn a_long_branch_jumps_and_spoils_its_registers() {
     assert_eq!(results("gfx900", 1, code), Ok(vec![7]));
     assert!(results("gfx900", 1, &code.replace("v1, s6", "v1, s4")).unwrap_err().starts_with("uninitialized"));
     for (right, wrong) in [("setpc_b64 s[4:5]", "setpc_b64 s[6:7]"), ("far-.Lpc)>>", "far-k)>>"), ("addc", "add")] {
-        assert!(results("gfx900", 1, &code.replace(right, wrong)).unwrap_err().contains("not supported"), "{wrong}");
+        assert!(refusal(&listing("gfx900", &code.replace(right, wrong))).contains("not supported"), "{wrong}");
     }
     let inside = code.replace("v_mov_b32 v1, s6", "s_branch .Lpc");
-    assert!(results("gfx900", 1, &inside).unwrap_err().contains("not supported"));
+    assert!(refusal(&listing("gfx900", &inside)).contains("not supported"));
 }
 
 #[test]
 fn a_launch_that_is_not_modelled_is_refused() {
-    let too_wide = kernels(&listing("gfx1030", "")).unwrap()[0].program(Some(&Interface::new("k", 33)));
+    let too_wide = Listing::parse(&listing("gfx1030", "")).unwrap().decode(0, Some(&Interface::new("k", 33)));
     assert_eq!(too_wide.unwrap_err().0, "33 lanes do not fit one wave of 32");
-    assert_eq!(results("gfx1200", 1, ""), Err("the processor `gfx1200` is not of gfx9 to gfx11".into()));
-    let flushing = listing("gfx900", "v_add_f32 v1, v0, v0").replace("mode_32 3", "mode_32 0");
-    assert!(program(&flushing, 1).unwrap_err().contains("denormal mode"));
+    assert_eq!(results("gfx803", 1, ""), Err("the processor `gfx803` is not of gfx9 to gfx12.0".into()));
+    let flushing = listing("gfx900", "v_add_f32 v1, v0, v0").replace("mode_32 3", "mode_32 1");
+    assert!(refusal(&flushing).contains("denormal mode"));
     let source: Kernel = "global a[1]\nglobal b[1]\nentry: exit".parse().unwrap();
     let listing = listing("gfx900", "");
-    assert!(kernels(&listing).unwrap()[0].program(Some(&source.interface)).unwrap_err().0.contains("parameters"));
+    assert!(Listing::parse(&listing).unwrap().decode(0, Some(&source.interface)).unwrap_err().0.contains("parameters"));
 }
 
 #[test]

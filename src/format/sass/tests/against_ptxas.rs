@@ -39,8 +39,6 @@ fn kernel(number: usize, body: &str, rng: &mut Pcg64Mcg) -> Kernel {
 /// Appends `dest = opcode operands`, with operands that are drawn from `names` or are literals.
 fn operation(body: &mut String, dest: &str, opcode: Opcode, names: &[&str], rng: &mut Pcg64Mcg) {
     let widths: &[u8] = match opcode {
-        // `DSETP.MIN` and `DSETP.MAX` are not modelled.
-        Opcode::Fmin | Opcode::Fmax => &[32],
         _ if opcode.is_float() => &[32, 64],
         _ => &[32, 32, 32, 32, 64, 64, 64, 16, 8, 1, 13, 47],
     };
@@ -62,7 +60,7 @@ fn operation(body: &mut String, dest: &str, opcode: Opcode, names: &[&str], rng:
 fn assert_agree(bodies: Vec<String>, rng: &mut Pcg64Mcg) {
     let kernels: Vec<Kernel> = bodies.iter().enumerate().map(|(number, body)| kernel(number, body, rng)).collect();
     let mut failures = Vec::new();
-    for arch in ["sm_61", "sm_75", "sm_86", "sm_90"] {
+    for arch in ["sm_61", "sm_75", "sm_86", "sm_90", "sm_100", "sm_120"] {
         let Some(listing) = testing::sass(&ptx::write(&kernels).unwrap(), arch) else { return };
         let entries = sass::listing::kernels(&listing).unwrap();
         assert_eq!(entries.len(), kernels.len());
@@ -101,7 +99,7 @@ fn integer_operations_agree_alone_and_fused() {
 #[test]
 fn floating_point_operations_agree() {
     let rng = &mut Pcg64Mcg::seed_from_u64(1);
-    // PTX has no remainder, and ptxas builds the other two from approximations.
+    // PTX has no remainder, and the other two can make a NaN. They have a test of their own.
     let is_exact =
         |opcode: &Opcode| opcode.is_float() && !matches!(opcode, Opcode::Frem | Opcode::Fdiv | Opcode::Fsqrt);
     let body = |opcode| {

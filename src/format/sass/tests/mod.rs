@@ -57,6 +57,14 @@ fn instructions_give_known_answers() {
         (90, "HFMA2.MMA R0, -RZ, RZ, +QNAN , -8200", 0x7fff_f001),
         (86, "MOV R1, 0x7f800001; FMNMX R0, R1, 2, PT", 0x4000_0000),
         (86, "MOV R1, 0x7f800001; FMNMX.NAN R0, R1, 2, PT", 0x7fc0_0000),
+        (86, "MOV R1, 0x3f800001; FMUL.RP R0, R1, R1", 0x3f80_0003),
+        (86, "MOV R1, 0x3f800000; FADD.RM R0, R1, -R1", 0x8000_0000),
+        (86, "MOV R1, 0x80000001; FADD.FTZ R0, R1, R1", 0x8000_0000),
+        (86, "MOV R1, 0x7fc00000; FADD.SAT R0, R1, 1", 0),
+        (86, "MOV R1, 0x40400000; MUFU.RCP R0, R1", 0x3eaa_aaaa),
+        (86, "MOV R1, -0x1; I2F.U32.RZ R0, R1", 0x4f7f_ffff),
+        (86, "MOV R1, 0x2ff; IDP.4A.S8.U8 R0, R1, R1, RZ", 0xffff_ff05),
+        (90, "MOV R1, 0x8000ffff; VIMNMX.S16x2.RELU R0, R1, 0x5ffff, !PT", 0x5_0000),
         (61, "MOV32I R1, 0x7; IADD3 R0, R1, 0xffffe, RZ", 5),
         (61, "MOV32I R1, 0x80000000; XMAD.S16.S16.CSFU R0, R1.H1, R1.H1, RZ", 0x4000_0000),
         (61, "MOV R0, RZ; IADD RZ.CC, R0, -RZ; BRA CC.NEU, `(end); MOV32I R0, 0x9; end: NOP", 9),
@@ -82,27 +90,32 @@ fn a_misaligned_access_is_a_fault() {
 }
 
 #[test]
-fn what_is_not_known_is_named_even_where_it_never_runs() {
+fn what_is_not_known_is_named_where_it_runs() {
     for (generation, code, named) in [
-        (75, "@!PT HMMA.884 R0, R2, R4, R0", "line 6: `HMMA.884` is not"),
+        (75, "HMMA.884 R0, R2, R4, R0", "`HMMA.884` is not"),
         (75, "IADD3.SAT R0, RZ, RZ, RZ", "modifier `.SAT`"),
         (75, "MOV R0, R1.H1", "operand `R1.H1`"),
         (75, "MOV R0, R1, 0x3", "operand `0x3`"),
         (75, "MOV R0, c[0x3][0x0]", "operand `c[0x3][0x0]`"),
         (75, "UMOV UR4, R1", "operand `R1`"),
         (75, "S2R R0, SR_CLOCKLO", "operand `SR_CLOCKLO`"),
-        (75, "MUFU.RCP R0, R1", "outside an integer division"),
-        (75, "BSYNC.RECONVERGENT B0", "modifier `.RECONVERGENT`"),
+        (75, "MUFU.TANH R0, R1", "`MUFU.TANH`"),
+        (75, "BRA.ODD `(end); end: MOV R0, RZ", "modifier `.ODD`"),
         (75, "SYNC", "`SYNC`"),
         (75, ".word 0x1234", "`.word`"),
         (61, "BSYNC B0", "`BSYNC`"),
         (61, "BRA CC.LT, `(k)", "operand `CC.LT`"),
         (61, "SHL R0.CC, R1, 0x1", "operand `R0.CC`"),
-        (120, "NOP", "sm_120"),
+        (130, "NOP", "sm_130"),
     ] {
         let why = result(generation, code).unwrap_err();
         assert!(why.contains(named) && why.contains("not supported"), "{code}: {why}");
     }
+}
+
+#[test]
+fn what_is_not_known_costs_nothing_where_no_lane_executes_it() {
+    assert_eq!(result(75, "@!PT HMMA.884 R0, R2, R4, R0; BRA `(end); JMX R2; end: MOV R0, 0x7"), Ok(7));
 }
 
 proptest::proptest! {
@@ -114,7 +127,8 @@ proptest::proptest! {
         let (kept, rest) = text.split_at(if only_code { text.find(".text.").unwrap() } else { 0 });
         let text = format!("{kept}{}", crate::testing::mangled(rest, seed));
         for entry in listing::kernels(&text).unwrap_or_default() {
-            _ = final_memory(&entry, &crate::lift::guess_interface("k", &entry.parameters, 4), entry.machines()[0]);
+            let Ok(source) = crate::lift::guess_interface("k", &entry.parameters, 4) else { continue };
+            _ = final_memory(&entry, &source, entry.machines()[0]);
         }
     }
 }
