@@ -7,6 +7,7 @@ use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{BufferId, Location, Premise};
 use crate::lift::{Bits, Build};
+use crate::warp::pointer_to;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Addressing {
@@ -96,6 +97,7 @@ impl Address {
                 (None, Addressing::Flat) => through_apertures(builder, plain),
                 (None, _) => plain,
             };
+            let pointer = if segment.is_none() { in_absolute_buffer(builder, pointer) } else { pointer };
             all.push(Address { pointer, name: names.join("+"), is_ordered: false });
         }
         Ok(all)
@@ -124,7 +126,7 @@ fn in_segment(builder: &Builder, segment: BufferId, address: Operand) -> Operand
         return own;
     }
     let is_foreign = builder.names_a_buffer(address);
-    if segment == builder.segments.lds && !builder.segments.has_lds_variables {
+    if segment == builder.segments.lds && !builder.segments.knows_lds {
         builder.stream.require(is_foreign, limit("an LDS variable outside a kernel is not supported"));
     }
     builder.select(64, is_foreign, builder.convert_pointer(address, 32, 64), own)
@@ -140,6 +142,20 @@ fn through_apertures(builder: &Builder, pointer: Operand) -> Operand {
         .map(|segment| builder.wide(Eq, high, builder.scalar().wide(Shr, Operand::Address(segment), 32)));
     let is_foreign = builder.both(builder.either(is_lds, is_scratch), builder.names_a_buffer(low));
     builder.select(64, is_foreign, builder.convert_pointer(low, 32, 64), pointer)
+}
+
+/// A source may access an address that is in no buffer, such as null in an address space that allows it.
+fn in_absolute_buffer(builder: &Builder, pointer: Operand) -> Operand {
+    let is_in_a_buffer = || builder.wide(Leu, Imm(pointer_to(BufferId::new(0)) / 2), pointer);
+    match builder.segments.absolute[..] {
+        [] => pointer,
+        [only] => builder.select(64, is_in_a_buffer(), pointer, builder.wide(Add, pointer, Operand::Address(only))),
+        _ => {
+            let why = "it accesses an absolute address, and the listing does not say in which address space";
+            builder.stream.require(is_in_a_buffer(), limit(why));
+            pointer
+        }
+    }
 }
 
 /// A scalar load ignores the bits of its address that are below its `alignment`.

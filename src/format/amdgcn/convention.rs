@@ -110,7 +110,8 @@ pub fn start_function(
     let uses_stack = stacked >= THREAD_IDS.into() || symbols.mentions(&["scratch_", "buffer_", "src_private_base"]);
     let stack = if uses_stack { (4 * stacked, true) } else { (0, false) };
     let mut segments = Segments::new(&mut interface, (0, false), stack)?;
-    segments.has_lds_variables = false;
+    segments.knows_lds = !source.buffers.iter().any(|buffer| buffer.name.starts_with('@'));
+    segments.lds = launch::absolute_buffer(source, 3).unwrap_or(segments.lds);
     let mut builder = Builder::new(interface, target, segments);
     launch::set_fixed_registers(&mut builder, symbols);
 

@@ -251,7 +251,7 @@ impl<'a> Decoder<'a> {
             }
             ("s_mov_b32", &[dest, literal]) => return self.symbols.absolute(builder, dest, literal),
             // LLVM also traps where a function uses LDS variables that no kernel gives it.
-            ("s_trap", ["2"]) if builder.segments.has_lds_variables => {
+            ("s_trap", ["2"]) if builder.segments.knows_lds => {
                 builder.wake_a_lane();
                 builder.stream.push(OpKind::Assume(0.into()));
             }

@@ -25,8 +25,10 @@ pub const SCRATCH_DESCRIPTOR: u64 = 0x5c7a_7c40_5c7a_7c40;
 pub struct Segments {
     pub lds: BufferId,
     pub scratch: BufferId,
-    /// Whether the code's own LDS variables are in `lds`. Only a kernel says where they lie.
-    pub has_lds_variables: bool,
+    /// Whether `lds` is all of the LDS. It is not for a function with variables there, which its kernel places.
+    pub knows_lds: bool,
+    /// The source's buffers for the addresses that are small numbers, one for each address space of 64 bits.
+    pub absolute: Vec<BufferId>,
     /// Whether a 32-bit address can be one of the source's pointers, into a buffer of its own.
     pub has_narrow_pointers: bool,
 }
@@ -41,13 +43,19 @@ fn add_segment(
     added.map_err(|what| Unsupported(format!("{what} is not supported")))
 }
 
+/// The buffer in which a source keeps the small addresses of one of LLVM's address spaces.
+pub fn absolute_buffer(interface: &Interface, space: u32) -> Option<BufferId> {
+    interface.buffer_named(&format!("addrspace({space})"))
+}
+
 impl Segments {
     /// Each size is a number of bytes, and whether there may be more.
     pub fn new(interface: &mut Interface, lds: (u64, bool), scratch: (u64, bool)) -> Result<Segments, Unsupported> {
         Ok(Segments {
             lds: add_segment(interface, "lds", Space::Shared, lds)?,
             scratch: add_segment(interface, "scratch", Space::Private, scratch)?,
-            has_lds_variables: true,
+            knows_lds: true,
+            absolute: [0, 1, 4].into_iter().filter_map(|space| absolute_buffer(interface, space)).collect(),
             has_narrow_pointers: interface.signature.is_some(),
         })
     }

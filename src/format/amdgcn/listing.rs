@@ -179,7 +179,7 @@ impl<'a> Listing<'a> {
         let entries = names.len();
         if entries == 0 {
             let last = all.last().copied().unwrap_or(Source { number: 1, text: "" });
-            return Err(last.error("the listing has no `.amdhsa_kernel`; compile a kernel for amdgcn-amd-amdhsa"));
+            return Err(last.error("the listing has no `.amdhsa_kernel`, and no function that is exported"));
         }
         names.extend(survey.functions.keys());
         let target = survey.target.unwrap_or("");

@@ -64,7 +64,7 @@ fn a_launch_that_is_not_modelled_is_refused() {
 fn a_listing_that_is_cut_short_is_an_error_with_a_line() {
     let whole = listing("gfx900", "");
     for (end, error) in [
-        (".amdhsa_kernel", "7:1: the listing has no `.amdhsa_kernel`; compile a kernel for amdgcn-amd-amdhsa"),
+        (".amdhsa_kernel", "7:1: the listing has no `.amdhsa_kernel`, and no function that is exported"),
         (".end_amdhsa_kernel", "8:1: `.end_amdhsa_kernel` is missing"),
         (".amdgpu_metadata", "8:1: the kernel `k` has no entry in `.amdgpu_metadata`"),
     ] {
