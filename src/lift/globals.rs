@@ -95,9 +95,8 @@ pub fn place_global(
     }
     let space = match object {
         Some(object) if object.is_read_only || known.is_some() => Space::Constant,
-        _ if has_source => return Err(format!("`{symbol}`, which the source does not use,")),
-        Some(_) => Space::Global,
-        None => return add_buffer(interface, Buffer::guessed(name, Space::Input)),
+        Some(_) if !has_source => Space::Global,
+        _ => return Err(format!("`{symbol}`, which the source does not use,")),
     };
     let Object { bytes, image, .. } = object.cloned().unwrap_or_default();
     let mut buffer = Buffer::with_image(name, space, bytes, image);

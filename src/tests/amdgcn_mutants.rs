@@ -29,7 +29,7 @@ impl Compiled {
     /// Nothing where `llc` is missing. A listing that is wrong to begin with is left out.
     fn all() -> Vec<Compiled> {
         let count = std::env::var("WARPCHECK_MUTATED_KERNELS").map_or(4, |count| count.parse().unwrap());
-        let targets = ["gfx900", "gfx950", "gfx1030", "gfx1100"].into_iter().zip(0..);
+        let targets = ["gfx900", "gfx950", "gfx1030", "gfx1100", "gfx1200"].into_iter().zip(0..);
         let compile = |((processor, seed), index)| {
             let kernel = random_kernel(Family::Mixed, 12, Some(32), &mut rng(seed, index));
             let module = write_module([("k", &kernel)], Target::Amdgcn).unwrap();

@@ -9,7 +9,7 @@ use rand_pcg::Pcg64Mcg;
 
 use crate::format::llvm::{Target, write_module};
 use crate::format::{amdgcn, ptx, sass};
-use crate::kernel::{BufferId, Kernel, low_bits};
+use crate::kernel::{ArgValue, BufferId, Kernel, OpKind, Opcode, low_bits};
 use crate::machine::Executable;
 use crate::run::{Origin, Runner};
 use crate::testing;
@@ -67,7 +67,7 @@ fn difference(width: u8, kernel: &Kernel, program: &dyn Executable) -> Option<St
         let operands: Vec<u64> = (0..65).map(|_| hard_float(&mut random, width)).collect();
         input.buffers[BufferId::new(0)].initial =
             operands.iter().flat_map(|&it| [it as u32, (it >> 32) as u32]).collect();
-        input.arguments.raw[0].value = crate::kernel::ArgValue::Uniform(operands[64]);
+        input.arguments.raw[0].value = ArgValue::Uniform(operands[64]);
         let [expected, run] = runners.each_ref().map(|runner| runner.run(runner.warp(&input), 100_000, &mut []));
         if run.ending != Ending::Finished {
             return Some(format!("{:?}", run.ending));
@@ -111,4 +111,35 @@ fn nvidias_floating_point_sequences_are_exact() {
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+/// Deletes each line of `text` that has one of `mnemonics`, and gives those whose loss does not show.
+fn idle_lines(text: &str, mnemonics: &[&str], width: u8, kernel: &Kernel) -> Vec<String> {
+    let lines: Vec<&str> = text.lines().collect();
+    let steps = lines.iter().enumerate().filter(|(_, line)| mnemonics.iter().any(|name| line.contains(name)));
+    let (mut idle, mut count) = (Vec::new(), 0);
+    for (position, line) in steps {
+        let mutant = super::output_of(kernel, &[&lines[..position], &lines[position + 1..]].concat().join("\n"));
+        if difference(width, kernel, mutant.program().unwrap()).is_none() {
+            idle.push(line.to_string());
+        }
+        count += 1;
+    }
+    assert!(count > 0, "{text}");
+    idle
+}
+
+#[test]
+fn the_special_steps_of_a_division_or_a_root_are_all_needed() {
+    for (width, kernel) in kernels() {
+        let has = |opcode| kernel.ops().any(|op| matches!(op.kind, OpKind::Compute { opcode: it, .. } if it == opcode));
+        if !has(Opcode::Fdiv) && !has(Opcode::Fsqrt) {
+            continue;
+        }
+        let module = write_module([("k", &kernel)], Target::Amdgcn).unwrap();
+        let Some(output) = testing::tool("llc-22 -mcpu=gfx1200", &module) else { return };
+        let text = String::from_utf8(output.stdout).unwrap();
+        let idle = idle_lines(&text, &["v_div_", "v_rcp", "v_rsq", "v_sqrt", "v_ldexp", "v_cmp_class"], width, &kernel);
+        assert!(idle.is_empty(), "{idle:#?}");
+    }
 }

@@ -32,7 +32,7 @@ fn compiled(family: Family, lanes: u32) -> Vec<(Kernel, String)> {
         };
         Some(kernels.into_iter().map(own_part).collect::<Vec<_>>())
     };
-    ["sm_75", "sm_86", "sm_90"].into_iter().zip(0..).map_while(batch).flatten().collect()
+    ["sm_75", "sm_86", "sm_90", "sm_120"].into_iter().zip(0..).map_while(batch).flatten().collect()
 }
 
 /// The program without line `deleted`, counted from 1.

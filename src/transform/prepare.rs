@@ -126,7 +126,9 @@ impl Copier<'_> {
                 block.terminator.condition().map(|condition| Op::from(Mark::Branch(id, condition)).at(block.line)),
             );
             let mut terminator = block.terminator.clone();
-            terminator.successors_mut().for_each(|next| *next = copied(*next));
+            for next in terminator.successors_mut() {
+                *next = copied(*next);
+            }
             match (&terminator, after) {
                 (Terminator::Exit, _) => ops.push(Mark::Exit.into()),
                 (Terminator::Return, Some(after)) => terminator = Terminator::Jump(after),

@@ -97,8 +97,10 @@ fn compute(
     let form = form(instruction)?;
     let route = if instruction.is_dpp { Some(Route::of_dpp(builder, instruction)?) } else { None };
     let slots = slots(builder, instruction, form);
-    let has_table = form.formula.contains("bitop3");
-    let table = has_table.then(|| instruction.value("bitop3", |text| u8::try_from(integer(text)?).ok()));
+    let mut truth_table = 0;
+    if form.formula.contains("bitop3") {
+        truth_table = instruction.value("bitop3", |text| u8::try_from(integer(text)?).ok()).unwrap_or(0);
+    }
     instruction.finish()?;
 
     let words = if builder.unit == Unit::Scalar { u16::from(form.width) } else { builder.target.wave as u16 } / 32;
@@ -117,7 +119,6 @@ fn compute(
         ("lane", _) => Ok(Operand::Lane),
         _ => panic!("a formula reads `{name}`, which nothing sets"),
     };
-    let truth_table = table.flatten().unwrap_or(0);
     let results = Formula { builder, inputs: &inputs, width: form.width, truth_table }.evaluate(&form.formula)?;
 
     let is_only = is_alone && results.len() == 1;
@@ -203,8 +204,10 @@ fn op_sel(text: &str, count: usize) -> Option<u8> {
 
 /// `v1.h` as `v1` and its upper half.
 fn half_register(text: &str) -> Option<(&str, Field)> {
-    let (register, half) = text.split_once('.').filter(|_| text.starts_with('v'))?;
-    matches!(half, "l" | "h").then(|| (register, Field::half(half == "h")))
+    match text.split_once('.')? {
+        (register, half @ ("l" | "h")) if register.starts_with('v') => Some((register, Field::half(half == "h"))),
+        _ => None,
+    }
 }
 
 fn read(builder: &Builder, slot: &Slot, is_float: bool, route: Option<Route>) -> Decoded<Operand> {

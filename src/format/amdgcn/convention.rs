@@ -189,7 +189,10 @@ fn pass_arguments(builder: &mut Builder, signature: &Signature) -> Result<(), Un
 
 /// Whether a register's bits above its field are the field's sign or zeros. Otherwise they are undefined.
 fn extension(passing: &Passing) -> Option<bool> {
-    passing.extends_sign.filter(|_sign| matches!(passing.parts[..], [Part { element: None, width: ..32, .. }]))
+    match passing.parts[..] {
+        [Part { element: None, width: ..32, .. }] => passing.extends_sign,
+        _ => None,
+    }
 }
 
 /// The register that holds `fields` of an argument.

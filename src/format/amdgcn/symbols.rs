@@ -71,8 +71,7 @@ impl<'a> Symbols<'a> {
         let object = match self.listing.variables.get(symbol) {
             Some(variable) => Some(contents(variable).ok_or_else(|| format!("the contents of `{symbol}`"))?),
             None if lift::global_named(interface, symbol).is_some() => None,
-            None if self.has_source => return Err(format!("`{symbol}`, which the listing does not define,")),
-            None => None,
+            None => return Err(format!("`{symbol}`, which the listing does not define,")),
         };
         let address = Operand::Address(lift::place_global(interface, self.has_source, symbol, object.as_ref())?);
         self.variables.insert(symbol.into(), address);

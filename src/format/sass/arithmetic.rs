@@ -102,7 +102,9 @@ pub fn add3(d: &mut Decoder) -> Decoded {
     }
     let mut sum = Sum::start(d)?;
     if !d.is_maxwell() {
-        (0..3).try_for_each(|_| sum.take(d))?;
+        for _ in 0..3 {
+            sum.take(d)?;
+        }
         return sum.finish(d, 2);
     }
     let shift = d.choice(&[("RS", Shr), ("LS", Shl)]);
@@ -299,7 +301,8 @@ fn min_or_max_of_pair(d: &mut Decoder, below: Opcode, is_upper: bool) -> Decoded
     let mut less = d.word(below, a, b);
     if is_upper {
         let tied = d.word(Eq, a, b);
-        ORDER.into_iter().zip([tied, less]).for_each(|(slot, value)| d.write_slot(slot, value));
+        d.write_slot(ORDER[0], tied);
+        d.write_slot(ORDER[1], less);
     } else {
         let [tied, less_above] = ORDER.map(|slot| d.slot(slot).into());
         less = d.select(32, tied, less, less_above);

@@ -202,6 +202,10 @@ impl<'a, C: Flow> Assembler<'a, C> {
     pub fn branch(&mut self) -> Decoded<Label> {
         self.second_guard()?;
         if self.d.flag("U") {
+            // On uniform predicates, any lane speaks for all.
+            if self.guard.0.iter().all(|test| matches!(test.condition, Operand::Warp(_))) {
+                self.d.ignore(&["ANY"]);
+            }
             let (passing, active) = (self.passing(), self.d.ballot(ONE));
             let unanimous = self.d.word(Opcode::Eq, passing, active);
             self.guard_with(Guard::when(unanimous));

@@ -25,7 +25,9 @@ pub fn is_zero(d: &mut Decoder, word: Operand, extended: bool) -> Operand {
 /// Sets the flags for a result whose carries lie above its word.
 pub fn set(d: &mut Decoder, result: Operand, extended: bool) {
     let values = [d.wide(Shr, result, 32), is_zero(d, result, extended), d.word(Shr, result, 31)];
-    [CARRY, IS_ZERO, IS_NEGATIVE].into_iter().zip(values).for_each(|(flag, value)| d.write_slot(flag, value));
+    for (flag, value) in [CARRY, IS_ZERO, IS_NEGATIVE].into_iter().zip(values) {
+        d.write_slot(flag, value);
+    }
 }
 
 /// Each test that reads one flag, and the value that passes. Integers are never unordered, so a `U` changes nothing.

@@ -10,7 +10,8 @@ use crate::lift::{Bits, Build, Shuffle, Unit};
 /// `VOTE` and `VOTEU`: the ballot, if there is a register for it, and whether all, any or all alike voted.
 pub fn vote(d: &mut Decoder) -> Decoded {
     let (all, none) = d.required(&[("ALL", (true, false)), ("ANY", (false, false)), ("EQ", (true, true))])?;
-    let (mask, outcome) = ((!d.at_predicate()).then(|| d.dest()).transpose()?, d.predicate_dest()?);
+    let mask = if d.at_predicate() { None } else { Some(d.dest()?) };
+    let outcome = d.predicate_dest()?;
     let uniform = std::mem::take(&mut d.uniform);
     let condition = d.predicate()?;
     d.uniform = uniform;

@@ -48,7 +48,10 @@ fn pointer(d: &mut Decoder, window: Window) -> Decoded<Operand> {
     let field = d.field()?;
     let Kind::Memory(terms) = field.kind else { return Err(field.unknown()) };
     let buffer = match window {
-        Window::None => return d.required(&[("E", ())]).and_then(|()| sum(d, field, terms, true)),
+        Window::None => {
+            d.required(&[("E", ())])?;
+            return sum(d, field, terms, true);
+        }
         Window::Local => d.launch.stack,
         Window::Shared => d.launch.shared,
     };

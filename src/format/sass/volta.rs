@@ -135,7 +135,10 @@ impl Flow for hanoi::Instr {
             "BRX" | "BRXU" => Self::Brx(a.jump_table()?),
             "BSSY" => Self::Bssy(a.barrier()?, a.label()?),
             "BSYNC" => Self::Bsync(a.barrier()?),
-            "BREAK" => Self::Break(a.second_guard().and_then(|()| a.barrier())?),
+            "BREAK" => {
+                a.second_guard()?;
+                Self::Break(a.barrier()?)
+            }
             "BMOV" => return a.move_barrier().map(|()| true),
             "YIELD" => Self::Yield,
             "WARPSYNC" if a.d.flag("COLLECTIVE") => return a.collective().map(|()| true),
