@@ -256,6 +256,9 @@ impl<'m> Reader<'m> {
             let size = Size::WordsPerLane(convention.result_stride() * convention.result_scalars.len() as u64);
             convention.result = Some(convention.add_buffer(Buffer::new("result", Space::Global, size), at)?);
         }
+        if matches!(self.role, Role::Alone(Use::Compare(Some(_)))) {
+            self.convention.interface.signature = Some(self.describe_call(signature)?.into());
+        }
         Ok(())
     }
 

@@ -79,6 +79,7 @@ impl<'m> Reader<'m> {
         let cut = |(part, of): (Operand, &Scalar)| self.code.resize(part, 64, of.width);
         Ok(parts
             .or_else(|| self.exchange(name, &args))
+            .or_else(|| self.code.neighbour_intrinsic(name, &args, self.convention.wave))
             .map(|parts| parts.into_iter().zip(&site.result).map(cut).collect()))
     }
 

@@ -1,0 +1,92 @@
+//! The intrinsics with which a lane reads others in a fixed pattern: AMD's DPP, swizzles and `permlane`, and
+//! NVIDIA's `match` and `redux`.
+
+use super::code::Code;
+use super::values::Parts;
+use crate::kernel::Collective::{Activemask, Shuffle};
+use crate::kernel::OpKind;
+use crate::kernel::Opcode::{self, *};
+use crate::kernel::Operand::{self, Imm, Lane};
+use crate::lift::{Bits, Build};
+
+impl Code {
+    /// `llvm.NAME`, before its results are cut to their widths. `wave` is the hardware's number of lanes.
+    pub fn neighbour_intrinsic(&self, name: &str, args: &[Operand], wave: u32) -> Option<Parts> {
+        let value = match (name, args) {
+            ("amdgcn.update.dpp", &[old, value, Imm(control), Imm(rows), Imm(banks), Imm(reads_zero)]) => {
+                self.dpp(old, value, [control, rows, banks, reads_zero])?
+            }
+            ("amdgcn.mov.dpp", &[value, Imm(control), Imm(rows), Imm(banks), Imm(reads_zero)]) => {
+                self.dpp(Operand::Undef, value, [control, rows, banks, reads_zero])?
+            }
+            ("amdgcn.mov.dpp8", &[value, selectors]) => self.across(Shuffle, [value, self.lane_in_group(selectors, 3)]),
+            ("amdgcn.ds.swizzle", &[value, Imm(pattern)]) => {
+                self.across(Shuffle, [value, self.swizzled_lane(pattern)?])
+            }
+            (
+                "amdgcn.permlane16" | "amdgcn.permlanex16",
+                &[old, value, low, high, Imm(reads_inactive), Imm(reads_zero)],
+            ) => {
+                let other_row = if name == "amdgcn.permlanex16" { 16 } else { 0 };
+                let lane = self.word(Xor, self.lane_in_group(self.join(low, high), 4), other_row);
+                // What an inactive lane holds is up to the register allocator.
+                let absent = match (reads_inactive, reads_zero) {
+                    (0, 0) => old,
+                    (0, _) => Imm(0),
+                    _ => Operand::Undef,
+                };
+                self.read_or(value, (lane, Imm(1)), absent)
+            }
+            ("amdgcn.permlane64", &[value]) if wave == 64 => {
+                self.read_or(value, (self.word(Xor, Lane, 32), Imm(1)), Operand::Undef)
+            }
+            ("nvvm.match.any.sync", &[members, value]) => self
+                .over_members(members, value, (Or, 0), |lane, other| self.word(Shl, self.wide(Eq, other, value), lane)),
+            (_, &[value, members]) => {
+                let operation = match name.strip_prefix("nvvm.redux.sync.")? {
+                    "add" => (Add, 0),
+                    "and" => (And, u32::MAX),
+                    "or" => (Or, 0),
+                    "xor" => (Xor, 0),
+                    "min" => (Min, i32::MAX as u32),
+                    "max" => (Max, i32::MIN as u32),
+                    "umin" => (Minu, u32::MAX),
+                    "umax" => (Maxu, 0),
+                    _ => return None,
+                };
+                self.over_members(members, value, operation, |_, other| other)
+            }
+            _ => return None,
+        };
+        Some(Parts::from_elem(value, 1))
+    }
+
+    /// `value` of a lane that is in range and active, and otherwise `absent`.
+    fn read_or(&self, value: Operand, (lane, in_range): (Operand, Operand), absent: Operand) -> Operand {
+        let is_there = self.both(in_range, self.has_lane(self.across(Activemask, []), lane));
+        self.select(64, is_there, self.across(Shuffle, [value, lane]), absent)
+    }
+
+    fn dpp(&self, old: Operand, value: Operand, [control, rows, banks, reads_zero]: [u64; 4]) -> Option<Operand> {
+        let read = self.read_or(value, self.dpp_lane(control)?, if reads_zero == 0 { old } else { Imm(0) });
+        Some(self.select(64, self.is_in_dpp_masks(rows, banks), read, old))
+    }
+
+    /// Waits for `members`, and combines the word that `term` makes of each one's number and `value`.
+    fn over_members(
+        &self,
+        members: Operand,
+        value: Operand,
+        (opcode, neutral): (Opcode, u32),
+        term: impl Fn(u64, Operand) -> Operand,
+    ) -> Operand {
+        self.push(OpKind::Sync(members));
+        let (present, neutral) = (self.word(And, self.across(Activemask, []), members), Imm(neutral.into()));
+        let mut result = neutral;
+        for lane in 0..32 {
+            let term = term(lane, self.across(Shuffle, [value, Imm(lane)]));
+            result = self.word(opcode, result, self.select(32, self.word(And, present, 1 << lane), term, neutral));
+        }
+        result
+    }
+}

@@ -1,0 +1,82 @@
+//! Describes how a function is called, for the readers of listings, which name no types.
+
+use super::Read;
+use super::attributes::{Attributes, Signature};
+use super::floats::denormal_modes;
+use super::lex::Token;
+use super::reader::Reader;
+use super::types::{Class, Shape, Type};
+use crate::kernel::{self, Convention, Part, Passing};
+
+/// The index of each scalar of `of` in its vector, if it is in one. This recurses on the type, whose depth is bounded.
+fn elements(of: &Type, all: &mut Vec<Option<u32>>) {
+    match &of.shape {
+        Shape::Scalar(_) => all.push(None),
+        &Shape::Vector(count, _) => all.extend((0..count as u32).map(Some)),
+        Shape::Array(count, element) => {
+            for _ in 0..*count {
+                elements(element, all);
+            }
+        }
+        Shape::Struct(fields) => {
+            for (_, field) in fields {
+                elements(field, all);
+            }
+        }
+        Shape::Void | Shape::Other(_) => {}
+    }
+}
+
+fn convention_of(prefix: &Attributes) -> Convention {
+    const SHADERS: [&str; 6] = ["amdgpu_cs", "amdgpu_vs", "amdgpu_gs", "amdgpu_hs", "amdgpu_es", "amdgpu_ls"];
+    let is_special =
+        |word: &str| word.starts_with("amdgpu_") || (word.ends_with("cc") && !matches!(word, "ccc" | "fastcc"));
+    if prefix.has_any(&SHADERS) {
+        Convention::Shader
+    } else if prefix.has("amdgpu_gfx") {
+        Convention::GraphicsFunction
+    } else if prefix.words().any(is_special) {
+        Convention::Other
+    } else {
+        Convention::Function
+    }
+}
+
+impl<'m> Reader<'m> {
+    pub fn describe_call(&self, signature: &Signature<'m>) -> Read<kernel::Signature> {
+        let at = signature.name;
+        let mut parameters = Vec::new();
+        for parameter in &signature.parameters {
+            parameters.push(self.passing(&parameter.of, &parameter.attributes, at)?);
+        }
+        let [floats, doubles] = denormal_modes(&signature.attributes).map(|mode| match &*mode {
+            "ieee,ieee" => Some(true),
+            "preservesign,preservesign" => Some(false),
+            _ => None,
+        });
+        Ok(kernel::Signature {
+            convention: if self.convention.is_kernel { Convention::Kernel } else { convention_of(&signature.prefix) },
+            parameters,
+            result: self.passing(&signature.result, &signature.prefix, at)?,
+            result_slots: self.convention.observed().result.map(|result| (result.buffer, result.slot_bytes)),
+            keeps_subnormals: floats.zip(doubles).map(Into::into),
+            is_ieee_mode: signature.attributes.text("amdgpu-ieee").map(|value| value == "true"),
+        })
+    }
+
+    fn passing(&self, of: &Type, attributes: &Attributes<'m>, at: &Token) -> Read<Passing> {
+        let (fields, mut indices, mut parts) = (of.fields(at)?, Vec::new(), Vec::new());
+        elements(of, &mut indices);
+        for ((bit_offset, scalar), element) in fields.into_iter().zip(indices) {
+            let (is_float, is_pointer) = (scalar.class == Class::Float, scalar.is_pointer());
+            parts.push(Part { bit_offset, width: scalar.width, is_float, is_pointer, element });
+        }
+        let mut copied_bytes = None;
+        if let Some(mut cursor) = attributes.get("byval").or(attributes.get("byref")) {
+            cursor.expect("(")?;
+            copied_bytes = Some(self.module.read_type(&mut cursor)?.size(at)?);
+        }
+        let extends_sign = attributes.has_any(&["signext", "zeroext"]).then(|| attributes.has("signext"));
+        Ok(Passing { parts, is_in_scalar_registers: attributes.has("inreg"), extends_sign, copied_bytes })
+    }
+}
