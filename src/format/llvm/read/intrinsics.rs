@@ -9,7 +9,7 @@ use super::integers::integer_opcode;
 use super::reader::Reader;
 use super::types::Class;
 use super::values::Parts;
-use super::{Read, unsupported};
+use super::{Read, Role, Use, unsupported};
 use crate::kernel::{Opcode::Add, Opcode::Mul, Opcode::Sub, Operand};
 use crate::lift::{Build, Floats};
 
@@ -77,6 +77,10 @@ impl<'m> Reader<'m> {
             }
             ("lifetime.start" | "lifetime.end", Some((pointer, _))) => {
                 self.mark_lifetime(pointer, name.ends_with("start"))
+            }
+            // A listing has no caller that could see a trap, so an input that gets there shows nothing.
+            ("trap" | "ubsantrap", _) if matches!(self.role, Role::Alone(Use::Compare(Some(_)))) => {
+                self.code.unreachable()
             }
             ("trap" | "ubsantrap" | "debugtrap", _) => {
                 let arguments = self.shown_arguments(site);

@@ -66,6 +66,13 @@ impl<'a> Module<'a> {
         while tokens[position].kind != Kind::End {
             position = module.index(&tokens, position)?;
         }
+        // A back end lays out types as its target does, whether or not the module says how.
+        if !module.has_layout && module.is_amdgcn() {
+            module.layout =
+                Layout::parse("p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-i64:64-A5");
+        } else if !module.has_layout && module.triple.starts_with("nvptx64") {
+            module.layout = Layout::parse("i64:64-i128:128");
+        }
         Ok(Module { tokens, ..module })
     }
 
