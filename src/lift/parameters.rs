@@ -110,19 +110,24 @@ pub fn guess_interface(name: &str, declared: &[Declared], lanes: u32) -> Result<
 /// writers pass.
 pub fn bind(name: &str, declared: &[Declared], source: &Interface) -> Result<Vec<Piece>, String> {
     check_size(name, declared)?;
-    let mut written = Vec::new();
-    for parameter in parameters(source) {
-        written.push(vec![match parameter {
-            Parameter::Buffer(buffer) => Operand::Address(buffer),
-            Parameter::Argument(argument) => Operand::Arg(argument),
-        }]);
-    }
-    let own = match &source.signature {
-        Some(signature) => lay_out_by_types(declared, &signature.parameters, &own_parameters(source)),
-        None => lay_out(declared, &own_parameters(source), source),
+    let own = own_parameters(source);
+    let pieces = match &source.signature {
+        Some(signature) => lay_out_by_types(declared, &signature.parameters, &own),
+        None => lay_out(declared, &own, source).or_else(|| lay_out(declared, &written_parameters(source)?, source)),
     };
-    let pieces = own.or_else(|| lay_out(declared, &written, source));
     pieces.ok_or_else(|| format!("the {} parameters of `{name}` are not those of `{}`", declared.len(), source.name))
+}
+
+/// What our writers pass for `source`. A function that has parameters of its own was not written by us.
+fn written_parameters(source: &Interface) -> Option<Vec<Vec<Operand>>> {
+    if source.arguments.iter().any(|argument| argument.parameter.is_some()) {
+        return None;
+    }
+    let value = |parameter| match parameter {
+        Parameter::Buffer(buffer) => vec![Operand::Address(buffer)],
+        Parameter::Argument(argument) => vec![Operand::Arg(argument)],
+    };
+    Some(parameters(source).map(value).collect())
 }
 
 /// The arguments that make up each parameter of the source. The launch's are no parameters.

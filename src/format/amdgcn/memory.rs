@@ -257,6 +257,13 @@ fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -
     // The destination may be part of the address, so all is read first.
     let mut values = Vec::new();
     for place in places {
+        // An atomic load of two words must not see half of a store.
+        if place.is_ordered && words == 2 {
+            let from = place.location(builder, 0, 64);
+            let both = builder.result_of(|value| Op::load(value, from));
+            values.extend([0, 32].map(|shift| builder.op(Mov, 32, [builder.wide(Shr, both, shift)])));
+            continue;
+        }
         for word in 0..words {
             let from = place.location(builder, 4 * u64::from(word), width);
             values.push(builder.result_of(|value| Op::load(value, from)));
@@ -282,9 +289,11 @@ fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -
 
 fn store(builder: &Builder, place: &Address, transfer: Transfer, data: &str) -> Decoded<()> {
     let data = builder.vector_range(data, transfer.bits.div_ceil(32))?;
-    for word in 0..data.count {
-        let to = place.location(builder, 4 * u64::from(word), transfer.bits.min(32) as u8);
-        let value = builder.get(data.part(word, 1));
+    // Two words go together, so that no other lane's store lands inside a 64-bit value.
+    for word in (0..data.count).step_by(2) {
+        let part = data.part(word, (data.count - word).min(2));
+        let value = builder.get(part);
+        let to = place.location(builder, 4 * u64::from(word), transfer.bits.min(32 * part.count) as u8);
         builder.push(Op::store(to, transfer.half.map_or(value, |at| builder.word(Shr, value, at))));
     }
     Ok(())
