@@ -198,8 +198,8 @@ impl<'m> Reader<'m> {
         let place = location(target.address, of.width, flags.has("volatile"));
         let (new, made) = if at.is("atomicrmw") {
             let is_against_listing = matches!(self.role, Role::Alone(Use::Compare(Some(_))));
-            if is_against_listing && self.module.is_amdgcn() && matches!(flags.last(), "fadd" | "fsub") {
-                self.excuse("the back end may add up the lanes' floats before one atomic sum, which rounds otherwise");
+            if is_against_listing && self.module.is_amdgcn() && flags.last().starts_with('f') {
+                self.excuse("the back end may flush the floats of an atomic, or add up those of several lanes first");
             }
             let old = code.read_modify_write(flags.last(), place, first);
             let old = old.ok_or_else(|| unsupported(at, format!("`atomicrmw {}`", flags.last())))?;

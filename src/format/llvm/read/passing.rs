@@ -1,11 +1,11 @@
 //! Describes how a function is called, for the readers of listings, which name no types.
 
-use super::Read;
 use super::attributes::{Attributes, Signature};
 use super::floats::denormal_modes;
 use super::lex::Token;
 use super::reader::Reader;
 use super::types::{Class, Shape, Type};
+use super::{Read, unsupported};
 use crate::kernel::{self, Convention, Part, Passing};
 
 /// The index of each scalar of `of` in its vector, if it is in one. This recurses on the type, whose depth is bounded.
@@ -68,6 +68,9 @@ impl<'m> Reader<'m> {
         let (fields, mut indices, mut parts) = (of.fields(at)?, Vec::new(), Vec::new());
         elements(of, &mut indices);
         for ((bit_offset, scalar), element) in fields.into_iter().zip(indices) {
+            if scalar.is_pointer() && scalar.space == 6 {
+                return Err(unsupported(at, "against a listing, a 32-bit pointer to constant memory"));
+            }
             let (is_float, is_pointer) = (scalar.class == Class::Float, scalar.is_pointer());
             parts.push(Part { bit_offset, width: scalar.width, is_float, is_pointer, element });
         }

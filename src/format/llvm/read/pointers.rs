@@ -323,6 +323,9 @@ impl<'m> Reader<'m> {
         }
         let narrow = if from.width < to.width { from } else { to };
         let has_high_null = self.module.is_amdgcn() && matches!(narrow.space, 3 | 5) && known.object().is_none();
+        if has_high_null && matches!(self.role, Role::Alone(Use::Compare(Some(_)))) {
+            self.excuse("where shared and private memory lie among flat addresses is the hardware's choice");
+        }
         let (old_null, new_null) = if from == narrow { (HIGH_NULL, 0) } else { (0, HIGH_NULL) };
         if has_high_null && pointer == Imm(old_null) {
             return Ok(Imm(new_null));
