@@ -101,6 +101,12 @@ pub fn start_kernel(symbols: &Symbols, target: Target, source: Option<&Interface
     let mut interface = on_wave(interface, target.wave, most_lanes)?;
     let arguments = lift::bind(function.name, &declared, &interface).map_err(Unsupported)?;
 
+    // A source finds the hidden arguments where code object version 5 puts them.
+    let has_block_counts = function.metadata.parameters.iter().any(|it| it.kind == "hidden_block_count_x");
+    if interface.buffer_named("amdgcn.implicitarg.ptr").is_some() && !has_block_counts {
+        return Err(Unsupported("hidden arguments other than those of code object version 5 are not supported".into()));
+    }
+
     // A listing does not say whether the launch adds to its LDS. A size that depends on callees is an expression.
     let has_dynamic_lds = source.map_or_else(|| symbols.mentions(&["ds_"]), lift::has_dynamic_shared_memory);
     let lds_bytes = function.number("group_segment_fixed_size", 0)?;
@@ -108,7 +114,9 @@ pub fn start_kernel(symbols: &Symbols, target: Target, source: Option<&Interface
     let has_dynamic_stack = scratch_bytes.is_none() || function.setting("uses_dynamic_stack", 0) != Some(0);
     let scratch_bytes = scratch_bytes.unwrap_or(0);
     let mut segments = Segments::new(&mut interface, (lds_bytes, has_dynamic_lds), (scratch_bytes, has_dynamic_stack))?;
-    segments.has_narrow_pointers |= declared.iter().any(|it| it.passed == Passed::Pointer && it.bytes == 4);
+    // A large offset into dynamic LDS would pass for a pointer into another buffer.
+    let takes_narrow_pointer = declared.iter().any(|it| it.passed == Passed::Pointer && it.bytes == 4);
+    segments.has_narrow_pointers = takes_narrow_pointer || (segments.has_narrow_pointers && !has_dynamic_lds);
     let mut builder = Builder::new(interface, target, segments);
     set_fixed_registers(&mut builder, symbols);
 

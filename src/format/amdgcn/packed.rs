@@ -64,7 +64,12 @@ pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool>
             Ok(if negates[position] { builder.negate(value, 32) } else { value })
         };
         let formula = Formula { builder, inputs: &inputs, width: form.width, truth_table: 0 };
-        let value = formula.evaluate(&form.formula)?.last().map_or(Operand::Undef, |&(_, value)| value);
+        let mut value = formula.evaluate(&form.formula)?.last().map_or(Operand::Undef, |&(_, value)| value);
+        // LLVM negates a pair by adding -0, and counts on a NaN coming through with its sign.
+        if operation == "add_f32" && sources[1] == "0" {
+            let first = inputs("a")?;
+            value = builder.select(32, builder.is_nan(first, 32), builder.word(Or, first, 1 << 22), value);
+        }
         let placed = builder.wide(Shl, builder.op(Mov, form.width, [value]), side as u64 * u64::from(form.width));
         result = builder.wide(Or, result, placed);
     }
