@@ -2,8 +2,8 @@ mod against_llvm;
 mod instructions;
 mod reading;
 
-use super::listing::kernels;
-use crate::kernel::{BufferId, Interface};
+use super::Listing;
+use crate::kernel::{BufferId, Interface, Verdict};
 use crate::machine::execmask::{Execmask, Instr};
 use crate::machine::{Execution, Loaded, Program, run};
 use crate::warp::{Ending, Warp};
@@ -45,8 +45,8 @@ amdhsa.kernels:
 }
 
 fn program(listing: &str, lanes: u32) -> Result<Program<Instr>, String> {
-    let functions = kernels(listing).map_err(|error| error.to_string())?;
-    let mut program = functions[0].program(None).map_err(|why| why.0)?;
+    let listing = Listing::parse(listing).map_err(|error| error.to_string())?;
+    let mut program = listing.decode(0, None).map_err(|why| why.0)?;
     program.code.interface.lanes = lanes;
     Ok(program)
 }
@@ -67,5 +67,15 @@ fn results_of(listing: &str, lanes: u32) -> Result<Vec<u64>, String> {
         }
         (Ending::Trapped(trap), _) => Err(format!("{} at line {}", trap.verdict, trap.line.number().unwrap())),
         (ending, _) => Err(format!("{ending:?}")),
+    }
+}
+
+/// Why the kernel of `listing` is `unknown`.
+fn refusal(listing: &str) -> String {
+    match execute(program(listing, 1).unwrap()).0 {
+        Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => {
+            format!("line {}: {}", trap.line.number().unwrap(), trap.message)
+        }
+        ending => panic!("{ending:?}"),
     }
 }
