@@ -3,7 +3,7 @@
 ; CASE 0: amd gfx1200 $S; warpcheck validate $S k.s
 ; CASE 0: amd gfx1100 -O0 $S; warpcheck validate $S k.s
 ; CASE 1: amd gfx900 $S; sed -i 's/v_bfe_i32 v0, v0, 0, 8/v_bfe_u32 v0, v0, 0, 8/' k.s; warpcheck validate $S k.s
-; CASE 1 /returns with v40 changed/: amd gfx900 $S; sed -i '/buffer_load_dword v40/d' k.s; warpcheck validate $S k.s
+; CASE 1 /returns with s33 changed/: amd gfx900 $S; sed -i '/s_mov_b32 s33, s18/s/s18/4/' k.s; warpcheck validate $S k.s
 target triple = "amdgcn-amd-amdhsa"
 define signext i8 @narrow(i8 %a, i8 zeroext %b, i1 %c) {
   %sum = add i8 %a, %b
