@@ -12,6 +12,7 @@ mod litmus;
 mod llvm;
 mod model_checking;
 mod nvidia;
+mod one_checker;
 mod page;
 mod passes;
 mod paths;
