@@ -77,7 +77,10 @@ impl Builder {
             ("exponent", &[a]) => self.fraction_and_power(self.in_mode(a, width), width).1,
             ("fract", &[a]) => {
                 let fraction = self.float_op(Fsub, width, &[a, self.float_op(Ffloor, width, &[a])]);
-                self.select(width, self.op(Feq, width, [fraction, one]), Imm(float_bits(1.0, width) - 1), fraction)
+                let below_one =
+                    self.select(width, self.op(Feq, width, [fraction, one]), Imm(float_bits(1.0, width) - 1), fraction);
+                // LLVM counts on a NaN coming through with its payload.
+                self.select(width, self.is_nan(a, width), self.op(Or, width, [a, float(f64::NAN, width)]), below_one)
             }
             ("rcp" | "rsq" | "sqrt", &[a]) => self.approximation(name, a, width),
             ("div_scale", &[a, denominator, numerator]) => self.division_scale(a, denominator, numerator, width),
