@@ -15,7 +15,7 @@ pub enum Shuffle {
 }
 
 /// How many low bits of a pointer of `width` are its offset. The number of its buffer lies above them.
-fn offset_bits(width: u8) -> u64 {
+pub fn offset_bits(width: u8) -> u64 {
     if width == 64 { 40 } else { 20 }
 }
 

@@ -14,7 +14,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use bits::{Bits, Shuffle};
+pub use bits::{Bits, Shuffle, offset_bits};
 pub use build::Build;
 pub use floats::{Floats, classes, float, float_bits};
 pub use globals::{Object, add_buffer, global_named, has_dynamic_shared_memory, place_global, segment};

@@ -86,7 +86,7 @@ fn dpp_control(instruction: &mut Instruction) -> Option<u64> {
 fn swizzle_pattern(text: &str) -> Option<u64> {
     let Some(fields) = inside(text, "swizzle") else { return integer(text) };
     let (mode, rest) = fields.split_once(',')?;
-    let masks = |and: u64, or: u64, xor: u64| (and | or | xor < 32).then(|| and | or << 5 | xor << 10);
+    let masks = |and: u64, or: u64, xor: u64| (and | or | xor < 32).then_some(and | or << 5 | xor << 10);
     match mode {
         "QUAD_PERM" => Some(0x8000 | packed_list(&format!("[{rest}]"), 4, 2)?),
         "SWAP" => masks(31, 0, integer(rest)?),

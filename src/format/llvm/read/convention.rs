@@ -16,7 +16,7 @@ use crate::kernel::{
     ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Callee, Calls, Exposure, Interface, Launch, Line, Location,
     Name, Observed, Op, Opcode::*, Operand, Operand::Imm, Returned, Size, Space, limits,
 };
-use crate::lift::Build;
+use crate::lift::{Bits, Build};
 
 /// One scalar of a parameter.
 #[derive(Clone, Copy, Debug)]

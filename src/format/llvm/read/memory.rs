@@ -7,17 +7,12 @@ use super::code::Code;
 use super::types::Scalar;
 use super::values::Parts;
 use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::{Build, Floats};
+use crate::lift::{Build, Floats, offset_bits};
 
 /// Bytes in a buffer that a 32-bit pointer can reach.
 pub const NARROW_BYTES: u64 = 1 << 19;
 /// Up to this many bytes, a copy or a fill needs no loop.
 const UNROLLED_BYTES: u64 = 32;
-
-/// How many low bits of a pointer of `width` are its offset.
-pub fn offset_bits(width: u8) -> u64 {
-    if width == 64 { 40 } else { 20 }
-}
 
 pub fn location(pointer: Operand, width: u8, volatile: bool) -> Location {
     Location { buffer: None, index: pointer, width, volatile }
@@ -44,16 +39,6 @@ fn pieces(width: u8) -> impl Iterator<Item = (u8, u8)> {
 }
 
 impl Code {
-    /// The same place as a pointer of another width.
-    pub fn convert_pointer(&self, pointer: Operand, from: u8, to: u8) -> Operand {
-        if from == to {
-            return pointer;
-        }
-        let (pointer, old, new) = (self.resize(pointer, from, 64), offset_bits(from), offset_bits(to));
-        let buffer = self.buffer_number(pointer, from);
-        self.op(Add, to, [pointer, self.wide(Mul, buffer, (1u64 << new).wrapping_sub(1 << old))])
-    }
-
     /// The number that the high bits of `pointer` hold: 0 near null, and else one more than that of a buffer.
     pub fn buffer_number(&self, pointer: Operand, width: u8) -> Operand {
         let bits = offset_bits(width);

@@ -9,13 +9,12 @@ use smallvec::smallvec;
 use super::attributes::Attributes;
 use super::instructions::{Made, element};
 use super::lex::{Cursor, Token};
-use super::memory::offset_bits;
 use super::reader::Reader;
 use super::settle::Act;
 use super::types::{Class, Scalar, Shape, Type};
 use super::{Read, Role, Use};
 use crate::kernel::{Buffer, BufferId, Freedom, Opcode::*, Operand, Operand::Imm, Reg, Space, low_bits};
-use crate::lift::Build;
+use crate::lift::{Bits, Build, offset_bits};
 use crate::warp::{pointer_to, scalar::signed};
 
 /// Below this, an address is in no buffer.

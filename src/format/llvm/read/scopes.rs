@@ -10,7 +10,7 @@ use super::types::{Scalar, Scalars};
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Reg, Space, Terminator};
-use crate::lift::Build;
+use crate::lift::{Bits, Build};
 
 /// The most bytes of one argument at which `initializes` is checked.
 const PROBES: usize = 16;

@@ -14,7 +14,7 @@ use super::types::Scalar;
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Reg, limits};
-use crate::lift::Build;
+use crate::lift::{Bits, Build};
 
 #[derive(Clone, Copy)]
 pub enum Act {
