@@ -60,7 +60,10 @@ fn ensure_lines_are_about_the_files_own_input() {
 fn a_result_is_wrong_only_once_every_order_of_the_source_is_known() {
     let wrong = COUNTER.replace("n[0], 1", "n[0], 2");
     says(&validate(COUNTER, &wrong, ""), "mismatch", &["no order of independent lanes"]);
-    says(&validate(COUNTER, &wrong, "--max-states 2"), "unknown", &["2 states"]);
+    // Additions whose results nobody uses commute, so there is nothing to search.
+    says(&validate(COUNTER, &wrong, "--max-states 2"), "mismatch", &["no order of independent lanes"]);
+    let used = |kernel: &str| kernel.replace("exit", "store got[lane], x\n exit").replace(" a:", "global got[3]\n a:");
+    says(&validate(&used(COUNTER), &used(&wrong), "--max-states 2"), "unknown", &["2 states"]);
     // Lane 1 stores last in the source's own run, and the output keeps lane 0's value with no race.
     let last_wins = "kernel k\nlanes 3\nglobal g[1]\n a: store g[0], lane\n exit";
     let only = |lane| {

@@ -134,7 +134,7 @@ fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<I
     examination.share_evidence(examination.reached(prover.reaches_no_more()));
 
     // Under `validate` the question is the output, and the source's own failures only cost inputs.
-    let Examination { own_failures, mut trials, waiting, plan, .. } = examination;
+    let Examination { own_failures, mut trials, waiting, may_wait, plan, .. } = examination;
     let certain = if plan.has_unusual || bench.is_declared { None } else { own_failures.finding(&bench.own) };
     let strict = if bench.settings.strict { own_failures.first() } else { None };
     if let Some(failure) = certain.or(strict) {
@@ -146,7 +146,7 @@ fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<I
     for trial in trials {
         let (subject, is_output) = (trial.subject, trial.is_output());
         let (mut outcome, issued) = trial.conclude();
-        prover.deepen(subject, !waiting.is_empty(), &mut outcome);
+        prover.deepen(subject, may_wait, &mut outcome);
         require_evidence(&mut outcome, bench.own.program().is_some());
         if let (Some(source), true) = (bench.source, is_output) {
             apply_doubts(&mut outcome, source, subject.and_then(Subject::source));

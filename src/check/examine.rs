@@ -34,6 +34,8 @@ pub struct Examination<'a> {
     pub kept: Vec<Input>,
     /// Usable inputs on which lanes may wait for each other.
     pub waiting: Vec<Input>,
+    /// Whether they may on any input, usable or not.
+    pub may_wait: bool,
     places: Places,
     kept_bytes: u64,
     /// The most work of a run that finished.
@@ -71,6 +73,7 @@ impl<'a> Examination<'a> {
             first: None,
             kept: Vec::new(),
             waiting: Vec::new(),
+            may_wait: false,
             places: Places::default(),
             kept_bytes: 0,
             longest: None,
@@ -153,6 +156,7 @@ impl<'a> Examination<'a> {
             self.source_work += source_work;
             self.all_work += baseline.work();
         }
+        self.may_wait |= self.can_wait(&baseline);
         if baseline.flaw().is_some() {
             return None;
         }
@@ -160,6 +164,10 @@ impl<'a> Examination<'a> {
         let is_new = !is_declared && self.places.add(&baseline);
         self.keep(&baseline, is_new);
         is_new.then_some(baseline)
+    }
+
+    fn can_wait(&self, baseline: &Baseline) -> bool {
+        baseline.input.lanes > 1 && (self.has_syncs || baseline.shares_memory())
     }
 
     fn keep(&mut self, baseline: &Baseline, is_new: bool) {
@@ -172,8 +180,7 @@ impl<'a> Examination<'a> {
         }
         self.kept_bytes +=
             baseline.input.buffers.iter().map(|buffer| 4 * buffer.initial.len() as u64).sum::<u64>() + 500;
-        let can_wait = baseline.input.lanes > 1 && (self.has_syncs || baseline.shares_memory());
-        if can_wait && self.waiting.len() < MOST_WAITING && (self.plan.has_unusual || settings.searches.all_paths) {
+        if self.plan.has_unusual && self.waiting.len() < MOST_WAITING && self.can_wait(baseline) {
             self.waiting.push(baseline.to_input());
         }
         if settings.solving.solve > 0 {

@@ -148,7 +148,8 @@ fn what_is_known_statically_costs_nothing_at_run_time() {
 
 #[test]
 fn a_translation_has_only_pure_operations_and_plain_buffers() {
-    let kernel = Module::parse(SAMPLE).unwrap().source("f", Use::Translate).unwrap().kernel;
+    let file = crate::format::File::parse(SAMPLE, None).unwrap();
+    let kernel = file.plain_source(file.names.iter().position(|name| &**name == "f").unwrap()).unwrap().kernel;
     assert!(kernel.ops().all(|op| !matches!(op.kind, OpKind::Compute { opcode, .. } if !opcode.is_pure())));
     assert!(
         kernel.interface.buffers.iter().all(|buffer| buffer.placement.skew == 0 && buffer.placement.sparse.is_none())

@@ -151,13 +151,7 @@ impl<'m> Reader<'m> {
     }
 
     pub fn finish(self, at: &Token) -> Read<Function> {
-        let (mut kernel, results) = self.code.finish(self.convention.interface.clone());
-        if self.role.is_translated() {
-            kernel.fix_launch();
-            for buffer in &mut kernel.interface.buffers {
-                buffer.make_dense();
-            }
-        }
+        let (kernel, results) = self.code.finish(self.convention.interface.clone());
         kernel.verify().map_err(|error| unsupported(at, format!("a function where {error}")))?;
         check_dominance(&kernel, at)?;
         let source = Source {
