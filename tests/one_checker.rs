@@ -17,15 +17,16 @@ fn as_in_a_campaign() -> (Settings, &'static str) {
 }
 
 /// The verdicts of a campaign of one kernel, and then of the command and the library on that kernel and its output.
-fn three_verdicts(seed: u32, emit: &str, compiler: &str) -> [String; 3] {
+fn three_verdicts(seed: u32, compiler: &str) -> [String; 3] {
     let folder = tempfile::tempdir().unwrap();
     let [script, before, after, out] = ["pass.sh", "before", "after", "out"].map(|name| folder.path().join(name));
-    // Later calls are the campaign's shrinking.
-    let keep_first = format!("[ -e {before:?} ] || {{ cp \"$1\" {before:?}; cp \"$2\" {after:?}; }}");
+    // The first call is a probe, and later ones are the campaign's shrinking.
+    let keep_first =
+        format!("[ -e {before:?} ] || grep -q probe \"$1\" || {{ cp \"$1\" {before:?}; cp \"$2\" {after:?}; }}");
     std::fs::write(&script, format!("({compiler}) <\"$1\" >\"$2\"\n{keep_first}\n")).unwrap();
     let pass = format!("sh {} {{in}} {{out}}", script.display());
     let campaign =
-        warpcheck(&format!("fuzz --count 1 --seed {seed} --blocks 8 {emit} --pass {pass:?} --out {out:?} --json"));
+        warpcheck(&format!("fuzz --count 1 --seed {seed} --blocks 8 --emit simt --pass {pass:?} --out {out:?} --json"));
     let summary = campaign.json();
     let of_campaign = match summary["findings"][0]["verdict"].as_str() {
         Some(verdict) => verdict,
@@ -49,7 +50,7 @@ fn the_command_the_library_and_a_campaign_give_one_verdict() {
         let edits =
             ["s/= add/= sub/", "s/= ltu/= leu/", r"s/branch \(.*\), \(.*\), \(.*\)/branch \1, \3, \2/", "/= mov/d"];
         let compiler = format!("sed '{},+6{{{}\n}}'", 6 + seed * 7 % 30, edits[seed as usize % 4]);
-        let [campaign, command, library] = three_verdicts(seed, "--emit simt", &compiler);
+        let [campaign, command, library] = three_verdicts(seed, &compiler);
         assert!(campaign == command && command == library, "seed {seed}: {campaign}, {command}, {library}");
         seen.insert(campaign);
     }
@@ -62,14 +63,17 @@ fn they_do_so_for_ir_and_listings_too() {
         return;
     }
     let compilers = [
-        ("opt-22 -S -passes='default<O2>'", "ok"),
-        ("llc-22 -mcpu=gfx900", "ok"),
-        ("opt-22 -S -passes='default<O2>' | sed 's/store i32 %[^,]*,/store i32 77,/'", "mismatch"),
-        ("llc-22 -mcpu=gfx900 | sed /global_store/d", "mismatch"),
+        ("opt-22 -S -passes='default<O2>'", true),
+        ("llc-22 -mcpu=gfx900", true),
+        ("opt-22 -S -passes='default<O2>' | sed 's/store i32 %[^,]*,/store i32 77,/'", false),
+        ("llc-22 -mcpu=gfx900 | sed /global_store/d", false),
     ];
     for seed in 0..12 {
-        let (compiler, verdict) = compilers[seed as usize % 4];
-        assert_eq!(three_verdicts(seed, "--emit llvm", compiler), [verdict; 3], "seed {seed}: {compiler}");
+        let (compiler, is_right) = compilers[seed as usize % 4];
+        let lower = format!("{} lower - --to llvm --target amdgcn", env!("CARGO_BIN_EXE_warpcheck"));
+        let [campaign, command, library] = three_verdicts(seed, &format!("{lower} | {compiler}"));
+        assert!(campaign == command && command == library, "seed {seed}: {campaign}, {command}, {library}");
+        assert_eq!(campaign == "ok", is_right, "seed {seed}: {compiler} gives {campaign}");
     }
 }
 

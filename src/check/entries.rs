@@ -9,7 +9,7 @@ use super::prove::Prover;
 use super::settings::Settings;
 use super::target::Target;
 use super::trial::Bench;
-use crate::kernel::{Source, Verdict};
+use crate::kernel::{ArgKind, Axis, Op, Operand, Source, Verdict};
 use crate::machine::{Kind, MACHINES, Unsupported};
 use crate::run::{Issued, Origin, Runner, Subject};
 
@@ -182,7 +182,24 @@ fn apply_doubts(outcome: &mut Outcome, source: &Source, output: Option<&Source>)
     if let (Some(excuse), true) = (excuse, outcome.is_failure() && !outcome.kernel_to_blame) {
         *outcome = outcome.clone().doubted(format!("the results differ, but {excuse}"));
     }
-    if let (Some(why), Verdict::Ok) = (output.and_then(|output| output.unchecked.as_ref()), outcome.verdict) {
+    let unchecked = output.and_then(|output| output.unchecked.clone().or_else(|| new_id(source, output)));
+    if let (Some(why), Verdict::Ok) = (unchecked, outcome.verdict) {
         (outcome.verdict, outcome.message) = (Verdict::Unknown, format!("no input shows a difference, but {why}"));
     }
+}
+
+/// The launch is along x, so no run tells one id along y or z from another.
+fn new_id(source: &Source, output: &Source) -> Option<String> {
+    use crate::kernel::LaunchValue::{GroupId, ThreadId};
+    let reads = |side: &Source, kind| {
+        let id = side.kernel.interface.arguments.position(|argument| argument.kind == kind);
+        let operands = side.kernel.ops().flat_map(Op::operands).chain(side.kernel.conditions());
+        id.is_some_and(|id| operands.into_iter().any(|operand| operand == Operand::Arg(id)))
+    };
+    let is_new = |&axis: &Axis| {
+        let kinds = [ThreadId(axis), GroupId(axis)].map(ArgKind::Launch);
+        kinds.into_iter().any(|kind| reads(output, kind) && !reads(source, kind))
+    };
+    let axis = [Axis::Y, Axis::Z].into_iter().find(is_new)?;
+    Some(format!("only the output reads an id along {}, which is 0 in every run", axis.letter()))
 }

@@ -192,8 +192,13 @@ impl<'a> Trial<'a> {
 
     fn alone(&mut self, baseline: &Baseline) -> Found {
         let Bench { own, settings, .. } = self.bench;
-        if let Some(flaw) = baseline.flaw() {
-            return Ok(Judgement::Skipped(flaw));
+        match baseline.flaw() {
+            // An instruction that is not modelled may hide anything, whatever the other inputs show.
+            Some(Skip::Limit(why)) if own.program().is_some() && baseline.met_unmodelled_code() => {
+                return Ok(Judgement::Unknown(why));
+            }
+            Some(flaw) => return Ok(Judgement::Skipped(flaw)),
+            None => {}
         }
         let (run, log) = (&baseline.run, &baseline.run.warp.log);
         self.shares_memory |= run.shares_memory();

@@ -182,12 +182,14 @@ impl Kernel {
     }
 }
 
-/// The values that lead to each target but the default. Of two cases with one value, the first counts.
+/// The values that lead to each target but the default. Of two cases with one value, the first counts, so a target
+/// can have none.
 fn values_by_target(cases: &[(u64, BlockId)], default: BlockId) -> IndexMap<BlockId, Vec<u64>> {
     let (mut seen, mut by_target) = (FxHashSet::default(), IndexMap::<BlockId, Vec<u64>>::new());
     for &(case, target) in cases {
-        if seen.insert(case) && target != default {
-            by_target.entry(target).or_default().push(case);
+        let is_first = seen.insert(case);
+        if target != default {
+            by_target.entry(target).or_default().extend(is_first.then_some(case));
         }
     }
     by_target
@@ -202,8 +204,11 @@ fn split_switches(kernel: &mut Kernel) {
         let matched = *matched.get_or_insert_with(|| kernel.add_register("matched"));
         let mut tests = Vec::new();
         for (target, cases) in by_target {
-            let mut ops = vec![Op::compute(matched, Opcode::Eq, width, &[value, cases[0].into()])];
-            for &case in &cases[1..] {
+            let mut ops = vec![match cases.first() {
+                Some(&case) => Op::compute(matched, Opcode::Eq, width, &[value, case.into()]),
+                None => Op::compute(matched, Opcode::Mov, 1, &[Operand::Imm(0)]),
+            }];
+            for &case in cases.iter().skip(1) {
                 let equal = *equal.get_or_insert_with(|| kernel.add_register("equal"));
                 ops.push(Op::compute(equal, Opcode::Eq, width, &[value, case.into()]));
                 ops.push(Op::compute(matched, Opcode::Or, 1, &[matched.into(), equal.into()]));

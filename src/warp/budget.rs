@@ -34,10 +34,14 @@ impl Budget {
         if self.spent < self.next_look { Ok(()) } else { self.look() }
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.spent > self.most
+    }
+
     #[cold]
     fn look(&mut self) -> Trapped<()> {
         self.next_look = self.spent + WORK_BETWEEN_LOOKS;
-        let why = if self.spent > self.most {
+        let why = if self.is_spent() {
             "it did not end within the bound on operations (--max-steps)"
         } else if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             "the time ran out (--timeout)"

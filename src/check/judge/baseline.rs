@@ -108,6 +108,12 @@ impl Baseline {
         self.work.fetch_add(work, Ordering::Relaxed);
     }
 
+    /// Whether it ended at a line that is not modelled, and not at a bound.
+    pub fn met_unmodelled_code(&self) -> bool {
+        let is_unknown = matches!(&self.run.ending, Ending::Trapped(trap) if trap.verdict == Verdict::Unknown);
+        is_unknown && !self.run.warp.budget.is_spent() && self.run.warp.log.misses.as_ref().is_none_or(Vec::is_empty)
+    }
+
     /// Why nothing can be learnt from this input, if so. On its declared input, a kernel's own failure is a result.
     pub fn flaw(&self) -> Option<Skip> {
         match &self.run.ending {

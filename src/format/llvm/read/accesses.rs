@@ -100,7 +100,12 @@ impl<'m> Reader<'m> {
     pub fn access(&mut self, at: &Token, flags: &Attributes<'m>, cursor: &mut Cursor<'m>) -> Read<Made> {
         match at.text {
             "alloca" => return self.alloca(at, cursor),
-            "cmpxchg" | "atomicrmw" => return self.atomic(at, flags, cursor),
+            "cmpxchg" | "atomicrmw" => {
+                if flags.has("weak") {
+                    self.claim("has a `cmpxchg` that may fail for no reason");
+                }
+                return self.atomic(at, flags, cursor);
+            }
             _ => {}
         }
         let of = self.module.read_type(cursor)?;

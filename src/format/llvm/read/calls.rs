@@ -59,6 +59,12 @@ impl<'m> Site<'m> {
     }
 }
 
+/// `None` is the C convention.
+fn calling_convention<'m>(prefix: &Attributes<'m>) -> Option<&'m str> {
+    let is_of_a_gpu = |word: &str| ["amdgpu_", "ptx_", "spir_"].iter().any(|target| word.starts_with(target));
+    prefix.words().find(|&word| word != "ccc" && (word.ends_with("cc") || is_of_a_gpu(word)))
+}
+
 impl<'m> Reader<'m> {
     pub fn call(&mut self, opcode: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
         let module = self.module;
@@ -100,6 +106,9 @@ impl<'m> Reader<'m> {
         };
         let is_intrinsic = body.is_none() && (name.starts_with("llvm.") || name.starts_with("warpcheck."));
         if let Some(signature) = &signature {
+            if calling_convention(&site.prefix) != calling_convention(&signature.prefix) {
+                self.claim(format!("calls `@{name}` with another convention than its own"));
+            }
             site.add_attributes(signature);
         }
         if body.is_none() && !is_intrinsic {

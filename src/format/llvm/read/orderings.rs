@@ -3,6 +3,7 @@
 use super::Role;
 use super::attributes::Attributes;
 use super::effects::Liberties;
+use super::lex::Kind;
 use super::reader::Reader;
 use crate::kernel::{Operand, Terminator};
 
@@ -21,6 +22,9 @@ impl Reader<'_> {
         let is_local = trailer.arguments("syncscope").flatten().any(|token| token.text == "singlethread");
         if is_local || pointer.is_some_and(|pointer| self.is_own_memory(pointer)) {
             return;
+        }
+        for scope in trailer.arguments("syncscope").flatten().filter(|token| token.kind == Kind::Text) {
+            self.claim(format!("synchronizes with the scope `{}` alone", scope.text));
         }
         let acquires = trailer.has_any(&["acquire", "acq_rel", "seq_cst"]);
         let releases = trailer.has_any(&["release", "acq_rel", "seq_cst"]);
