@@ -4,7 +4,7 @@ use index_vec::{IndexVec, index_vec};
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::kernel::{BlockId, Kernel};
+use crate::kernel::{BlockId, Kernel, Op};
 
 pub(super) fn node(block: BlockId) -> NodeIndex {
     NodeIndex::new(block.index())
@@ -34,6 +34,19 @@ impl Cfg {
         let callees = kernel.blocks.iter().filter_map(|block| block.terminator.callee());
         let roots = [Kernel::ENTRY].into_iter().chain(callees);
         Cfg::new(kernel.blocks.len(), roots, |block| kernel.blocks[block].terminator.successors())
+    }
+
+    /// The graph without the edges on which lanes pass by a barrier for good. Those lanes only exit, and the others
+    /// have to meet before the barrier without them.
+    pub fn without_early_exits(kernel: &Kernel) -> Cfg {
+        let whole = Cfg::of(kernel);
+        let has_barrier = |&block: &BlockId| kernel.blocks[block].ops.iter().any(Op::is_barrier);
+        let leads_on = whole.reaching(whole.order.iter().copied().filter(has_barrier));
+        Cfg::new(whole.len(), whole.order.iter().copied().rev(), |block| {
+            let stays = whole.successors(block).any(|next| leads_on[next]);
+            let leads_on = &leads_on;
+            kernel.blocks[block].terminator.successors().filter(move |&next| leads_on[next] || !stays)
+        })
     }
 
     /// The graph that `roots` reach. The first root is the entry.

@@ -37,7 +37,8 @@ pub struct Ordered<'a> {
 impl<'a> Ordered<'a> {
     pub fn new(plan: &'a Plan) -> Result<Ordered<'a>, Error> {
         let blocks = plan.blocks.unwrap_or(DEFAULT_BLOCKS) as usize;
-        let waits = plan.family == Some(Family::Sync) || plan.inject.is_some_and(Fault::involves_waiting);
+        let waits = matches!(plan.family, Some(Family::Sync | Family::Block))
+            || plan.inject.is_some_and(|fault| fault.involves_waiting() || fault == Fault::DropBarrier);
         let source = plan.source.or((!plan.require.is_empty()).then_some(Origin::Smt));
         let refusal = |why: &str| Err(Error(why.into()));
         let mode = match source {

@@ -6,8 +6,8 @@ use super::ordered::Ordered;
 use super::plan::Origin;
 use super::{Error, Plan};
 use crate::generate::exhaustive::{Exhaustive, MOST_BLOCKS, steered_by_input};
-use crate::generate::{Family, pick, random_kernel, rng};
-use crate::kernel::{Kernel, Name};
+use crate::generate::{Family, keep_plain_barriers, lean, pick, random_kernel, rng};
+use crate::kernel::{Kernel, Name, limits};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::warp::{Schedule, SideOrder};
 
@@ -78,11 +78,14 @@ impl<'a> Source<'a> {
             }));
         }
         let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
-        let family = plan.family.unwrap_or(if plan.inject.is_some_and(Fault::involves_waiting) {
-            Family::Sync
-        } else {
-            Family::Mixed
+        let family = plan.family.unwrap_or(match plan.inject {
+            Some(Fault::DropBarrier) => Family::Block,
+            Some(fault) if fault.involves_waiting() => Family::Sync,
+            _ => Family::Mixed,
         });
+        // A compiler may count on full warps. Those of 64 lanes are halved later if the GPU has no such.
+        let is_compiled = plan.compiler.pass.is_some();
+        let lanes = plan.lanes.or((is_compiled && family == Family::Block).then_some(limits::LANES));
         // Whether a waiting lane hangs can depend on the order, and users expect the documented one.
         let schedule = Schedule {
             sides: if family == Family::Sync { SideOrder::Documented } else { sides },
@@ -91,10 +94,13 @@ impl<'a> Source<'a> {
         let (source, mut kernel) = match self.ordered.kernel(index, rng)? {
             Some((source, Some(kernel))) => (source, kernel),
             Some((_, None)) => return Ok(None),
-            None => ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, plan.lanes, rng)),
+            None => ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, lanes, rng)),
         };
-        if plan.compiler.pass.is_some() && family != Family::Sync {
-            crate::generate::lean(&mut kernel, rng);
+        match family {
+            Family::Block if is_compiled && plan.compiler.is_for_amd() => keep_plain_barriers(&mut kernel),
+            Family::Block | Family::Sync => {}
+            _ if is_compiled => lean(&mut kernel, rng),
+            _ => {}
         }
         kernel.interface.name = Name::numbered("k", index as usize);
         let period = plan.solve_every.unwrap_or(SOLVE_EVERY);

@@ -4,6 +4,7 @@ use super::examine::Examination;
 use super::explain::put_into_words;
 use super::hazard::lockstep_hazard;
 use super::inputs::Input;
+use super::launch;
 use super::outcome::Outcome;
 use super::prove::Prover;
 use super::settings::Settings;
@@ -28,13 +29,21 @@ impl From<Outcome> for Checked {
     }
 }
 
-fn bench_of<'a>(source: &'a Source, settings: &'a Settings) -> Bench<'a> {
-    Bench {
-        source: Some(source),
-        own: Runner::of_kernel(&source.kernel, Origin::Own),
-        settings,
-        is_declared: source.is_declared,
-    }
+/// The code of `own`, which is checked for its own faults too unless it is only the source of a validation.
+fn bench<'a>(
+    source: Option<&'a Source>,
+    mut own: Runner<'a>,
+    is_declared: bool,
+    is_check: bool,
+    settings: &'a Settings,
+) -> Bench<'a> {
+    own.looks_for_races = settings.races.unwrap_or(is_check && !is_declared);
+    own.refuses_unwritten = is_check && !is_declared;
+    Bench { source, own, settings, is_declared }
+}
+
+fn bench_of<'a>(source: &'a Source, is_check: bool, settings: &'a Settings) -> Bench<'a> {
+    bench(Some(source), Runner::of_kernel(&source.kernel, Origin::Own), source.is_declared, is_check, settings)
 }
 
 /// Runs `source` on each of `targets`, and compares each machine with independent lanes.
@@ -44,13 +53,13 @@ pub fn check(source: &Source, targets: &[Target], settings: &Settings) -> Vec<Ch
         let program = target.machine().map(|machine| (machine.lower)(&source.kernel, &settings.options)).transpose();
         (target.name(), program.map(|program| program.map(|program| Subject::Program(program, Origin::Lowered))))
     };
-    examine_lowered(&bench_of(source, settings), targets.iter().map(lower).collect())
+    examine_lowered(&bench_of(source, true, settings), targets.iter().map(lower).collect())
 }
 
 /// Runs a program that has no source. It can trap, hang, or fail an `ensure` line.
 pub fn check_alone(program: &Subject, is_declared: bool, settings: &Settings) -> Outcome {
     let settings = &*settings.started();
-    let bench = Bench { source: None, own: program.own_runner(), settings, is_declared };
+    let bench = bench(None, program.own_runner(), is_declared, true, settings);
     examine(&bench, &[None]).0.remove(0).outcome
 }
 
@@ -58,7 +67,7 @@ pub fn check_alone(program: &Subject, is_declared: bool, settings: &Settings) ->
 /// `machines` follow. Where none is named, a hang that the pass brought into lockstep still gets one.
 pub fn validate(source: &Source, output: &Subject, machines: &[&Kind], settings: &Settings) -> Vec<Checked> {
     let settings = &*settings.started();
-    let bench = bench_of(source, settings);
+    let bench = bench_of(source, false, settings);
     let (mut results, waiting) = examine(&bench, &[Some(output)]);
     let (Some(after), false) = (output.source(), results[0].outcome.is_failure()) else { return results };
     let hazard = |machine| {
@@ -98,27 +107,9 @@ fn examine_lowered(bench: &Bench, lowered: Vec<Lowered>) -> Vec<Checked> {
     lowered.into_iter().filter_map(with_subject).collect()
 }
 
-/// The lanes of most inputs and whether each is one lane by itself, or why the code cannot be launched.
-fn launch(bench: &Bench, subjects: &[Option<&Subject>]) -> Result<(u32, bool), String> {
-    let own = bench.own.interface();
-    if bench.is_declared {
-        return Ok((own.lanes, false));
-    }
-    let chosen = bench.settings.lanes;
-    let mut lanes = own.launched_with(chosen)?;
-    for subject in subjects.iter().flatten() {
-        subject.interface().launched_with(chosen)?;
-        lanes = lanes.min(subject.interface().launch.most_lanes);
-    }
-    // It takes more than one lane to show what a machine does.
-    let has_machine = subjects.iter().flatten().any(|subject| subject.program().is_some());
-    let is_solitary = chosen.is_none() && !has_machine && bench.source.is_some_and(|source| source.is_solitary);
-    Ok((if is_solitary { 1 } else { lanes }, is_solitary))
-}
-
 /// A result for each subject, and the inputs on which lanes may wait for each other.
 fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<Input>) {
-    let (lanes, is_solitary) = match launch(bench, subjects) {
+    let (start, plan) = match launch::plan(bench, subjects) {
         Ok(launch) => launch,
         Err(why) => {
             let machine = |subject: &Option<&Subject>| subject.map_or(bench.own.machine(), |it| it.runner().machine());
@@ -127,23 +118,19 @@ fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<I
             return (subjects.iter().map(unknown).collect(), Vec::new());
         }
     };
-    let mut examination = Examination::new(bench, subjects, lanes, is_solitary);
+    let mut examination = Examination::new(bench, subjects, &start, plan);
     examination.sample();
     let Some(first) = examination.first.clone() else { return Default::default() };
     let prover = Prover::new(&mut examination, first.values);
     examination.share_evidence(examination.reached(prover.reaches_no_more()));
 
-    // Under `validate` the question is the output, and the source's own failures only cost inputs.
-    let Examination { own_failures, mut trials, waiting, may_wait, plan, .. } = examination;
-    let certain = if plan.has_unusual || bench.is_declared { None } else { own_failures.finding(&bench.own) };
-    let strict = if bench.settings.strict { own_failures.first() } else { None };
-    if let Some(failure) = certain.or(strict) {
-        trials.iter_mut().for_each(|trial| trial.fail(failure));
-    }
-    let warnings = if certain.or(strict).is_some() { Vec::new() } else { own_failures.warnings() };
-
+    let Examination { own_failures, trials, waiting, may_wait, .. } = examination;
     let mut results = Vec::new();
-    for trial in trials {
+    for mut trial in trials {
+        let (finding, warnings) = own_failures.sum_up(&bench.own, trial.is_lockstep(), bench.settings.strict);
+        if let Some(failure) = finding {
+            trial.fail(failure);
+        }
         let (subject, is_output) = (trial.subject, trial.is_output());
         let (mut outcome, issued) = trial.conclude();
         prover.deepen(subject, may_wait, &mut outcome);
@@ -151,7 +138,7 @@ fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<I
         if let (Some(source), true) = (bench.source, is_output) {
             apply_doubts(&mut outcome, source, subject.and_then(Subject::source));
         }
-        outcome.warnings.clone_from(&warnings);
+        outcome.warnings = warnings;
         put_into_words(&mut outcome, !bench.is_declared);
         results.push(Checked { subject: None, outcome, issued });
     }
@@ -182,24 +169,24 @@ fn apply_doubts(outcome: &mut Outcome, source: &Source, output: Option<&Source>)
     if let (Some(excuse), true) = (excuse, outcome.is_failure() && !outcome.kernel_to_blame) {
         *outcome = outcome.clone().doubted(format!("the results differ, but {excuse}"));
     }
-    let unchecked = output.and_then(|output| output.unchecked.clone().or_else(|| new_id(source, output)));
+    let unchecked = output.and_then(|output| output.unchecked.clone());
+    let is_guessed = outcome.evidence.launch.is_guessed;
+    let unchecked = unchecked.or_else(|| new_id(source, output.filter(|_| is_guessed)?));
     if let (Some(why), Verdict::Ok) = (unchecked, outcome.verdict) {
         (outcome.verdict, outcome.message) = (Verdict::Unknown, format!("no input shows a difference, but {why}"));
     }
 }
 
-/// The launch is along x, so no run tells one id along y or z from another.
+/// A guessed block is as flat as the source's ids, so no run tells a new id along y or z from 0.
 fn new_id(source: &Source, output: &Source) -> Option<String> {
-    use crate::kernel::LaunchValue::{GroupId, ThreadId};
+    use crate::kernel::LaunchValue::ThreadId;
     let reads = |side: &Source, kind| {
         let id = side.kernel.interface.arguments.position(|argument| argument.kind == kind);
         let operands = side.kernel.ops().flat_map(Op::operands).chain(side.kernel.conditions());
         id.is_some_and(|id| operands.into_iter().any(|operand| operand == Operand::Arg(id)))
     };
-    let is_new = |&axis: &Axis| {
-        let kinds = [ThreadId(axis), GroupId(axis)].map(ArgKind::Launch);
-        kinds.into_iter().any(|kind| reads(output, kind) && !reads(source, kind))
-    };
-    let axis = [Axis::Y, Axis::Z].into_iter().find(is_new)?;
+    let reads_id = |side: &Source, axis| reads(side, ArgKind::Launch(ThreadId(axis)));
+    let unseen = if reads_id(source, Axis::Z) { 3 } else { 1 + usize::from(reads_id(source, Axis::Y)) };
+    let axis = Axis::ALL[unseen..].iter().find(|&&axis| reads_id(output, axis))?;
     Some(format!("only the output reads an id along {}, which is 0 in every run", axis.letter()))
 }

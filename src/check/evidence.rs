@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::explore::{Bound, Fairness, Progress};
+use crate::kernel::Dimensions;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Evidence {
@@ -52,6 +53,8 @@ pub enum Skip {
     Limit(String),
     /// The source's floats are so large or small that its flags leave the result open.
     OpenResult,
+    /// The order of warps decides the source's result, and the subject's differs from that of the one order run.
+    OpenOrder,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,10 +77,23 @@ fn as_list<S: serde::Serializer>(skipped: &BTreeMap<Skip, Skipped>, serializer: 
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Launched {
-    /// The most that an input had.
+    /// Of a warp: the most that an input had.
     pub lanes: u32,
-    pub groups: u32,
+    /// The largest block that an input had.
+    pub threads: Dimensions,
+    pub groups: u64,
+    pub grid: Dimensions,
+    /// How many blocks of the grid ran side by side.
+    pub groups_run: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_bytes: Option<u64>,
     pub is_guessed: bool,
+}
+
+impl Launched {
+    pub fn has_several_warps(&self) -> bool {
+        self.threads.count() > self.lanes.into() || self.groups_run > 1
+    }
 }
 
 /// The source's basic blocks, without those that are known to be unreachable.
@@ -93,6 +109,8 @@ pub enum Schedules {
     /// No lane touches what another writes, so one stands for all.
     #[default]
     Independent,
+    /// Barriers order all that threads share, so one stands for all.
+    Ordered,
     /// Lanes meet only in atomics that commute, so one stands for all.
     Commuting,
     /// Divergent lanes share a warp register. Each side of a branch was run first, unless the user chose one.
@@ -101,6 +119,8 @@ pub enum Schedules {
     },
     /// Lanes share memory, and one schedule was run.
     One,
+    /// Threads share memory with nothing to order them, in a launch that no search covers.
+    FewOrders,
     /// Lanes share memory, and only some inputs got a search.
     SearchedOnSome,
     Stopped(Bound),
@@ -113,7 +133,7 @@ pub enum Schedules {
 impl Schedules {
     pub fn stand_for_all(self) -> bool {
         use Schedules::*;
-        matches!(self, Independent | Commuting | Interleavings(..) | Accesses | All)
+        matches!(self, Independent | Ordered | Commuting | Interleavings(..) | Accesses | All)
     }
 }
 

@@ -8,12 +8,13 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::evidence::{Launched, Reached};
-use super::inputs::{Input, InputKind, Inputs, Plan, fingerprint};
+use super::inputs::{Input, Inputs, Plan, fingerprint};
 use super::judge::Baseline;
 use super::own_failures::OwnFailures;
 use super::places::Places;
+use super::settings::Settings;
 use super::trial::{Bench, Trial};
-use crate::kernel::Op;
+use crate::kernel::{Interface, Op};
 use crate::run::Subject;
 
 /// The inputs that are kept for the solver and for a look at lockstep take at most this many bytes.
@@ -25,6 +26,8 @@ const SUBJECTS_SHARE: u64 = 8;
 
 pub struct Examination<'a> {
     pub bench: &'a Bench<'a>,
+    /// The source's interface, as it is launched.
+    start: &'a Interface,
     pub plan: Plan,
     pub trials: Vec<Trial<'a>>,
     pub own_failures: OwnFailures,
@@ -52,24 +55,21 @@ impl<'a> Examination<'a> {
     pub fn new(
         bench: &'a Bench<'a>,
         subjects: &[Option<&'a Subject>],
-        lanes: u32,
-        is_solitary: bool,
+        start: &'a Interface,
+        plan: Plan,
     ) -> Examination<'a> {
         let trials: Vec<Trial> = subjects.iter().map(|&subject| Trial::new(bench, subject, true)).collect();
-        let plan = Plan {
-            is_declared: bench.is_declared,
-            lanes,
-            varies_lanes: !bench.is_declared && bench.settings.lanes.is_none() && lanes > 1,
-            is_solitary,
-            has_unusual: trials.iter().any(Trial::is_output),
-        };
+        let is_viewed =
+            |is_lockstep| bench.own.looks_for_races && trials.iter().any(|it| it.is_lockstep() == is_lockstep);
+        let own_failures = OwnFailures::new(plan, [false, true].map(is_viewed));
         let outputs = subjects.iter().flatten().filter_map(|subject| subject.source());
         Examination {
             bench,
             plan,
-            has_syncs: outputs.flat_map(|output| output.kernel.ops()).any(Op::is_sync),
+            has_syncs: outputs.flat_map(|output| output.kernel.ops()).any(Op::waits),
             trials,
-            own_failures: OwnFailures::default(),
+            own_failures,
+            start,
             first: None,
             kept: Vec::new(),
             waiting: Vec::new(),
@@ -91,7 +91,7 @@ impl<'a> Examination<'a> {
     /// Tries the source's inputs, and then those that each output's own constants suggest.
     pub fn sample(&mut self) {
         let bench = self.bench;
-        let mut inputs = Inputs::new(&bench.own, self.plan, bench.settings);
+        let mut inputs = Inputs::new(&bench.own, self.start, self.plan, bench.settings);
         self.try_all(&mut inputs, None);
         for position in 0..self.trials.len() {
             let trial = &self.trials[position];
@@ -130,23 +130,27 @@ impl<'a> Examination<'a> {
     /// Judges every subject that is still open on `input`, or `only` one. Gives the run if it went anywhere new.
     pub fn try_input(&mut self, input: Input, only: Option<usize>) -> Option<Baseline> {
         let Bench { own, settings, is_declared, .. } = self.bench;
-        let mut recording = self.bench.recording(input.kind, self.trials.iter().any(Trial::compares_volatiles));
+        let mut recording =
+            self.bench.recording(input.kind, self.trials.iter().any(Trial::compares_volatiles), &input.values);
         if !is_declared {
+            let warps = u64::from(input.values.running_warps());
             // A few inputs that loop for long must not use up the work of all the others.
             recording.most_work = match self.longest {
-                Some(longest) => recording.most_work.min(longest.saturating_mul(8).max(LEAST_WORK)),
+                Some(longest) => recording.most_work.min(longest.saturating_mul(8).max(LEAST_WORK) * warps),
                 None if self.first.is_none() => recording.most_work,
                 None => recording.most_work / 4,
             };
         }
         let baseline = Baseline::new(own, input, recording, settings);
-        let source_work = baseline.work();
         if self.first.is_none() {
             (self.first, self.diverged) = (Some(baseline.to_input()), baseline.run.warp.log.diverged);
         }
-        if only.is_none() && baseline.kind == InputKind::Ordinary {
-            self.own_failures.add(own, &baseline, !self.plan.has_unusual, settings);
+        if only.is_none() {
+            self.own_failures.add(own, &baseline, settings);
         }
+        // A block gets more work than a warp, though not in proportion.
+        let share = Settings::share_of(&baseline.input);
+        let source_work = baseline.work() / share;
         for (position, trial) in self.trials.iter_mut().enumerate() {
             if trial.is_open() && only.is_none_or(|only| only == position) {
                 trial.judge(&baseline, only.is_none());
@@ -154,13 +158,13 @@ impl<'a> Examination<'a> {
         }
         if !baseline.is_declared() {
             self.source_work += source_work;
-            self.all_work += baseline.work();
+            self.all_work += baseline.work() / share;
         }
         self.may_wait |= self.can_wait(&baseline);
         if baseline.flaw().is_some() {
             return None;
         }
-        self.longest = self.longest.max(Some(baseline.run.work()));
+        self.longest = self.longest.max(Some(baseline.run.work() / u64::from(baseline.input.running_warps())));
         let is_new = !is_declared && self.places.add(&baseline);
         self.keep(&baseline, is_new);
         is_new.then_some(baseline)
@@ -200,8 +204,17 @@ impl<'a> Examination<'a> {
 
     /// Gives each trial what they all have in common.
     pub fn share_evidence(&mut self, blocks: Option<Reached>) {
-        let groups = self.bench.own.interface().launch.groups;
-        let launch = Launched { lanes: self.plan.lanes, groups, is_guessed: self.plan.varies_lanes };
+        let Interface { launch, .. } = *self.start;
+        let block = self.plan.guessed_block.unwrap_or(self.start.block());
+        let launch = Launched {
+            lanes: self.plan.lanes,
+            threads: block,
+            groups: launch.grid.count(),
+            grid: launch.grid,
+            groups_run: launch.running_groups(),
+            shared_bytes: launch.shared_bytes,
+            is_guessed: self.plan.varies_lanes,
+        };
         for trial in &mut self.trials {
             let evidence = &mut trial.evidence;
             (evidence.launch, evidence.blocks) = (launch, blocks);

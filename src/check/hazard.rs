@@ -43,7 +43,7 @@ pub fn lockstep_hazard(
             0,
             format!("Before the pass it finishes on `{}`. This is a hazard, not a miscompile.", machine.name),
         );
-        hang.evidence.launch.lanes = input.values.lanes;
+        (hang.evidence.launch.lanes, hang.evidence.launch.threads) = (input.values.lanes, input.values.block());
         for spot in &mut hang.spots {
             spot.side = Side::After;
         }

@@ -4,6 +4,7 @@ use super::explain::replay_alone;
 use super::inputs::{Input, InputKind};
 use super::judge::{Baseline, Recording, out_of_steps, own_failure, own_steps, own_warp};
 use super::outcome::Outcome;
+use super::races::RaceSites;
 use super::settings::Settings;
 use crate::kernel::Verdict;
 use crate::run::{Issued, Run, Subject};
@@ -11,7 +12,8 @@ use crate::warp::Ending;
 
 /// Also gives how often each instruction of a program was issued.
 pub fn run_once(subject: &Subject, keeps_trace: bool, settings: &Settings) -> (Run, Vec<Issued>, Outcome) {
-    let (own, interface) = (subject.own_runner(), subject.interface());
+    let (mut own, interface) = (subject.own_runner(), subject.interface());
+    own.looks_for_races = settings.races == Some(true);
     let mut input = interface.clone();
     // The reference gets as many steps as a machine here.
     let max_steps = if own.program().is_some() { settings.max_steps } else { settings.subject_steps(true) };
@@ -29,6 +31,13 @@ pub fn run_once(subject: &Subject, keeps_trace: bool, settings: &Settings) -> (R
     let mut issued = vec![Issued::default(); own.program().map_or(0, |program| program.len())];
     let run = own.run(warp, steps, &mut issued);
     let answer = |verdict, message: String| Outcome::new(&interface.name, own.machine(), verdict, message);
+    if own.looks_for_races {
+        let mut races = RaceSites::new(own.program().is_some());
+        races.add(&own, &baseline(input.clone()), settings);
+        if let Some(race) = races.finding(&own, true) {
+            return (run, issued, race.clone());
+        }
+    }
     let outcome = match own_failure(&run, &input, true) {
         Some(failure) => replay_alone(&own, &baseline(input), failure, &settings.schedule, settings),
         None if run.ending == Ending::OutOfSteps => answer(Verdict::Unknown, out_of_steps(steps)),

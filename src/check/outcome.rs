@@ -62,6 +62,12 @@ pub struct Warning {
     pub message: String,
     /// Where, in the kernel's file.
     pub line: Option<usize>,
+    /// The other place that has a part in it, such as the other access of a race.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_line: Option<usize>,
+    /// The lines of source code that those were compiled from, as `file:line`, where the file says so.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
     /// The values of an input that shows it.
     pub input: String,
 }
@@ -120,7 +126,7 @@ impl Outcome {
         if let Some(line) =
             line.number().filter(|&line| !self.spots.iter().any(|spot| (spot.side, spot.line) == (side, line)))
         {
-            self.spots.push(Spot { side, line, label: label.into() });
+            self.spots.push(Spot { side, line, label: label.into(), source: None });
         }
     }
 }
@@ -161,6 +167,16 @@ pub struct Spot {
     pub side: Side,
     pub line: usize,
     pub label: String,
+    /// The line of source code that it was compiled from, as `file:line`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+impl Spot {
+    /// Its label, after the line of source code if that is known.
+    pub fn words(&self) -> String {
+        self.source.as_ref().map_or(self.label.clone(), |source| format!("{source}: {}", self.label))
+    }
 }
 
 /// What it takes to see a failure again.

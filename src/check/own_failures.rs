@@ -5,11 +5,12 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::explain::{describe_input, replay_alone};
-use super::inputs::InputKind;
+use super::explain::{describe_input, describe_launch, replay_alone};
+use super::inputs::{InputKind, Plan};
 use super::judge::{Baseline, own_failure};
 use super::outcome::{Outcome, Warning};
 use super::places::{have_line, visited};
+use super::races::RaceSites;
 use super::settings::Settings;
 use crate::kernel::Verdict;
 use crate::run::Runner;
@@ -29,21 +30,37 @@ struct Site {
     passed: FixedBitSet,
 }
 
-#[derive(Default)]
 pub struct OwnFailures {
+    plan: Plan,
     sites: Vec<Site>,
     /// Where the runs were that did not fail.
     passed: FixedBitSet,
+    /// Among independent threads, and in lockstep. Each is there if some result needs it.
+    races: [Option<RaceSites>; 2],
 }
 
 impl OwnFailures {
-    /// With `heeds_promises`, an input that breaks one of the code's own assumptions is worth a warning.
-    pub fn add(&mut self, own: &Runner, baseline: &Baseline, heeds_promises: bool, settings: &Settings) {
-        // An unusual input is our own doing, and says nothing about the code.
-        if baseline.kind != InputKind::Ordinary {
-            return;
-        }
+    /// `views` says whether to look for races among independent threads, and in lockstep.
+    pub fn new(plan: Plan, views: [bool; 2]) -> OwnFailures {
+        let races =
+            [false, true].map(|is_lockstep| views[usize::from(is_lockstep)].then(|| RaceSites::new(is_lockstep)));
+        OwnFailures { plan, sites: Vec::new(), passed: FixedBitSet::new(), races }
+    }
+
+    pub fn add(&mut self, own: &Runner, baseline: &Baseline, settings: &Settings) {
         let run = &baseline.run;
+        if matches!(baseline.kind, InputKind::Ordinary | InputKind::Declared) {
+            self.races.iter_mut().flatten().for_each(|races| races.add(own, baseline, settings));
+        }
+        match baseline.kind {
+            InputKind::Ordinary => {}
+            // The code may be meant for this launch, or may not.
+            InputKind::OtherLaunch if run.ending == Ending::Finished => {}
+            // An unusual input is our own doing, and says nothing about the code.
+            _ => return,
+        }
+        // Under `validate` the question is the output, and an input that breaks a promise is only one to skip.
+        let heeds_promises = !self.plan.has_unusual;
         let trap = match &run.ending {
             _ if run.warp.log.misses.as_ref().is_some_and(|misses| !misses.is_empty()) => return,
             Ending::Finished => return self.passed.union_with(&visited(baseline)),
@@ -60,19 +77,21 @@ impl OwnFailures {
         let (Some(failure), ..MOST_SITES) = (own_failure(run, &baseline.input, false), self.sites.len()) else {
             return;
         };
-        // The rest of a block may be what sets shared memory, or what a size was meant for.
-        let is_excusable = trap.is_some_and(|trap| {
-            let is_in_memory = trap.is_overrun || trap.verdict == Verdict::Uninitialized;
-            trap.assumed.is_some() || (is_in_memory && settings.lanes.is_none())
-        });
-        let outcome = replay_alone(own, baseline, failure, &settings.schedule, settings);
+        // Another block may be what sets all of shared memory, or what a size was meant for.
+        let is_excusable = match trap {
+            Some(trap) if trap.is_overrun || trap.verdict == Verdict::Uninitialized => self.plan.varies_lanes,
+            Some(trap) => trap.assumed.is_some(),
+            // It may wait for a block that was left out.
+            None => run.warp.seating.is_part_of_grid() && run.ending != Ending::Stuck && run.is_contended(),
+        };
+        let outcome = replay_alone(own, baseline, failure, &run.warp.schedule, settings);
         if outcome.is_failure() {
             self.sites.push(Site { trap_line, outcome, is_excusable, passed: visited(baseline) });
         }
     }
 
     /// The first failure that no input escapes.
-    pub fn finding(&self, own: &Runner) -> Option<&Outcome> {
+    fn finding(&self, own: &Runner) -> Option<&Outcome> {
         let is_certain = |site: &&Site| {
             let mut passed = self.passed.clone();
             for other in
@@ -89,17 +108,41 @@ impl OwnFailures {
         self.sites.iter().find(is_certain).map(|site| &site.outcome)
     }
 
-    pub fn first(&self) -> Option<&Outcome> {
-        self.sites.first().map(|site| &site.outcome)
+    /// The finding of a result whose machine `is_lockstep` or is not, or else its warnings.
+    pub fn sum_up(&self, own: &Runner, is_lockstep: bool, is_strict: bool) -> (Option<&Outcome>, Vec<Warning>) {
+        let races = self.races[usize::from(is_lockstep)].as_ref();
+        let Plan { is_declared, has_unusual, varies_lanes, .. } = self.plan;
+        // A race comes first, since it may be why a value is undefined.
+        let mut all = races.into_iter().flat_map(RaceSites::all).chain(self.sites.iter().map(|site| &site.outcome));
+        let certain = match races {
+            _ if has_unusual => None,
+            Some(races) if is_declared => races.finding(own, false),
+            _ if is_declared => None,
+            _ if self.plan.has_unseen_calls => self.finding(own),
+            _ => races.and_then(|races| races.finding(own, !varies_lanes)).or_else(|| self.finding(own)),
+        };
+        match certain.or_else(|| if is_strict { all.next() } else { None }) {
+            Some(finding) => (Some(finding), Vec::new()),
+            None => (None, all.map(|outcome| self.warning(outcome)).collect()),
+        }
     }
 
-    pub fn warnings(&self) -> Vec<Warning> {
-        let warning = |Site { outcome, .. }: &Site| Warning {
+    fn warning(&self, outcome: &Outcome) -> Warning {
+        let values =
+            outcome.input().map(describe_input).filter(|words| !words.is_empty()).unwrap_or("all zeros".into());
+        let input = match outcome.input() {
+            Some(input) if self.plan.varies_lanes => format!("{}, {values}", describe_launch(input)),
+            _ => values,
+        };
+        let mut lines = outcome.spots.iter().map(|spot| spot.line);
+        let (line, other_line) = (lines.next(), lines.next());
+        Warning {
             verdict: outcome.verdict,
             message: outcome.message.clone(),
-            line: outcome.spots.first().map(|spot| spot.line),
-            input: outcome.input().map(describe_input).filter(|words| !words.is_empty()).unwrap_or("all zeros".into()),
-        };
-        self.sites.iter().map(warning).collect()
+            line,
+            other_line,
+            sources: Vec::new(),
+            input,
+        }
     }
 }

@@ -180,7 +180,7 @@ impl Pin {
         } else if let Some(sparse) = &mut buffer.placement.sparse {
             // The listed words go at its start, wherever it has grown to, and all others are 0.
             (sparse.spans, sparse.image) = Default::default();
-            buffer.store_also(Some(0..listed.max(Buffer::FIRST_BYTES) as i64), || None);
+            buffer.store_also(Some(0..listed.max(Buffer::FIRST_BYTES) as i64), |_| None);
         } else if buffer.bytes(input.lanes) < listed {
             buffer.size = Size::Bytes(listed);
         }

@@ -265,7 +265,7 @@ impl Search<'_> {
         }
         let [stem, lap] = [stem, lap]
             .map(|moves| moves.iter().map(|made| describe(made, kernel, &warp.data.memory)).collect::<Vec<_>>());
-        let run = Run { ending, warp, groups: Vec::new(), threads: Some(threads) };
+        let run = Run::of_one_warp(ending, warp, Vec::new(), Some(threads));
         let explainer =
             Explainer { subject, run: &run, input: &baseline.input, is_in_file: baseline.is_declared(), source };
         let mut outcome = explainer.explain(failure, &self.settings.schedule);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::pins::Pin;
 use super::searches::Searches;
+use crate::kernel::{Asked, Interface};
 use crate::machine::Options;
 use crate::smt::Limits;
 use crate::warp::{Budget, Schedule};
@@ -15,8 +16,10 @@ pub struct Settings {
     pub schedule: Schedule,
     /// Whether the user chose the order of sides, so that no other is tried.
     pub sides_are_chosen: bool,
-    /// The lanes of every input, if the user chose them.
-    pub lanes: Option<u32>,
+    /// What the user chose of the launch of every input.
+    pub launch: Asked,
+    /// Whether to report data races. `None` does where a kernel that declares no input is checked.
+    pub races: Option<bool>,
     /// The step bound of one run on the declared input.
     pub max_steps: u64,
     /// If set, a subject is also stopped after this many steps for each operation that a lane of the source ran.
@@ -73,7 +76,8 @@ impl Default for Settings {
             options: Options::default(),
             schedule: Schedule::default(),
             sides_are_chosen: false,
-            lanes: None,
+            launch: Asked::default(),
+            races: None,
             max_steps: Settings::STEPS,
             steps_per_operation: None,
             samples: Settings::SAMPLES,
@@ -131,6 +135,11 @@ impl Settings {
     pub(super) fn sampling_work(&self) -> u64 {
         let shares = self.samples.div_ceil(Settings::SAMPLES).max(1);
         self.source_work(false).saturating_mul(2 * u64::from(shares))
+    }
+
+    /// How many times the work of one warp an input gets.
+    pub(super) fn share_of(input: &Interface) -> u64 {
+        u64::from(input.running_warps()).div_ceil(4).min(8)
     }
 
     pub fn budget(&self, work: u64) -> Budget {

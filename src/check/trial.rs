@@ -27,18 +27,18 @@ pub struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    pub fn recording(&self, kind: InputKind, volatiles: bool) -> Recording {
+    pub fn recording(&self, kind: InputKind, volatiles: bool, input: &Interface) -> Recording {
         Recording {
             places: !self.is_declared,
             volatiles,
-            most_work: self.settings.source_work(kind == InputKind::Declared),
+            most_work: self.settings.source_work(kind == InputKind::Declared).saturating_mul(Settings::share_of(input)),
         }
     }
 
     /// What is wrong with `subject`, or with the code by itself, on one input.
     pub fn outcome_on(&self, subject: Option<&Subject>, input: Input) -> Outcome {
         let mut trial = Trial::new(self, subject, false);
-        let recording = self.recording(input.kind, trial.compares_volatiles());
+        let recording = self.recording(input.kind, trial.compares_volatiles(), &input.values);
         trial.judge(&Baseline::new(&self.own, input, recording, self.settings), true);
         trial.conclude().0
     }
@@ -63,6 +63,9 @@ pub struct Trial<'a> {
     is_contended: bool,
     shares_registers: bool,
     is_partly_searched: bool,
+    /// Whether some input had barriers or several warps, and whether its threads then shared memory in an open order.
+    is_ordered: bool,
+    is_unsearched: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -84,6 +87,8 @@ impl<'a> Trial<'a> {
             is_contended: false,
             shares_registers: false,
             is_partly_searched: false,
+            is_ordered: false,
+            is_unsearched: false,
         }
     }
 
@@ -93,6 +98,11 @@ impl<'a> Trial<'a> {
 
     pub fn is_output(&self) -> bool {
         self.runner.as_ref().is_some_and(Runner::is_output)
+    }
+
+    /// Whether it runs where the instructions of a warp are ordered, or is taken to.
+    pub fn is_lockstep(&self) -> bool {
+        self.bench.own.program().is_some() || self.subject.and_then(Subject::program).is_some_and(|it| it.is_lockstep())
     }
 
     pub fn compares_volatiles(&self) -> bool {
@@ -179,7 +189,15 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether this input gets a search of its schedules.
-    fn searches(&mut self, shares_memory: bool, first: &Found) -> bool {
+    fn searches(&mut self, can_search: bool, input: &Interface, shares_memory: bool, first: &Found) -> bool {
+        self.is_ordered |= input.running_warps() > 1 || self.bench.own.has_barriers;
+        if !can_search {
+            self.is_unsearched |= shares_memory;
+            if shares_memory && self.bench.settings.searches.all_schedules && self.unknown.is_none() {
+                self.give_up("threads share memory in an open order, and --all-schedules searches only one warp with plain barriers (--lanes)");
+            }
+            return false;
+        }
         if !self.search.is_called_for(shares_memory, first) {
             return false;
         }
@@ -205,10 +223,15 @@ impl<'a> Trial<'a> {
         self.is_contended |= run.is_contended();
         self.shares_registers |= log.wrote_warp_register_apart && log.diverged;
         let first = match own_failure(run, &baseline.input, baseline.is_declared()) {
-            Some(failure) => Err(Box::new(replay_alone(own, baseline, failure, &settings.schedule, settings))),
+            Some(failure) => Err(Box::new(replay_alone(own, baseline, failure, &run.warp.schedule, settings))),
             None => Ok(Judgement::Holds),
         };
-        if self.searches(run.shares_memory() || first.is_err(), &first) {
+        if self.searches(
+            own.can_be_searched(&baseline.input),
+            &baseline.input,
+            run.shares_memory() || first.is_err(),
+            &first,
+        ) {
             self.search.alone(own, baseline, first)
         } else {
             first
@@ -279,7 +302,11 @@ impl<'a> Trial<'a> {
             Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, &attempt.schedule, observed))),
             other => Ok(other),
         };
-        if self.searches(shares_memory, &first) { self.search.against_source(&judge, observed, first) } else { first }
+        if self.searches(judge.can_search(), &baseline.input, shares_memory, &first) {
+            self.search.against_source(&judge, observed, first)
+        } else {
+            first
+        }
     }
 
     /// One lawful difference says all that there is to say.
@@ -296,11 +323,11 @@ impl<'a> Trial<'a> {
         recording: Recording,
     ) -> Option<(Attempt, Baseline)> {
         let Bench { own, settings, .. } = self.bench;
+        let may_drop_lanes = settings.launch.is_open() && own.interface().launch.required.is_none();
         let (mut smallest, mut position, mut work) = (None, 0, 0);
         while work < settings.sampling_work()
             && !settings.is_past_deadline()
-            && let Some(mut simpler) =
-                simpler_inputs(&input.values, own.interface(), settings.lanes.is_none(), position)
+            && let Some(mut simpler) = simpler_inputs(&input.values, own.interface(), may_drop_lanes, position)
         {
             for pin in &settings.pins {
                 pin.restore(&mut simpler, &input.values);
@@ -331,6 +358,7 @@ impl<'a> Trial<'a> {
         let explore = &settings.searches.explore;
         let is_program = self.runner.as_ref().unwrap_or(&self.bench.own).program().is_some();
         match &self.search.searched {
+            _ if self.is_unsearched => Schedules::FewOrders,
             Some(searched) => match searched.bound {
                 Some(bound) => Schedules::Stopped(bound),
                 None if self.is_partly_searched => Schedules::SearchedOnSome,
@@ -343,6 +371,7 @@ impl<'a> Trial<'a> {
                 Schedules::SharedRegisters { both_orders: self.is_output() && !settings.sides_are_chosen }
             }
             None if self.is_contended => Schedules::Commuting,
+            None if self.is_ordered => Schedules::Ordered,
             None => Schedules::Independent,
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::campaign::Error;
 use crate::check::Settings;
 use crate::format::{self, Format, Refusal, text_of};
-use crate::kernel::{Interface, Source, SyntaxError, limits};
+use crate::kernel::{Asked, Interface, Source, SyntaxError, limits};
 use crate::library::files;
 use crate::machine::Unsupported;
 use crate::report::File;
@@ -75,12 +75,8 @@ pub fn located(file: &File, error: &SyntaxError) -> Error {
 }
 
 /// A file as its format reads it, and the position of its one kernel or program, or of the one called `wanted`.
-pub fn choose<'a>(
-    file: &'a File,
-    lanes: Option<u32>,
-    wanted: Option<&str>,
-) -> Result<(format::File<'a>, usize), Error> {
-    let parsed = format::File::parse(&file.text, lanes).map_err(|error| located(file, &error))?;
+pub fn choose<'a>(file: &'a File, launch: Asked, wanted: Option<&str>) -> Result<(format::File<'a>, usize), Error> {
+    let parsed = format::File::parse(&file.text, launch).map_err(|error| located(file, &error))?;
     let only = (parsed.names.len() == 1).then_some(0);
     let Some(unit) = wanted.map_or(only, |wanted| parsed.names.iter().position(|name| &**name == wanted)) else {
         let names: Vec<&str> = parsed.names.iter().take(20).map(|name| &**name).collect();
@@ -99,12 +95,8 @@ pub fn supported<T>(file: &File, read: Result<T, Refusal>) -> Result<Result<T, U
 }
 
 /// For commands that need a kernel that they can write out again, and cannot use a program.
-pub fn plain_source(
-    file: &File,
-    lanes: Option<u32>,
-    wanted: Option<&str>,
-) -> Result<Result<Source, Unsupported>, Error> {
-    let (parsed, unit) = choose(file, lanes, wanted)?;
+pub fn plain_source(file: &File, launch: Asked, wanted: Option<&str>) -> Result<Result<Source, Unsupported>, Error> {
+    let (parsed, unit) = choose(file, launch, wanted)?;
     if let Some(machine) = parsed.machine(unit) {
         return Err(Error(format!("{}: this is a program for {machine}, and a kernel is needed here", file.path)));
     }

@@ -77,7 +77,7 @@ fn translate(
 }
 
 pub fn lower(args: &LowerArgs, typed: &Typed) -> Result<u8, Error> {
-    let of_running = ["machine", "sides", "lane-order", "max-steps", "samples"];
+    let of_running = ["machine", "sides", "lane-order", "max-steps", "samples", "races", "no-races"];
     typed.refuse(&[&of_running[..], &SEARCHES].concat(), "for `lower`, which runs nothing")?;
     typed.refuse_other_lowerings(&[&args.to], args.tuning.inject)?;
     if args.to != "llvm" {
@@ -85,7 +85,7 @@ pub fn lower(args: &LowerArgs, typed: &Typed) -> Result<u8, Error> {
     }
     let file = input::read(&args.file)?;
     let tuning = args.tuning.for_file(&file)?;
-    let translated = match input::plain_source(&file, tuning.lanes, args.kernel.as_deref())? {
+    let translated = match input::plain_source(&file, tuning.launch(), args.kernel.as_deref())? {
         Ok(Source { mut kernel, .. }) => {
             let settings = tuning.settings();
             input::verify_pins(&file, &settings, &kernel.interface)?;

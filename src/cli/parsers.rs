@@ -26,7 +26,7 @@ pub fn feed(target: &str, bytes: &[u8]) -> bool {
 }
 
 fn feed_code(text: &str) {
-    let file = match File::parse(text, None) {
+    let file = match File::parse(text, Default::default()) {
         Ok(file) => file,
         Err(error) => return assert!(error.line >= 1 && error.column >= 1, "an error has no place: {error}"),
     };

@@ -12,7 +12,9 @@ use super::output::{Forms, OutputArgs};
 use super::tuning::Tuning;
 use crate::campaign::Error;
 use crate::check::{Outcome, Picture, Target, run_once};
+use crate::format::SourceLines;
 use crate::kernel::{OpKind, Verdict};
+use crate::library::files::add_source_lines;
 use crate::machine::{Pc, Unsupported};
 use crate::report::{Case, Checked, html, junit, picture, plain, terminal};
 use crate::run::{Issued, Origin, Run, Subject};
@@ -133,7 +135,7 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
         _ => return Err(Error("`run` takes one machine: use `check` for several".into())),
     };
     let machine = target.and_then(Target::machine);
-    let (parsed, unit) = input::choose(&file, tuning.lanes, args.kernel.as_deref())?;
+    let (parsed, unit) = input::choose(&file, tuning.launch(), args.kernel.as_deref())?;
     let own = parsed.machine(unit);
     if let (Some(own), Some(target)) = (own, target)
         && !machine.is_some_and(|machine| machine.shares_programs_with(own))
@@ -147,11 +149,9 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
     if let Ok(subject) = &mut read {
         input::verify_pins(&file, &settings, subject.interface())?;
         let interface = subject.interface_mut();
-        match interface.launched_with(tuning.lanes) {
-            Ok(lanes) => {
-                interface.lanes = lanes;
-                settings.pins.iter().for_each(|pin| pin.apply(interface, 0));
-            }
+        let launched = if parsed.declared().is_some() { Ok(()) } else { interface.launch_as(&settings.launch) };
+        match launched {
+            Ok(()) => settings.pins.iter().for_each(|pin| pin.apply(interface, 0)),
             Err(why) => read = Err(Unsupported(why)),
         }
     }
@@ -177,7 +177,7 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
         issued: Issued::default(),
         lanes: 0,
     };
-    let outcome = match &subject {
+    let mut outcome = match &subject {
         Err(why) => Outcome::new(&parsed.names[unit], runs_on[0], Verdict::Unknown, &why.0),
         Ok(subject) => {
             let (run, by_pc, outcome) = run_once(subject, !args.no_trace, &settings);
@@ -190,6 +190,7 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
             outcome
         }
     };
+    add_source_lines(&mut outcome, |_, line| SourceLines::new(&file.text).of(line));
     let status = outcome.status();
     execution.case.checked.push(Checked { subject: subject.ok(), outcome, replay: String::new() });
     args.output.deliver(&execution, status)

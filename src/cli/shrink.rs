@@ -10,7 +10,7 @@ use super::tuning::Tuning;
 use super::{input, output};
 use crate::campaign::{Error, write_atomically};
 use crate::check::{self, Outcome, Settings, Target};
-use crate::kernel::{Kernel, Source};
+use crate::kernel::{Asked, Kernel, Source};
 use crate::report::{json, worst};
 use crate::shrink::{is_reproducer, reproducer};
 
@@ -40,11 +40,14 @@ pub fn shrink(args: &ShrinkArgs, typed: &Typed) -> Result<u8, Error> {
     let targets = Target::list(&tuning.machines)?;
     let names: Vec<&str> = targets.iter().map(|target| target.name()).collect();
     typed.refuse_for(&names, &names, args.tuning.inject)?;
-    let source = input::plain_source(&file, tuning.lanes, args.kernel.as_deref())?;
+    let source = input::plain_source(&file, tuning.launch(), args.kernel.as_deref())?;
     let mut source = source.map_err(|why| Error(format!("{}: {why}", file.path)))?;
     source.kernel.interface.expects.clear();
     // The launch is now a part of the code.
-    let settings = Settings { lanes: Some(source.kernel.interface.lanes), ..tuning.settings() };
+    let launch = Asked { lanes: Some(source.kernel.interface.lanes), ..Asked::default() };
+    let settings = tuning.settings();
+    // Candidates declare their input, and have to be checked as their source is.
+    let settings = Settings { launch, races: settings.races.or(Some(!source.is_declared)), ..settings };
     input::verify_pins(&file, &settings, &source.kernel.interface)?;
     let check = |kernel: &Kernel, settings: &Settings, target| {
         check::check(&Source::from(kernel.clone()), &[target], settings).remove(0).outcome

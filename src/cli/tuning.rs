@@ -6,6 +6,7 @@ use super::flags::choice;
 use super::search::SearchArgs;
 use crate::campaign::Error;
 use crate::check::{Pin, Settings};
+use crate::kernel::{Asked, Dimensions, limits};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::report::File;
 use crate::warp::{LaneOrder, Schedule, SideOrder};
@@ -19,7 +20,22 @@ pub struct Tuning {
     pub machines: Vec<String>,
     /// Lanes in the warp, in place of the file's number
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
-    pub lanes: Option<u32>,
+    lanes: Option<u32>,
+    /// The threads of a block, up to 1024 in all [default: what the code declares, or a guess]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = block)]
+    threads: Option<Dimensions>,
+    /// The blocks of the grid, of which up to four run [default: one runs, and its number is an input]
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    groups: Option<Dimensions>,
+    /// Dynamic shared memory [default: as much as the code needs]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=1 << 20))]
+    shared_bytes: Option<u64>,
+    /// Look for data races, as `check` does anyway in IR and listings
+    #[arg(long, conflicts_with = "no_races")]
+    races: bool,
+    /// Do not look for data races
+    #[arg(long)]
+    no_races: bool,
     /// Bx registers on hanoi before it spills [default: 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     bx: Option<u16>,
@@ -51,6 +67,14 @@ pub struct Tuning {
     search: SearchArgs,
 }
 
+fn block(text: &str) -> Result<Dimensions, String> {
+    let block: Dimensions = text.parse()?;
+    if block.count() > limits::THREADS.into() {
+        return Err(format!("a block has at most {} threads", limits::THREADS));
+    }
+    Ok(block)
+}
+
 impl Tuning {
     /// These options, with the file's own where they say nothing.
     pub fn for_file(&self, file: &File) -> Result<Tuning, Error> {
@@ -71,6 +95,11 @@ impl Tuning {
         Ok(Tuning {
             machines: if self.machines.is_empty() { own.machines } else { self.machines.clone() },
             lanes: self.lanes.or(own.lanes),
+            threads: self.threads.or(own.threads),
+            groups: self.groups.or(own.groups),
+            shared_bytes: self.shared_bytes.or(own.shared_bytes),
+            races: self.races || (own.races && !self.no_races),
+            no_races: self.no_races || (own.no_races && !self.races),
             bx: self.bx.or(own.bx),
             reconverge: self.reconverge.or(own.reconverge),
             inject: self.inject.or(own.inject),
@@ -89,6 +118,10 @@ impl Tuning {
         self.max_steps.is_some() || self.samples.is_some()
     }
 
+    pub fn launch(&self) -> Asked {
+        Asked { lanes: self.lanes, threads: self.threads, groups: self.groups, shared_bytes: self.shared_bytes }
+    }
+
     pub fn settings(&self) -> Settings {
         let default = Settings::default();
         let Options { bx, reconverge, .. } = default.options;
@@ -104,7 +137,8 @@ impl Tuning {
                 ..Schedule::default()
             },
             sides_are_chosen: self.sides.is_some(),
-            lanes: self.lanes,
+            launch: self.launch(),
+            races: (self.races || self.no_races).then_some(self.races),
             max_steps: self.max_steps.unwrap_or(default.max_steps),
             samples: self.samples.unwrap_or(default.samples),
             pins: [&self.arguments[..], &self.buffers].concat(),

@@ -4,7 +4,7 @@
 use super::llvm::{self, Module, Refusal, Use};
 use super::recognize::Format;
 use super::{amdgcn, sass};
-use crate::kernel::{Interface, Kernel, Line, Name, Processor, Source, SyntaxError};
+use crate::kernel::{Asked, Interface, Kernel, Line, Name, Processor, Source, SyntaxError};
 use crate::machine::{Executable, Kind, Unsupported, parse_program};
 use crate::run::{Origin, Subject};
 
@@ -21,8 +21,8 @@ pub struct File<'a> {
     content: Content<'a>,
     /// The kernels, functions or programs that each get a verdict. They are asked for by their position here.
     pub names: Vec<Name>,
-    /// In place of the number that the file declares.
-    lanes: Option<u32>,
+    /// In place of what the file declares.
+    asked: Asked,
 }
 
 fn unsupported(Unsupported(message): Unsupported) -> Refusal {
@@ -31,15 +31,14 @@ fn unsupported(Unsupported(message): Unsupported) -> Refusal {
 
 impl<'a> File<'a> {
     /// Text that is recognised as nothing is read as `.simt`, whose errors then say what is wrong.
-    pub fn parse(text: &'a str, lanes: Option<u32>) -> Result<File<'a>, SyntaxError> {
+    pub fn parse(text: &'a str, asked: Asked) -> Result<File<'a>, SyntaxError> {
         let content = match Format::of(text).unwrap_or(Format::Simt) {
             Format::Simt => {
                 let mut kernel: Kernel = text.parse()?;
-                kernel.interface.lanes = lanes.unwrap_or(kernel.interface.lanes);
-                kernel.verify()?;
+                kernel.launch_as(&asked).map_err(unlaunchable)?;
                 Content::Kernel(Box::new(kernel))
             }
-            Format::Program => Content::Program(text, with_lanes(parse_program(text)?, lanes)?),
+            Format::Program => Content::Program(text, launched(parse_program(text)?, &asked)?),
             Format::Llvm => Content::Llvm(Box::new(Module::parse(text)?)),
             Format::Amdgcn => Content::Amdgcn(amdgcn::Listing::parse(text)?),
             Format::Sass => Content::Sass(sass::Listing::parse(text)?),
@@ -51,7 +50,7 @@ impl<'a> File<'a> {
             Content::Amdgcn(listing) => listing.names(),
             Content::Sass(listing) => listing.names(),
         };
-        Ok(File { names: names.into_iter().map(Name::from).collect(), content, lanes })
+        Ok(File { names: names.into_iter().map(Name::from).collect(), content, asked })
     }
 
     /// The interface of a file that declares its input, which only our own formats do.
@@ -105,7 +104,9 @@ impl<'a> File<'a> {
     pub fn plain_source(&self, unit: usize) -> Result<Source, Refusal> {
         let mut source = self.source(unit, Use::Translate)?;
         let interface = &mut source.kernel.interface;
-        interface.lanes = interface.launched_with(self.lanes).map_err(|why| unsupported(Unsupported(why)))?;
+        if !source.is_declared {
+            interface.launch_as(&self.asked).map_err(|why| unsupported(Unsupported(why)))?;
+        }
         for buffer in &mut interface.buffers {
             buffer.make_dense();
         }
@@ -123,7 +124,7 @@ impl<'a> File<'a> {
             (Content::Llvm(_) | Content::Kernel(_), _) => self.source(unit, Use::Run)?.into(),
             (Content::Program(text, _), _) => {
                 let program = machine.map_or_else(|| parse_program(text), |machine| (machine.parse)(text))?;
-                Subject::Program(with_lanes(program, self.lanes)?, Origin::Written)
+                Subject::Program(launched(program, &self.asked)?, Origin::Written)
             }
             (Content::Amdgcn(listing), _) => {
                 Subject::Program(listing.program(unit, source, machine_name).map_err(unsupported)?, Origin::Compiled)
@@ -147,9 +148,11 @@ impl<'a> File<'a> {
     }
 }
 
-fn with_lanes(mut program: Box<dyn Executable>, lanes: Option<u32>) -> Result<Box<dyn Executable>, SyntaxError> {
-    let interface = &mut program.code_mut().interface;
-    interface.lanes = lanes.unwrap_or(interface.lanes);
-    interface.verify()?;
+fn unlaunchable(why: String) -> SyntaxError {
+    SyntaxError::new(1, 1, why)
+}
+
+fn launched(mut program: Box<dyn Executable>, asked: &Asked) -> Result<Box<dyn Executable>, SyntaxError> {
+    program.code_mut().interface.launch_as(asked).map_err(unlaunchable)?;
     Ok(program)
 }

@@ -9,8 +9,10 @@ pub mod promela;
 pub mod ptx;
 mod recognize;
 pub mod sass;
+mod source_lines;
 
 pub use file::File;
 pub use llvm::{Refusal, Refused, Use};
 pub use pairs::Pairs;
 pub use recognize::{Format, text_of};
+pub use source_lines::SourceLines;

@@ -250,7 +250,16 @@ fn ensures(interface: &Interface) -> Vec<String> {
 }
 
 pub fn write(original: &Kernel) -> Result<String, Unsupported> {
-    let kernel = &prepare(original, Calls::Inline)?;
+    if original.interface.running_warps() > 1 || original.interface.block().0[1..] != [1, 1] {
+        return Err(Unsupported("Promela is written for one warp".into()));
+    }
+    let mut kernel = prepare(original, Calls::Inline)?;
+    kernel.interface = kernel.interface.on_one_warp(kernel.interface.lanes);
+    kernel.fix_launch();
+    for op in kernel.blocks.iter_mut().flat_map(|block| &mut block.ops).filter(|op| op.is_plain_barrier()) {
+        op.kind = OpKind::Sync(Operand::Imm(u64::MAX));
+    }
+    let kernel = &kernel;
     let (interface, lanes) = (&kernel.interface, kernel.interface.lanes);
     let bytes = interface.memory_bytes() + 4 * u64::from(lanes) * (kernel.registers.len() as u64 + 4);
     if lanes > 32 || bytes > MOST_BYTES {

@@ -4,18 +4,21 @@ use rand::RngExt;
 
 use super::{Rng, pick};
 use crate::kernel::{
-    ArgValue, Argument, Buffer, BufferId, Interface, Kernel, Location, Name, Op, Opcode, Operand, Reg, Size, Space,
+    ArgValue, Argument, Buffer, BufferId, Dimensions, Interface, Kernel, LaunchValue, Location, Name, Op, Opcode,
+    Operand, Reg, Size, Space,
 };
 
 /// The registers and memory that every random kernel has.
 pub struct Data {
+    /// The lane, or in a block the thread.
+    pub id: Operand,
     input: BufferId,
     out: BufferId,
     notes: BufferId,
-    arguments: [Operand; 2],
+    pub arguments: [Operand; 2],
     /// A hash of the blocks that the lane has been through.
     path: Reg,
-    values: [Reg; 3],
+    pub values: [Reg; 3],
     /// Computed from the arguments alone, so it differs between lanes only where their paths do.
     uniform: Reg,
     /// Truth values, which outlive the block that sets them.
@@ -42,18 +45,30 @@ fn literal(rng: &mut Rng) -> u64 {
 impl Data {
     /// An empty kernel, and what it can compute with.
     pub fn new(lanes: u32, rng: &mut Rng) -> (Kernel, Data) {
+        Data::over(Interface::new("k", lanes), rng)
+    }
+
+    pub fn for_block(lanes: u32, block: Dimensions, rng: &mut Rng) -> (Kernel, Data) {
         let mut interface = Interface::new("k", lanes);
+        interface.set_block(block);
+        let (mut kernel, data) = Data::over(interface, rng);
+        let id = kernel.interface.launch_operand(LaunchValue::ThreadNumber);
+        (kernel, Data { id, ..data })
+    }
+
+    fn over(mut interface: Interface, rng: &mut Rng) -> (Kernel, Data) {
         let mut buffer = |name: &str, space| interface.buffers.push(Buffer::new(name, space, Size::WordsPerLane(1)));
         let (out, notes, input) =
             (buffer("out", Space::Global), buffer("notes", Space::Global), buffer("in", Space::Input));
         let range = pick(rng, &[0xff, 0xffff, u32::MAX]);
-        interface.buffers[input].initial = (0..lanes).map(|_| rng.random::<u32>() & range).collect();
+        interface.buffers[input].initial = (0..interface.threads()).map(|_| rng.random::<u32>() & range).collect();
         let mut argument =
             |name: &str| interface.arguments.push(Argument::new(name, 32, ArgValue::Uniform(literal(rng))));
         let arguments = [argument("a"), argument("b")].map(Operand::Arg);
         let mut kernel = Kernel::new(interface);
         let mut register = |name: &str| kernel.add_register(Name::from(name));
         let data = Data {
+            id: Operand::Lane,
             input,
             out,
             notes,
@@ -69,8 +84,8 @@ impl Data {
     }
 
     pub fn prologue(&self, ops: &mut Vec<Op>) {
-        ops.push(Op::load(self.values[0], Location::word(self.input, Operand::Lane)));
-        ops.push(Op::binary(self.values[1], Opcode::Add, self.values[1], Operand::Lane));
+        ops.push(Op::load(self.values[0], Location::word(self.input, self.id)));
+        ops.push(Op::binary(self.values[1], Opcode::Add, self.values[1], self.id));
     }
 
     pub fn epilogue(&self, ops: &mut Vec<Op>) {
@@ -78,7 +93,7 @@ impl Data {
         for (opcode, value) in [(Opcode::Xor, x), (Opcode::Add, y), (Opcode::Xor, z), (Opcode::Add, self.uniform)] {
             ops.push(Op::binary(self.path, opcode, self.path, value));
         }
-        ops.push(Op::store(Location::word(self.out, Operand::Lane), self.path));
+        ops.push(Op::store(Location::word(self.out, self.id), self.path));
     }
 
     /// Folds block `number` into the path, and adds a few operations.
@@ -93,7 +108,7 @@ impl Data {
     fn operand(&self, rng: &mut Rng) -> Operand {
         match rng.random_range(0..12) {
             0..5 => pick(rng, &self.values).into(),
-            5 => Operand::Lane,
+            5 => self.id,
             6 => self.path.into(),
             7 => self.uniform.into(),
             8 => pick(rng, &self.arguments),
@@ -117,8 +132,8 @@ impl Data {
             ),
             6..11 => Op::binary(flag, pick(rng, &COMPARISONS), a, b),
             11..17 => Op::compute(dest, Opcode::Select, 32, &[flag.into(), a, b]),
-            17..19 => Op::store(Location::word(self.notes, Operand::Lane), a),
-            19 => Op::load(dest, Location::word(self.notes, Operand::Lane)),
+            17..19 => Op::store(Location::word(self.notes, self.id), a),
+            19 => Op::load(dest, Location::word(self.notes, self.id)),
             20 => Op::compute(flag, Opcode::Carry, 32, &[a, b, flag.into()]),
             21 => Op::compute(dest, Opcode::Addc, 32, &[a, b, flag.into()]),
             _ => Op::binary(dest, pick(rng, &ARITHMETIC), a, b),
@@ -142,7 +157,7 @@ impl Data {
                 0 => return flag,
                 1..3 => Op::binary(flag, pick(rng, &COMPARISONS), pick(rng, &self.values), self.operand(rng)),
                 3..5 => {
-                    ops.push(Op::binary(t, Opcode::And, Operand::Lane, rng.random_range(1..8)));
+                    ops.push(Op::binary(t, Opcode::And, self.id, rng.random_range(1..8)));
                     Op::binary(flag, pick(rng, &[Opcode::Eq, Opcode::Ne]), t, 0)
                 }
                 _ => {
@@ -162,7 +177,7 @@ impl Data {
             t,
             Opcode::Add,
             self.path,
-            pick(rng, &[self.values[0].into(), self.values[1].into(), Operand::Lane]),
+            pick(rng, &[self.values[0].into(), self.values[1].into(), self.id]),
         ));
         if rng.random() {
             ops.push(Op::binary(t, Opcode::Shr, t, rng.random_range(1..4)));

@@ -30,7 +30,8 @@ pub fn with_subroutine(main: &Shape, subroutine: Option<&Shape>, lanes: u32, rng
     kernel
 }
 
-fn add_routine(kernel: &mut Kernel, data: &Data, shape: &Shape, rng: &mut Rng) -> BlockId {
+/// Gives its first block. Unless that is the entry, it ends with `ret`.
+pub fn add_routine(kernel: &mut Kernel, data: &Data, shape: &Shape, rng: &mut Rng) -> BlockId {
     let first = kernel.blocks.next_idx();
     let cfg = shape.cfg();
     let (cycles, distances) = (Cycles::of(&cfg), shape.distances_to_exit(&cfg));

@@ -1,6 +1,7 @@
 //! Kernels from a seed. Kernel number i of a seed depends on nothing else, so any thread, shard or
 //! resumed run makes the same one.
 
+mod block;
 mod data;
 mod dress;
 pub mod exhaustive;
@@ -12,6 +13,7 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+pub use block::keep_plain_barriers;
 pub use dress::dress;
 pub use lean::lean;
 pub use shape::Shape;
@@ -50,6 +52,8 @@ pub enum Family {
     Sync,
     /// Reducible graphs with ballots and other operations that read the active mask.
     Convergent,
+    /// Several warps that exchange values through shared memory, across barriers.
+    Block,
 }
 
 /// Any lane count, with the usual ones and the tiny ones more often.
@@ -66,6 +70,9 @@ pub fn random_lanes(rng: &mut Rng) -> u32 {
 pub fn random_kernel(family: Family, blocks: usize, lanes: Option<u32>, rng: &mut Rng) -> Kernel {
     if family == Family::Sync {
         return sync::kernel(lanes, rng);
+    }
+    if family == Family::Block {
+        return block::kernel(blocks, lanes, rng);
     }
     if family == Family::Convergent {
         let mut kernel = random_kernel(pick(rng, &[Family::Structured, Family::Reducible]), blocks, lanes, rng);

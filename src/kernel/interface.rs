@@ -5,7 +5,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 use strum::{EnumString, IntoStaticStr};
 
-use super::{ArgId, BufferId, Launch, LaunchValue, Line, Name, Operand, Placement, Signature, Verdict};
+use super::{ArgId, Axis, BufferId, Launch, LaunchValue, Line, Name, Operand, Placement, Signature, Verdict};
 
 /// Everything about a kernel but its code. One input to a kernel is one value of this type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,7 +13,7 @@ use super::{ArgId, BufferId, Launch, LaunchValue, Line, Name, Operand, Placement
 pub struct Interface {
     /// The kernel's name.
     pub name: Name,
-    /// 1 to 64.
+    /// The lanes of a warp: 1 to 64.
     pub lanes: u32,
     /// The memory.
     pub buffers: IndexVec<BufferId, Buffer>,
@@ -93,7 +93,7 @@ pub enum Space {
     Input,
     /// Read-only.
     Constant,
-    /// Seen by all lanes, but no part of the result. Starts undefined.
+    /// One copy a thread block, and no part of the result. Starts undefined.
     Shared,
     /// One copy a lane, and no part of the result. Starts undefined.
     Private,
@@ -115,7 +115,7 @@ impl Space {
 pub enum Size {
     /// This many bytes.
     Bytes(u64),
-    /// This many 32-bit words for each lane.
+    /// This many 32-bit words for each lane of each warp that runs.
     WordsPerLane(u64),
 }
 
@@ -140,18 +140,22 @@ impl Buffer {
         Buffer { name: name.into(), space, size, initial: Vec::new(), placement: Placement::default() }
     }
 
-    /// The bytes that one lane can address.
-    pub(crate) fn bytes(&self, lanes: u32) -> u64 {
+    /// The bytes that one lane can address, where so many `threads` run.
+    pub(crate) fn bytes(&self, threads: u32) -> u64 {
         match self.size {
             Size::Bytes(bytes) => bytes,
-            Size::WordsPerLane(words) => words.saturating_mul(4 * u64::from(lanes)),
+            Size::WordsPerLane(words) => words.saturating_mul(4 * u64::from(threads)),
         }
     }
 
     /// The bytes that it takes in all.
     pub(crate) fn footprint(&self, interface: &Interface) -> u64 {
-        let copies = if self.space == Space::Private { interface.hardware_lanes() } else { 1 };
-        self.bytes(interface.lanes).saturating_mul(copies.into())
+        let copies = match self.space {
+            Space::Private => interface.hardware_lanes() * interface.running_warps(),
+            Space::Shared => interface.launch.running_groups(),
+            _ => 1,
+        };
+        self.bytes(interface.running_threads()).saturating_mul(copies.into())
     }
 }
 
@@ -182,8 +186,8 @@ pub(crate) enum ArgKind {
     },
     /// Makes the argument before it poison if it is [`ArgKind::POISON`], and `undef` if it is [`ArgKind::UNDEF`].
     Definedness,
-    /// The number of the thread block that runs.
-    Group,
+    /// The number of the thread block, along one axis. It is an input unless the grid runs.
+    Group(Axis),
     /// No input: the launch gives it, whatever its `value` says.
     Launch(LaunchValue),
 }

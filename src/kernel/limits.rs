@@ -2,6 +2,10 @@
 
 /// Lanes in a warp: a mask is one machine word.
 pub const LANES: u32 = 64;
+/// Threads in a block.
+pub const THREADS: u32 = 1024;
+/// Barriers of a block. Their ids count from 0.
+pub const BLOCK_BARRIERS: u64 = 16;
 /// Bytes in one input file.
 pub const FILE_BYTES: u64 = 32 << 20;
 /// Blocks in a kernel, also after calls are inlined.

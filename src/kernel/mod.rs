@@ -3,6 +3,7 @@
 //! Registers are kernel-wide, belong to each lane, can be assigned again, and start at 0.
 //! A kernel is read from its `.simt` form with [`str::parse`], and printed with [`std::fmt::Display`].
 
+mod barrier;
 mod ids;
 mod interface;
 mod launch;
@@ -21,10 +22,12 @@ use std::collections::BTreeMap;
 
 use index_vec::IndexVec;
 
+pub use barrier::Barrier;
+pub(crate) use barrier::{Action, Company};
 pub use ids::{ArgId, BlockId, BufferId, Line, Name, Reg, WarpReg};
 pub(crate) use interface::{ArgKind, Ensure, Expect, Number, Relation, Term};
 pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};
-pub(crate) use launch::{Axis, Launch, LaunchValue, Processor};
+pub(crate) use launch::{Asked, Axis, Dimensions, Launch, LaunchValue, Processor, Seat};
 pub use op::{Dest, Location, Mark, Op, OpKind, Operand};
 pub use opcode::{Atomic, Collective, Opcode};
 pub(crate) use placement::{Exposure, Placement, Purpose};
@@ -94,6 +97,10 @@ impl Kernel {
 
     pub(crate) fn has_calls(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block.terminator, Terminator::Call { .. }))
+    }
+
+    pub(crate) fn has_barriers(&self) -> bool {
+        self.ops().any(Op::is_barrier)
     }
 
     pub(crate) fn block_names(&self) -> IndexVec<BlockId, Name> {

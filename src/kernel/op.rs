@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{ArgId, Atomic, BlockId, BufferId, Collective, Line, Opcode, Reg, WarpReg};
+use super::{ArgId, Atomic, Barrier, BlockId, BufferId, Collective, Line, Opcode, Reg, WarpReg};
 
 /// A value that an operation reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -151,8 +151,18 @@ pub enum OpKind {
     },
     /// Undefined behaviour unless the condition holds.
     Assume(Operand),
-    /// Waits for the live lanes of a mask: `syncwarp`, or with every bit set, `barrier`.
+    /// Waits for the live lanes of a mask, within the warp.
     Sync(Operand),
+    /// A barrier of the thread block. It never meets a `Sync`.
+    #[non_exhaustive]
+    Barrier {
+        /// Takes the number of threads whose vote is not 0.
+        dest: Option<Dest>,
+        /// Whether it waits, and who has to be here too.
+        barrier: Barrier,
+        /// The barrier's id, how many threads it takes or 0 for all, and the vote.
+        args: [Operand; 3],
+    },
     /// A mark. Machine programs only.
     Mark(Mark),
 }
@@ -235,6 +245,7 @@ impl Op {
             | OpKind::Load { dest, .. }
             | OpKind::Atomic { dest, .. }
             | OpKind::Collective { dest, .. } => Some(dest),
+            OpKind::Barrier { dest, .. } => dest.as_mut(),
             _ => None,
         }
     }
@@ -248,6 +259,7 @@ impl Op {
             OpKind::Store { to, value } => ([to.index, value, value], 2),
             OpKind::Atomic { atomic, at, args: [a, b], .. } => ([at.index, a, b], 1 + atomic.arity()),
             OpKind::Collective { collective, args: [a, b], .. } => ([a, b, b], collective.arity()),
+            OpKind::Barrier { dest, args, .. } => (args, 2 + usize::from(dest.is_some())),
             OpKind::Assume(only) | OpKind::Sync(only) | OpKind::Mark(Mark::Branch(_, only)) => ([only; 3], 1),
             OpKind::Mark(_) => ([Operand::Undef; 3], 0),
         };
@@ -258,7 +270,7 @@ impl Op {
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
         let count = self.operands().count();
         let (index, rest): (_, &mut [Operand]) = match &mut self.kind {
-            OpKind::Compute { args, .. } => (None, args),
+            OpKind::Compute { args, .. } | OpKind::Barrier { args, .. } => (None, args),
             OpKind::Load { from, .. } => (Some(&mut from.index), &mut []),
             OpKind::Store { to, value } => (Some(&mut to.index), slice::from_mut(value)),
             OpKind::Atomic { at, args, .. } => (Some(&mut at.index), args),
@@ -295,10 +307,30 @@ impl Op {
 
     /// Whether its result depends on which lanes execute it together.
     pub(crate) fn reads_mask(&self) -> bool {
-        matches!(self.kind, OpKind::Collective { .. })
+        matches!(self.kind, OpKind::Collective { .. }) && !self.reads_any_lane()
+    }
+
+    /// Whether it reads the registers of other lanes, wherever those are.
+    pub(crate) fn reads_any_lane(&self) -> bool {
+        matches!(self.kind, OpKind::Collective { collective: Collective::Readlane | Collective::Poll, .. })
     }
 
     pub(crate) fn is_sync(&self) -> bool {
         matches!(self.kind, OpKind::Sync(_))
+    }
+
+    pub(crate) fn is_barrier(&self) -> bool {
+        matches!(self.kind, OpKind::Barrier { .. })
+    }
+
+    /// Whether it is barrier 0 for the whole block, and does nothing but wait.
+    pub(crate) fn is_plain_barrier(&self) -> bool {
+        let OpKind::Barrier { dest: None, barrier, args } = self.kind else { return false };
+        barrier.action == super::Action::Sync && args[..2] == [Operand::Imm(0); 2]
+    }
+
+    /// Whether lanes wait here for others.
+    pub(crate) fn waits(&self) -> bool {
+        self.is_sync() || self.is_barrier()
     }
 }

@@ -339,17 +339,19 @@ pub enum Collective {
     Readfirst,
     /// `a` of lane `b`, or 0 if that lane is not active.
     Shuffle,
-    /// `a` of lane `b`, active or not. Machine programs only.
+    /// `a` of lane `b`, active or not.
     Readlane,
     /// Writes `a` into lane `b` of the destination, active or not. Machine programs only.
     Writelane,
+    /// The mask of the lanes, active or not, in which the condition `a` holds.
+    Poll,
 }
 
 impl Collective {
     pub(crate) fn arity(self) -> usize {
         match self {
             Collective::Activemask => 0,
-            Collective::Ballot | Collective::Readfirst => 1,
+            Collective::Ballot | Collective::Readfirst | Collective::Poll => 1,
             _ => 2,
         }
     }

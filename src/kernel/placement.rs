@@ -29,6 +29,8 @@ pub struct Placement {
     /// Whether an input may make all of it poison, and whether this one does.
     pub may_be_poison: bool,
     pub is_poison: bool,
+    /// For shared memory whose size the launch gives: the bytes that come before that part.
+    pub dynamic_from: Option<u64>,
 }
 
 /// What a function that is only declared can do with a buffer without being handed a pointer to it.
@@ -110,7 +112,7 @@ impl Buffer {
     fn sparse(name: impl Into<Name>, space: Space, bytes: Option<u64>, image: BTreeMap<i64, u32>) -> Buffer {
         let mut buffer = Buffer::new(name, space, Size::Bytes(0));
         buffer.placement.sparse = Some(Sparse { bytes, spans: Vec::new(), image: Arc::new(image) });
-        buffer.store_also(Some(0..Buffer::FIRST_BYTES as i64), || None);
+        buffer.store_also(Some(0..Buffer::FIRST_BYTES as i64), |_| None);
         buffer
     }
 
@@ -118,12 +120,12 @@ impl Buffer {
         self.placement.sparse.as_ref().is_some_and(|sparse| sparse.bytes.is_none())
     }
 
-    /// Stores more of a sparse buffer. `spans` are in whole words. A new word is what `fresh` gives, or else as in
+    /// Stores more of a sparse buffer. `spans` are in whole words. A new word is what `fresh` gives for its index, or else as in
     /// the image.
     pub(crate) fn store_also(
         &mut self,
         spans: impl IntoIterator<Item = Range<i64>>,
-        mut fresh: impl FnMut() -> Option<u32>,
+        mut fresh: impl FnMut(i64) -> Option<u32>,
     ) {
         let Some(sparse) = &mut self.placement.sparse else { return };
         let old = sparse.clone();
@@ -142,7 +144,7 @@ impl Buffer {
         let mut known = old.word_offsets().zip(self.initial.iter().copied().chain(std::iter::repeat(0))).peekable();
         let word = |offset: i64| match known.next_if(|&(at, _)| at == offset) {
             Some((_, word)) => word,
-            None => fresh().or_else(|| old.image.get(&(offset / 4)).copied()).unwrap_or(0),
+            None => fresh(offset / 4).or_else(|| old.image.get(&(offset / 4)).copied()).unwrap_or(0),
         };
         let mut initial: Vec<u32> = sparse.word_offsets().map(word).collect();
         initial.truncate(initial.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1));
@@ -153,7 +155,7 @@ impl Buffer {
     /// Stores all of a buffer whose size is known, and lets a guessed one keep the size that it has.
     pub(crate) fn make_dense(&mut self) {
         if let Some(Sparse { bytes: Some(bytes), .. }) = self.placement.sparse {
-            self.store_also(Some(0..bytes as i64), || None);
+            self.store_also(Some(0..bytes as i64), |_| None);
         }
         self.placement.sparse = None;
     }

@@ -14,6 +14,8 @@ pub struct Source {
     pub is_declared: bool,
     /// Whether it is a plain function that knows nothing of lanes, so that each input can be one lane.
     pub is_solitary: bool,
+    /// Whether it calls code that we cannot see, and that may hold barriers or tell threads apart.
+    pub has_unseen_calls: bool,
     pub observed: Observed,
     pub open: Open,
     /// Why a difference from another source proves nothing, if so.
@@ -31,6 +33,7 @@ impl From<Kernel> for Source {
             kernel,
             is_declared: true,
             is_solitary: false,
+            has_unseen_calls: false,
             observed: Observed::default(),
             open: Open::default(),
             excuse: None,
@@ -45,6 +48,7 @@ impl Source {
     /// calls and its stores to them count.
     pub fn adopt(&mut self, output: &Source) {
         let (own, theirs) = (&mut self.kernel.interface, &output.kernel.interface);
+        own.launch.grid = theirs.launch.grid;
         own.arguments.extend(theirs.arguments.iter().skip(own.arguments.len()).cloned());
         for (id, buffer) in theirs.buffers.iter_enumerated().skip(own.buffers.len()) {
             // A global that the output has made for itself is no part of the result.

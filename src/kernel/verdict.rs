@@ -27,4 +27,6 @@ pub enum Verdict {
     Fault,
     /// A bound was hit, or a construct is unsupported.
     Unknown,
+    /// Two threads touch one byte, one of them writes it, and nothing orders them.
+    Race,
 }

@@ -3,8 +3,8 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::{
-    ArgValue, Atomic, BlockId, Collective, Dest, Interface, Kernel, Line, Op, OpKind, Operand, Term, Terminator,
-    limits, low_bits,
+    ArgValue, Atomic, BlockId, Collective, Dest, Dimensions, Interface, Kernel, Line, Op, OpKind, Operand, Term,
+    Terminator, limits, low_bits,
 };
 
 /// Why a kernel is not valid.
@@ -32,6 +32,7 @@ impl Interface {
         require((1..=limits::LANES).contains(&self.lanes), nowhere, || {
             format!("a warp has 1 to {} lanes, not {}", limits::LANES, self.lanes)
         })?;
+        within_limit(self.launch.block.map_or(0, Dimensions::count), limits::THREADS.into(), "threads in a block")?;
         within_limit(self.buffers.len() as u64, limits::BUFFERS as u64, "buffers")?;
         within_limit(self.memory_bytes(), limits::MEMORY_BYTES, "bytes of memory")?;
         for argument in &self.arguments {
@@ -45,9 +46,11 @@ impl Interface {
                 let Term::Word(id, index) = term else { continue };
                 let index = u64::from(index.value(self.lanes - 1, self.lanes));
                 let buffer = self.buffers.get(id).filter(|buffer| buffer.space.is_observed());
-                require(buffer.is_some_and(|buffer| index * 4 + 4 <= buffer.bytes(self.lanes)), ensure.line, || {
-                    format!("`ensure` reads word {index}, which is not inside a global or input buffer")
-                })?;
+                require(
+                    buffer.is_some_and(|buffer| index * 4 + 4 <= buffer.bytes(self.running_threads())),
+                    ensure.line,
+                    || format!("`ensure` reads word {index}, which is not inside a global or input buffer"),
+                )?;
             }
         }
         Ok(())
@@ -101,10 +104,8 @@ impl Kernel {
 
     fn verify_op(&self, op: &Op) -> Result<(), Malformed> {
         op.verify_widths()?;
-        let machine_only = matches!(
-            op.kind,
-            OpKind::Mark(_) | OpKind::Collective { collective: Collective::Readlane | Collective::Writelane, .. }
-        );
+        let machine_only =
+            matches!(op.kind, OpKind::Mark(_) | OpKind::Collective { collective: Collective::Writelane, .. });
         require(!machine_only, op.line, || "this operation belongs in machine programs, not in kernels".into())?;
         let unused = match &op.kind {
             OpKind::Compute { opcode, args, .. } => &args[opcode.arity()..],

@@ -1,9 +1,11 @@
 //! `check` and `validate` for every kernel of a file. The command and the library both come through here.
 
+use std::sync::LazyLock;
+
 use rayon::prelude::*;
 
 use crate::check::{self, Checked, Outcome, Settings, Side, Target};
-use crate::format::{File, Pairs, Refusal, Refused, Use};
+use crate::format::{File, Pairs, Refusal, Refused, SourceLines, Use};
 use crate::kernel::{Interface, Kernel, Name, SyntaxError, Verdict};
 use crate::machine::Kind;
 
@@ -150,15 +152,27 @@ fn expect(checked: &mut [Checked], declared: Option<&Interface>) {
     }
 }
 
+/// Names the lines of source code behind the lines at fault.
+pub fn add_source_lines(outcome: &mut Outcome, source_of: impl Fn(Side, usize) -> Option<String>) {
+    for spot in &mut outcome.spots {
+        spot.source = source_of(spot.side, spot.line);
+    }
+    for warning in &mut outcome.warnings {
+        let lines = warning.line.into_iter().chain(warning.other_line);
+        warning.sources = lines.filter_map(|line| source_of(Side::Before, line)).collect();
+    }
+}
+
 pub fn check_text(text: &str, request: &Request) -> Result<Vec<Row>, Error> {
     let settings = request.settings;
-    let file = File::parse(text, settings.lanes).map_err(Error::Source)?;
+    let file = File::parse(text, settings.launch).map_err(Error::Source)?;
     let is_wanted = |(name, _): &(Name, usize)| request.kernel.is_none_or(|wanted| wanted == &**name);
     let jobs: Vec<(Name, usize)> = file.names.iter().cloned().zip(0..).filter(is_wanted).collect();
     verify_pins(
         settings,
         jobs.iter().filter_map(|&(_, unit)| Some(file.subject(unit, None, None).ok()?.interface().clone())),
     )?;
+    let lines = LazyLock::new(|| SourceLines::new(text));
     request.rows(&jobs, |name, &unit| {
         let mut row = Row { kernel: None, checked: Vec::new(), is_lowered: file.machine(unit).is_none() };
         if let Some(own) = file.machine(unit) {
@@ -185,14 +199,16 @@ pub fn check_text(text: &str, request: &Request) -> Result<Vec<Row>, Error> {
             }
         }
         expect(&mut row.checked, file.declared());
+        row.checked.iter_mut().for_each(|checked| add_source_lines(&mut checked.outcome, |_, line| lines.of(line)));
         Ok(row)
     })
 }
 
 pub fn validate_texts([before, after]: [&str; 2], request: &Request) -> Result<Vec<Row>, Error> {
     let settings = request.settings;
-    let before = File::parse(before, settings.lanes).map_err(Error::Source)?;
-    let after = File::parse(after, settings.lanes).map_err(Error::Output)?;
+    let lines = [before, after].map(|text| LazyLock::new(move || SourceLines::new(text)));
+    let before = File::parse(before, settings.launch).map_err(Error::Source)?;
+    let after = File::parse(after, settings.launch).map_err(Error::Output)?;
     if let Some(machine) = before.names.first().and_then(|_| before.machine(0)) {
         return Err(Error::Unusable(format!("this is a program for {machine}, and a kernel is needed here")));
     }
@@ -225,6 +241,9 @@ pub fn validate_texts([before, after]: [&str; 2], request: &Request) -> Result<V
             }
         }
         expect(&mut row.checked, expects.as_ref());
+        for checked in &mut row.checked {
+            add_source_lines(&mut checked.outcome, |side, line| lines[side as usize].of(line));
+        }
         Ok(row)
     })
 }

@@ -48,7 +48,7 @@ pub fn validate(before: &Kernel, after: &Kernel) -> Outcome {
 /// flags give. To compare two functions by LLVM's own rules, use [`Settings::validate_files`].
 pub fn read(contents: impl AsRef<[u8]>) -> Result<Vec<Result<Kernel, Unsupported>>, Error> {
     let text = text_of(contents.as_ref()).map_err(Error::Unusable)?;
-    let file = File::parse(&text, None).map_err(Error::Source)?;
+    let file = File::parse(&text, Default::default()).map_err(Error::Source)?;
     let kernel = |unit| match file.plain_source(unit) {
         Ok(source) => Ok(Ok(source.kernel)),
         Err(Refusal::Unsupported { message, .. }) => Ok(Err(Unsupported(message))),

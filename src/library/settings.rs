@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::files::{Error, Request, Row, check_text, validate_texts, verify_pins};
 use crate::check::{self, Checked, Outcome, Pin, Target};
 use crate::format::text_of;
-use crate::kernel::{Kernel, Source, Verdict, limits};
+use crate::kernel::{Dimensions, Kernel, Source, Verdict, limits};
 use crate::machine::{Kind, Loaded, Machine};
 use crate::run::{Origin, Subject};
 
@@ -55,7 +55,31 @@ impl Settings {
     /// The lanes of the warp, which are brought within 1 to 64.
     pub fn lanes(mut self, lanes: u32) -> Settings {
         let lanes = lanes.clamp(1, limits::LANES);
-        (self.checking.lanes, self.checking.searches.path_lanes) = (Some(lanes), lanes);
+        (self.checking.launch.lanes, self.checking.searches.path_lanes) = (Some(lanes), lanes);
+        self
+    }
+
+    /// The threads of a block along x, y and z. A size of 0 is taken as 1.
+    pub fn threads(mut self, sizes: [u32; 3]) -> Settings {
+        self.checking.launch.threads = Some(Dimensions(sizes.map(|size| size.max(1))));
+        self
+    }
+
+    /// The blocks of the grid along x, y and z. A size of 0 is taken as 1.
+    pub fn groups(mut self, sizes: [u32; 3]) -> Settings {
+        self.checking.launch.groups = Some(Dimensions(sizes.map(|size| size.max(1))));
+        self
+    }
+
+    /// The size of dynamic shared memory.
+    pub fn shared_bytes(mut self, bytes: u32) -> Settings {
+        self.checking.launch.shared_bytes = Some(bytes.into());
+        self
+    }
+
+    /// Whether to look for data races. By default that is done in a check of IR or a listing.
+    pub fn races(mut self, looks: bool) -> Settings {
+        self.checking.races = Some(looks);
         self
     }
 
@@ -176,11 +200,12 @@ impl Settings {
         Ok(outcomes(rows.into_iter().flat_map(|row| row.checked)))
     }
 
-    /// The kernel on the lanes that were asked for, or why it is malformed.
+    /// The kernel with the launch that was asked for, or why it is malformed.
     fn launched(&self, kernel: &Kernel, role: &str) -> Result<Source, String> {
         let mut kernel = kernel.clone();
-        kernel.interface.lanes = self.checking.lanes.unwrap_or(kernel.interface.lanes);
+        kernel.interface.lanes = self.checking.launch.lanes.unwrap_or(kernel.interface.lanes);
         kernel.verify().map_err(|error| format!("{role} is malformed: {error}"))?;
+        kernel.launch_as(&self.checking.launch).map_err(|why| format!("{role} cannot be launched: {why}"))?;
         Ok(kernel.into())
     }
 

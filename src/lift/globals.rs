@@ -57,7 +57,8 @@ pub fn segment(name: &str, space: Space, bytes: u64, is_open: bool) -> Buffer {
     }
     let mut buffer = Buffer::guessed(name, space);
     let stored = bytes.min(limits::MEMORY_BYTES).next_multiple_of(4) + Buffer::FIRST_BYTES;
-    buffer.store_also(std::iter::once(0..stored as i64), || None);
+    buffer.store_also(std::iter::once(0..stored as i64), |_| None);
+    buffer.placement.dynamic_from = (space == Space::Shared).then_some(bytes);
     buffer
 }
 

@@ -8,6 +8,7 @@ mod bits;
 mod build;
 mod floats;
 mod globals;
+mod mangling;
 mod parameters;
 mod rounding;
 mod stream;

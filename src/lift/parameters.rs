@@ -1,5 +1,6 @@
 //! Ties the parameters that a listing declares to the arguments of its source.
 
+use super::mangling::{Kind, parameter_kinds};
 use super::{Bits, Build};
 use crate::kernel::{
     ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Interface, Launch, Location, Op, Opcode, Operand, Passing,
@@ -17,7 +18,7 @@ pub enum Parameter {
 /// uniform arguments. Shared buffers become globals, private ones allocas, and per-lane arguments constant tables.
 pub fn parameters(interface: &Interface) -> impl Iterator<Item = Parameter> {
     let is_passed = |argument: &Argument| {
-        matches!(argument.value, ArgValue::Uniform(_)) && !matches!(argument.kind, ArgKind::Launch(_))
+        matches!(argument.value, ArgValue::Uniform(_)) && interface.launch_value_in(argument).is_none()
     };
     let buffers = interface.buffers.iter_enumerated().filter(|(_, buffer)| !buffer.space.starts_undefined());
     let arguments = interface.arguments.iter_enumerated().filter(move |(_, argument)| is_passed(argument));
@@ -86,7 +87,8 @@ fn check_size(name: &str, declared: &[Declared]) -> Result<(), String> {
 pub fn guess_interface(name: &str, declared: &[Declared], lanes: u32) -> Result<Interface, String> {
     check_size(name, declared)?;
     let mut interface = Interface::new(name, lanes);
-    interface.launch.groups = Launch::GUESSED_GROUPS;
+    interface.launch = Launch::with_guessed_grid();
+    let kinds = parameter_kinds(name).filter(|kinds| kinds.len() == declared.len());
     for (position, parameter) in (0..).zip(declared) {
         // Which words of a structure are pointers, and which are sizes, no listing says.
         if !(1..=8).contains(&parameter.bytes) {
@@ -95,7 +97,11 @@ pub fn guess_interface(name: &str, declared: &[Declared], lanes: u32) -> Result<
         let name = interface.unused_argument_name(&parameter.name);
         let mut argument = Argument::new(name.clone(), 8 * parameter.bytes as u8, ArgValue::Uniform(0));
         argument.parameter = Some(position);
-        if parameter.passed == Passed::Pointer || (parameter.passed == Passed::Unsaid && parameter.bytes == 8) {
+        let kind = kinds.as_ref().map_or(Kind::Other, |kinds| kinds[position as usize]);
+        let may_be_pointer = parameter.bytes == 8 && matches!(kind, Kind::Pointer | Kind::Other);
+        if kind == Kind::Float && matches!(parameter.bytes, 4 | 8) {
+            argument.kind = ArgKind::Float;
+        } else if parameter.passed == Passed::Pointer || (parameter.passed == Passed::Unsaid && may_be_pointer) {
             let space = if parameter.bytes == 8 { Space::Input } else { Space::Shared };
             argument.value = ArgValue::Pointer(interface.buffers.push(Buffer::guessed(name, space)));
             (argument.width, argument.kind) = (64, ArgKind::Pointer { may_alias: false, may_be_null: false });
@@ -135,7 +141,7 @@ pub fn own_parameters(source: &Interface) -> Vec<Vec<Operand>> {
     let has_positions = source.arguments.iter().any(|argument| argument.parameter.is_some());
     let mut all: Vec<Vec<Operand>> = Vec::new();
     for (id, argument) in source.arguments.iter_enumerated() {
-        if matches!(argument.kind, ArgKind::Launch(_) | ArgKind::Group | ArgKind::Definedness) {
+        if matches!(argument.kind, ArgKind::Launch(_) | ArgKind::Group(_) | ArgKind::Definedness) {
             continue;
         }
         let position = match argument.parameter {

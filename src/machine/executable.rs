@@ -15,6 +15,9 @@ use crate::warp::{Domain, Mask, Trapped};
 pub trait Executable: Send + Sync {
     fn machine(&self) -> &'static str;
 
+    /// See [`Machine::IS_LOCKSTEP`].
+    fn is_lockstep(&self) -> bool;
+
     fn code(&self) -> &Code;
 
     fn code_mut(&mut self) -> &mut Code;
@@ -104,6 +107,10 @@ impl<M: Machine> Loaded<M> {
 impl<M: Machine> Executable for Loaded<M> {
     fn machine(&self) -> &'static str {
         M::NAME
+    }
+
+    fn is_lockstep(&self) -> bool {
+        M::IS_LOCKSTEP
     }
 
     fn code(&self) -> &Code {

@@ -70,6 +70,8 @@ pub enum Fault {
     BsyncBeforeUnlock,
     /// hanoi: move a BSYNC and leave its BSSY.
     WrongJoin,
+    /// hanoi: leave out the barriers of the block.
+    DropBarrier,
 }
 
 impl Fault {

@@ -80,9 +80,9 @@ impl Guard {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Body<C> {
-    /// A stretch of [`Code::ops`]. Only its last operation can change which lanes run it.
+    /// A stretch of [`Code::ops`]. Only its last operation can be a barrier, or change which lanes run it.
     Data(Range<usize>),
-    /// A `syncwarp` or `barrier`, with its mask.
+    /// A `syncwarp`, with its mask.
     Sync(Operand),
     Control(C),
 }
@@ -161,7 +161,7 @@ pub struct Program<C> {
 pub enum Fetched<'a, C> {
     /// Data operations, which have now been run.
     Data,
-    /// A `syncwarp` or `barrier`, with its mask.
+    /// A `syncwarp`, with its mask.
     Sync(Operand),
     /// A control instruction.
     Control(&'a C),
@@ -265,7 +265,8 @@ impl<C> Program<C> {
             }
             let changes_mask =
                 |dest| matches!(dest, Dest::Warp(reg) | Dest::Pred(reg) if Some(reg) == self.code.mask_register);
-            self.stretch_is_open = !op.dest().is_some_and(|dest| guard.reads(dest) || changes_mask(dest));
+            self.stretch_is_open =
+                !op.is_barrier() && !op.dest().is_some_and(|dest| guard.reads(dest) || changes_mask(dest));
         }
     }
 

@@ -12,6 +12,11 @@ pub trait Machine: 'static {
     /// The name that results carry.
     const NAME: &'static str;
 
+    /// Whether a warp has one stream of instructions. Those are then ordered, so that its lanes race only within one
+    /// store, and any lanes that reach a barrier of the block arrive there for all.
+    #[doc(hidden)]
+    const IS_LOCKSTEP: bool = true;
+
     /// Its control instructions. Data operations are the same on every machine.
     type Control: Control;
 

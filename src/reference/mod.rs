@@ -1,9 +1,10 @@
 //! The reference: every lane is an independent thread, and memory is sequentially consistent.
 //!
 //! It walks the kernel's own blocks, and shares no control-flow code with any machine. Any lane that
-//! does not wait may move next. A lane waits in two places only:
+//! does not wait may move next. A lane waits in three places only:
 //!
 //! - at a sync, until each live lane of its mask is at a sync with that mask;
+//! - at a barrier, until each live lane is at one. The scheduler of warps then holds the warp for the others;
 //! - at a mask-reading operation, for the lanes that maximal convergence lets it meet there.
 //!
 //! Lanes at one place can be moved together. That is only a faster way to run one legal interleaving.
@@ -35,7 +36,7 @@ pub struct Place {
     pub calls: SmallVec<[BlockId; 2]>,
     /// Its trip in each counted cycle around it, outermost first, through all calls.
     trips: SmallVec<[u32; 2]>,
-    /// The mask that it waits with, once it has arrived at a sync.
+    /// The lanes that it waits for, once it has arrived at a sync or a barrier.
     pub sync: Option<Mask>,
 }
 
@@ -139,10 +140,16 @@ impl<'a> Reference<'a> {
             for (mask, lanes) in sync_groups(mask, lanes, domain).map_err(|trap| trap.at(line))? {
                 threads.put(Place { sync: Some(mask), ..place.clone() }, lanes);
             }
-            Reference::release(threads);
+            self.release(threads, domain);
             return Ok(());
         }
-        let more = ops.iter().skip(1).take_while(|op| !(op.is_sync() || op.reads_mask() || stop(Some(op)))).count();
+        if ops.first().is_some_and(Op::is_barrier) {
+            domain.run(&ops[..1], lanes)?;
+            threads.put(Place { sync: Some(domain.lanes()), ..place }, lanes);
+            self.release(threads, domain);
+            return Ok(());
+        }
+        let more = ops.iter().skip(1).take_while(|op| !(op.waits() || op.reads_mask() || stop(Some(op)))).count();
         let count = ops.len().min(1 + more);
         if count > 0 {
             domain.run(&ops[..count], lanes).map_err(|trap| self.with_premise(trap))?;
@@ -173,17 +180,27 @@ impl<'a> Reference<'a> {
         trap
     }
 
-    /// Lets lanes past each sync at which all the live lanes of its mask have arrived.
-    fn release(threads: &mut Threads) {
+    /// What the lanes at `place` have to find others waiting with: a mask, and whether it is at a barrier.
+    fn meeting(&self, place: &Place) -> Option<(Mask, bool)> {
+        Some((place.sync?, self.next_op(place).is_some_and(Op::is_barrier)))
+    }
+
+    /// Lets lanes past each sync or barrier at which all the live lanes that they wait for have arrived.
+    fn release(&self, threads: &mut Threads, domain: &mut dyn Domain) {
         let live = threads.live();
-        let complete = |threads: &Threads, mask: Mask| {
-            let there = threads.0.iter().filter(|(place, _)| place.sync == Some(mask));
-            there.fold(Mask::NONE, |all, &(_, lanes)| all | lanes).covers(mask & live)
+        let arrived = |threads: &Threads, meeting| {
+            let there = threads.0.iter().filter(|(place, _)| self.meeting(place) == Some(meeting));
+            there.fold(Mask::NONE, |all, &(_, lanes)| all | lanes)
         };
-        while let Some(mask) =
-            threads.0.iter().filter_map(|(place, _)| place.sync).find(|&mask| complete(threads, mask))
+        while let Some(meeting @ (mask, is_barrier)) = (threads.0.iter().filter_map(|(place, _)| self.meeting(place)))
+            .find(|&meeting| arrived(threads, meeting).covers(meeting.0 & live))
         {
-            while let Some(found) = threads.0.iter().position(|(place, _)| place.sync == Some(mask)) {
+            if is_barrier {
+                domain.gather()
+            } else {
+                domain.synchronize(mask)
+            }
+            while let Some(found) = threads.0.iter().position(|(place, _)| self.meeting(place) == Some(meeting)) {
                 let (place, lanes) = threads.0.remove(found);
                 threads.put(Place { index: place.index + 1, sync: None, ..place }, lanes);
             }
@@ -234,7 +251,7 @@ impl<'a> Reference<'a> {
                 let caller = place.calls.pop();
                 let Some(next) = caller.and_then(|caller| self.kernel.blocks[caller].terminator.successors().next())
                 else {
-                    Reference::release(threads);
+                    self.release(threads, domain);
                     return domain.run(&[Mark::Exit.into()], lanes);
                 };
                 (caller, next)

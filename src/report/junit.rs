@@ -71,7 +71,7 @@ pub fn results(cases: &[Case], errors: &[String]) -> String {
         );
         test.details.extend(outcome.expected.map(|expected| format!("expected: {expected}")));
         test.details.extend(
-            outcome.spots.iter().map(|spot| format!("{}:{}: {}", case.file(spot.side).path, spot.line, spot.label)),
+            outcome.spots.iter().map(|spot| format!("{}:{}: {}", case.file(spot.side).path, spot.line, spot.words())),
         );
         test.details.extend(outcome.notes.iter().cloned().chain([format!("replay: {}", checked.replay)]));
         tests.push(test);

@@ -71,7 +71,7 @@ fn excerpt(file: &File, spots: &[&Spot]) -> String {
         let shown: String = line.trim_end().chars().take(160).map(|c| if is_unsafe(c) { ' ' } else { c }).collect();
         let length = shown.chars().count();
         let span = characters + length - shown.trim_start().chars().count()..characters + length;
-        labels.extend(lines.iter().find(|spot| spot.line == number).map(|spot| (span, plain(&spot.label))));
+        labels.extend(lines.iter().find(|spot| spot.line == number).map(|spot| (span, plain(&spot.words()))));
         characters += length + 1;
         text.extend([&shown, "\n"]);
     }
@@ -123,9 +123,11 @@ fn warnings(case: &Case) -> String {
         let (title, kernel, message) =
             (paint(Verdict::Unknown, "warning"), plain(&outcome.kernel), plain(&warning.message));
         _ = writeln!(text, "\n{title}: {BOLD}{kernel}{BOLD:#}: {} on a guessed input: {message}", warning.verdict);
-        if let Some(line) = warning.line {
-            text += &excerpt(&case.before, &[&Spot { side: Side::Before, line, label: "here".into() }]);
-        }
+        let lines = warning.line.into_iter().chain(warning.other_line).zip(["here", "and here"]);
+        let mut sources = warning.sources.iter().cloned();
+        let spot =
+            |(line, label): (_, &str)| Spot { side: Side::Before, line, label: label.into(), source: sources.next() };
+        text += &excerpt(&case.before, &lines.map(spot).collect::<Vec<_>>().iter().collect::<Vec<_>>());
         _ = writeln!(text, "  Input: {}", plain(&warning.input));
     }
     text

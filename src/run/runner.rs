@@ -1,14 +1,17 @@
 //! One driver for kernels and machine programs alike.
 
-use std::borrow::Cow;
+use std::borrow::{BorrowMut, Cow};
 
 use index_vec::IndexVec;
 
+use super::binding::bind;
+use super::gates::Held;
+use super::scheduler::{Scheduler, Stopped};
 use crate::kernel::text::Spelling;
-use crate::kernel::{ArgKind, ArgValue, Argument, BlockId, Interface, Kernel, Name, Source, Space};
-use crate::machine::{self, Executable, Group, Step};
+use crate::kernel::{BlockId, Interface, Kernel, Name, Op, OpKind, Operand, Source};
+use crate::machine::{self, Executable, Group, Pc, Step};
 use crate::reference::{Reference, Threads};
-use crate::warp::{Domain, Ending, Mask, ReadRegisters, Sharing, Trapped, Warp};
+use crate::warp::{Conflict, Domain, Ending, Lookout, Mask, Races, ReadRegisters, Sharing, Trapped, Warp};
 
 /// Who made some code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +97,11 @@ pub enum Code<'a> {
 pub struct Runner<'a> {
     pub code: Code<'a>,
     pub origin: Origin,
+    /// Whether watching it looks for races even on one warp with no barrier.
+    pub looks_for_races: bool,
+    /// See [`Warp::refuses_unwritten`].
+    pub refuses_unwritten: bool,
+    pub has_barriers: bool,
     read_registers: ReadRegisters,
 }
 
@@ -104,7 +112,18 @@ pub struct Issued {
     pub lanes: u64,
 }
 
-/// How a run ended.
+impl Issued {
+    /// Counts one instruction, unless `all` is empty.
+    #[inline]
+    pub(super) fn count(all: &mut [Issued], pc: Pc, lanes: Mask) {
+        if let Some(issued) = all.get_mut(pc.index()) {
+            issued.times += 1;
+            issued.lanes += u64::from(lanes.count());
+        }
+    }
+}
+
+/// How a run ended. Of several warps, the one at fault is the current one.
 pub struct Run {
     pub ending: Ending,
     pub warp: Warp,
@@ -112,34 +131,51 @@ pub struct Run {
     pub groups: Vec<Group>,
     /// Where independent lanes were at the end.
     pub threads: Option<Threads>,
+    /// The warps that wait at barriers.
+    pub held: Vec<Held>,
+    /// Whether the current warp is one of those, and has no other trouble.
+    pub is_held: bool,
 }
 
 impl Run {
+    pub fn of_one_warp(ending: Ending, warp: Warp, groups: Vec<Group>, threads: Option<Threads>) -> Run {
+        Run { ending, warp, groups, threads, held: Vec::new(), is_held: false }
+    }
+
+    /// The accesses that nothing orders, in a run that looked for them.
+    pub fn conflicts(&self) -> &[Conflict] {
+        self.warp.races.as_ref().map_or(&[], |races| &races.conflicts)
+    }
+
     pub fn hangs(&self) -> bool {
         matches!(self.ending, Ending::Stuck | Ending::Repeats { .. })
     }
 
     /// Whether another order of lanes may give another result, in a run that watched for that.
     pub fn shares_memory(&self) -> bool {
-        self.warp.sharing.as_ref().is_some_and(|sharing| sharing.found)
+        match (&self.warp.sharing, &self.warp.races) {
+            (Some(sharing), _) => sharing.found,
+            (None, races) => races.as_ref().is_some_and(|races| races.is_order_open),
+        }
     }
 
     /// Whether lanes met in memory at all, if only with atomics that commute.
     pub fn is_contended(&self) -> bool {
-        self.warp.sharing.as_ref().is_some_and(|sharing| sharing.is_contended)
+        self.warp.sharing.as_ref().map_or(self.shares_memory(), |sharing| sharing.is_contended)
     }
 
     /// What it cost, in about the time of one operation. Setting up registers and memory is work too.
     pub fn work(&self) -> u64 {
         let data = &self.warp.data;
-        self.warp.budget.spent + data.memory.bytes.len() as u64 / 32 + 2 * data.registers.counts().0 as u64 + 100
+        let registers = (data.registers.counts().0 * self.warp.seating.warps()) as u64;
+        self.warp.budget.spent + data.memory.bytes.len() as u64 / 32 + 2 * registers + 100
     }
 }
 
 impl<'a> Runner<'a> {
     pub fn of_kernel(kernel: &'a Kernel, origin: Origin) -> Runner<'a> {
         let read_registers = ReadRegisters::of(kernel.ops(), kernel.conditions());
-        Runner { code: Code::Kernel(Box::new(Reference::new(kernel))), origin, read_registers }
+        Runner::new(Code::Kernel(Box::new(Reference::new(kernel))), origin, read_registers, kernel.has_barriers())
     }
 
     pub fn of_program(program: &'a dyn Executable, origin: Origin) -> Runner<'a> {
@@ -148,7 +184,27 @@ impl<'a> Runner<'a> {
             Origin::Lowered => ReadRegisters::default(),
             _ => ReadRegisters::of(program.code().ops.iter(), machine::control_operands(program)),
         };
-        Runner { code: Code::Program(program), origin, read_registers }
+        Runner::new(Code::Program(program), origin, read_registers, program.code().ops.iter().any(Op::is_barrier))
+    }
+
+    fn new(code: Code<'a>, origin: Origin, read_registers: ReadRegisters, has_barriers: bool) -> Runner<'a> {
+        Runner { code, origin, looks_for_races: false, refuses_unwritten: false, has_barriers, read_registers }
+    }
+
+    pub fn ops(&self) -> Box<dyn Iterator<Item = &'a Op> + 'a> {
+        match &self.code {
+            Code::Kernel(reference) => Box::new(reference.kernel.ops()),
+            Code::Program(program) => Box::new(program.code().ops.iter()),
+        }
+    }
+
+    /// Whether searches and proofs can run it on `input`. They know one warp, and no barrier but the plain one.
+    pub fn can_be_searched(&self, input: &Interface) -> bool {
+        let is_plain = |op: &Op| match op.kind {
+            OpKind::Barrier { dest, args, .. } => dest.is_none() && args[..2] == [Operand::Imm(0); 2],
+            _ => true,
+        };
+        input.running_warps() == 1 && (!self.has_barriers || self.ops().all(is_plain))
     }
 
     pub fn machine(&self) -> &'static str {
@@ -209,51 +265,75 @@ impl<'a> Runner<'a> {
         if !self.is_output() {
             return Cow::Borrowed(input);
         }
-        let mut own = self.interface().clone();
-        (own.lanes, own.launch.groups) = (input.lanes, input.launch.groups);
-        bind_buffers(&mut own, input);
-        bind_arguments(&mut own, input);
-        Cow::Owned(own)
+        Cow::Owned(bind(self.interface(), input))
     }
 
     /// Its registers and memory at the start, for the source's `input`.
     pub fn warp(&self, input: &Interface) -> Warp {
-        match &self.code {
+        let mut warp = match &self.code {
             Code::Kernel(reference) => reference.warp(&self.bind(input)),
             Code::Program(program) => program.code().warp(&self.bind(input)),
-        }
+        };
+        warp.refuses_unwritten = self.refuses_unwritten;
+        warp
     }
 
     /// Has `warp` notice the memory and the registers that its lanes share.
     pub fn watch(&self, warp: &mut Warp) {
-        warp.sharing = Some(Sharing::new(&warp.data.memory, self.read_registers.clone()));
+        let is_block = self.has_barriers || warp.seating.warps() > 1;
+        if is_block || self.looks_for_races {
+            self.look_for_races(warp, false);
+        }
+        if !is_block {
+            warp.sharing = Some(Sharing::new(&warp.data.memory, self.read_registers.clone()));
+        }
         // Under an exec mask there is one instruction stream, so its scalars have no order to depend on.
         warp.watches_warp_registers = self.program().is_some_and(|program| program.code().mask_register.is_none());
     }
 
+    /// With `is_lockstep`, the instructions of one warp are taken as ordered. In a program they always are: it may rely
+    /// on that, and may hide which of its accesses to global memory are volatile.
+    pub fn look_for_races(&self, warp: &mut Warp, is_lockstep: bool) {
+        let is_program = self.program().is_some();
+        let lookout = Lookout { is_lockstep: is_lockstep || is_program, is_listing: is_program };
+        warp.races = Some(Box::new(Races::new(lookout, warp.seating, &warp.data.memory, self.read_registers.clone())));
+    }
+
+    fn needs_scheduler(&self, warp: &Warp) -> bool {
+        self.has_barriers || warp.seating.warps() > 1 || warp.schedule.warps.parts_lanes
+    }
+
     /// Runs on concrete values, and proves a hang. `issued`, unless it is empty, counts each instruction.
     pub fn run(&self, mut warp: Warp, max_steps: u64, issued: &mut [Issued]) -> Run {
+        if self.needs_scheduler(&warp) {
+            let Stopped { ending, groups, threads, held, is_held } = Scheduler::run(self, &mut warp, max_steps, issued);
+            return Run { ending, warp, groups, threads, held, is_held };
+        }
         match &self.code {
             Code::Kernel(reference) => {
                 let (ending, threads) = reference.run(&mut warp, max_steps);
-                Run { ending, warp, groups: Vec::new(), threads: Some(threads) }
+                Run::of_one_warp(ending, warp, Vec::new(), Some(threads))
             }
             Code::Program(program) => {
                 let mut execution = program.start(&mut warp);
-                let count = |pc: machine::Pc, lanes: Mask, _: &dyn machine::Execution, _: &Warp| {
-                    if let Some(issued) = issued.get_mut(pc.index()) {
-                        issued.times += 1;
-                        issued.lanes += u64::from(lanes.count());
-                    }
-                };
+                let count =
+                    |pc: Pc, lanes: Mask, _: &dyn machine::Execution, _: &Warp| Issued::count(issued, pc, lanes);
                 let ending = machine::run(&mut *execution, &mut warp, max_steps, count);
                 let groups = if ending == Ending::Finished { Vec::new() } else { execution.groups() };
-                Run { ending, warp, groups, threads: None }
+                Run::of_one_warp(ending, warp, groups, None)
             }
         }
     }
 
-    /// Runs in any domain. States are not compared, so an endless loop runs out of steps.
+    /// Runs in a domain that keeps concrete values too.
+    pub fn drive_concretely<D: Domain + BorrowMut<Warp>>(&self, domain: &mut D, max_steps: u64) -> Ending {
+        match self.needs_scheduler((*domain).borrow()) {
+            true => Scheduler::run(self, domain, max_steps, &mut []).ending,
+            false => self.drive(domain, max_steps),
+        }
+    }
+
+    /// Runs one warp in any domain. States are not compared, so an endless loop runs out of steps.
     pub fn drive(&self, domain: &mut dyn Domain, max_steps: u64) -> Ending {
         let ending = match &self.code {
             Code::Kernel(reference) => {
@@ -275,52 +355,4 @@ fn drive_program(program: &dyn Executable, domain: &mut dyn Domain, max_steps: u
         }
     }
     Ok(Ending::OutOfSteps)
-}
-
-/// Buffers pair by name. The launch gives the contents of inputs, and the sizes of what is observed. Other
-/// contents are the code's own.
-fn bind_buffers(own: &mut Interface, input: &Interface) {
-    for (their_id, theirs) in input.buffers.iter_enumerated() {
-        let is_in_place = own.buffers.get(their_id).is_some_and(|ours| ours.name == theirs.name);
-        let namesake = if is_in_place { Some(their_id) } else { own.buffer_named(&theirs.name) };
-        let Some(id) = namesake else {
-            if theirs.space.is_observed() {
-                own.buffers.push(theirs.clone());
-            }
-            continue;
-        };
-        let ours = &mut own.buffers[id];
-        if theirs.space == Space::Input {
-            ours.clone_from(theirs);
-        } else if let (Some(_), Some(sparse)) = (&ours.placement.sparse, &theirs.placement.sparse) {
-            ours.store_also(sparse.spans.iter().cloned(), || None);
-        } else if theirs.space.is_observed() {
-            (ours.size, ours.space, ours.placement.sparse) =
-                (theirs.size, theirs.space, theirs.placement.sparse.clone());
-        }
-    }
-}
-
-/// Arguments pair by name, or else by position. The launch's own values need no partner.
-fn bind_arguments(own: &mut Interface, input: &Interface) {
-    let is_given = |argument: &&Argument| !matches!(argument.kind, ArgKind::Launch(_));
-    let pairs_by_position = own.arguments.iter().filter(is_given).count() == input.arguments.len();
-    for id in own.arguments.indices() {
-        let ours = &own.arguments[id];
-        if !is_given(&ours) {
-            continue;
-        }
-        let by_position = if pairs_by_position && ours.kind != ArgKind::Group { input.arguments.get(id) } else { None };
-        let Some(theirs) = input.argument_named(&ours.name).map(|id| &input.arguments[id]).or(by_position) else {
-            continue;
-        };
-        match theirs.value {
-            ArgValue::Pointer(buffer) => {
-                if let Some(same) = own.buffer_named(&input.buffers[buffer].name) {
-                    own.arguments[id].value = ArgValue::Pointer(same);
-                }
-            }
-            ref value => own.arguments[id].value = value.clone(),
-        }
-    }
 }

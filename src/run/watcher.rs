@@ -1,6 +1,6 @@
 //! A concrete warp that shows each operation to a watcher. It is slow, and so is for a second look at a run.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, BorrowMut};
 
 use crate::kernel::{Dest, Op, Operand};
 use crate::warp::{Domain, Mask, Trapped, Warp};
@@ -23,6 +23,12 @@ pub trait Watcher {
 impl<W> Borrow<Warp> for Watched<W> {
     fn borrow(&self) -> &Warp {
         &self.warp
+    }
+}
+
+impl<W> BorrowMut<Warp> for Watched<W> {
+    fn borrow_mut(&mut self) -> &mut Warp {
+        &mut self.warp
     }
 }
 
@@ -65,5 +71,9 @@ impl<W: Watcher> Domain for Watched<W> {
 
     fn taken_first(&mut self, by_rule: bool) -> bool {
         self.warp.taken_first(by_rule)
+    }
+
+    fn gather(&mut self) {
+        self.warp.gather();
     }
 }

@@ -23,6 +23,9 @@ pub fn reproducer(kernel: &Kernel, settings: &Settings, verdict: Verdict, machin
     flags.extend(options.fault.map(|fault| format!(" --inject {fault}")));
     flags += &flag("sides", schedule.sides, Default::default());
     flags += &flag("lane-order", schedule.lanes, Default::default());
+    if settings.races == Some(true) {
+        flags += " --races";
+    }
     flags += &settings.searches.flags();
     let message = message.replace(char::is_control, " ");
     format!("# {verdict} on {machine}: {message}\n{OPTIONS_LINE}{machine}{flags}\n{kernel}")

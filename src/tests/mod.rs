@@ -21,6 +21,6 @@ pub fn validate(kernel: &Kernel, output: &Subject, settings: &Settings) -> Outco
 
 /// What `text` holds for `kernel`.
 fn output_of(kernel: &Kernel, text: &str) -> Subject {
-    let file = File::parse(text, None).unwrap();
+    let file = File::parse(text, Default::default()).unwrap();
     file.subject(file.find_output(&kernel.interface.name, true).unwrap(), Some(&kernel.interface), None).unwrap()
 }

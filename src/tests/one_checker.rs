@@ -21,7 +21,10 @@ fn ir_gets_the_same_inputs_against_ir_as_against_a_listing() {
             return;
         };
         let [against_ir, against_listing] = [optimized, listing].map(|output| {
-            let pairs = Pairs::new(File::parse(&ir, None).unwrap(), File::parse(&output, None).unwrap());
+            let pairs = Pairs::new(
+                File::parse(&ir, Default::default()).unwrap(),
+                File::parse(&output, Default::default()).unwrap(),
+            );
             let Ok((source, output)) = pairs.read("k", None) else { panic!("this is not read:\n{output}") };
             let outcome = validate(&source, &output, &[], &settings).remove(0).outcome;
             assert_eq!(outcome.verdict, Verdict::Ok, "{outcome}\n{ir}");

@@ -16,7 +16,8 @@ declare void @die() noreturn";
 fn compare(signature: &str, before: &str, after: &str) -> Outcome {
     let text = |body: &str| format!("define {signature} {{\n{}\n}}{DECLARATIONS}", body.replace(';', "\n"));
     let (before, after) = (text(before), text(after));
-    let pairs = Pairs::new(File::parse(&before, None).unwrap(), File::parse(&after, None).unwrap());
+    let pairs =
+        Pairs::new(File::parse(&before, Default::default()).unwrap(), File::parse(&after, Default::default()).unwrap());
     let Ok((source, output)) = pairs.read("f", None) else { panic!("this is not read:\n{before}\n{after}") };
     validate(&source, &output, &[], &Settings::default()).remove(0).outcome
 }

@@ -1,9 +1,11 @@
 //! Rewrites of kernels: what lowerings share, and the steps of shrinking.
 
+mod launch;
 mod loops;
 mod prepare;
 mod reduce;
 
+pub use launch::with_only_ids;
 pub use loops::structure_loops;
 pub use prepare::{Calls, callers_first, prepare};
 pub use reduce::reductions;

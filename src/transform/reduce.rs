@@ -2,7 +2,9 @@
 
 use index_vec::{Idx, IndexVec, index_vec};
 
-use crate::kernel::{ArgValue, BlockId, BufferId, Dest, Kernel, Op, OpKind, Opcode, Operand, Size, Term, Terminator};
+use crate::kernel::{
+    ArgValue, BlockId, BufferId, Dest, Dimensions, Kernel, Op, OpKind, Opcode, Operand, Size, Term, Terminator,
+};
 
 type Step = Box<dyn Fn(&mut Kernel)>;
 
@@ -10,7 +12,10 @@ type Step = Box<dyn Fn(&mut Kernel)>;
 /// that gives no such kernel yields `None`, so that positions mean the same after a success.
 pub fn reductions(kernel: &Kernel, skip: usize) -> impl Iterator<Item = Option<Kernel>> + use<> {
     let mut steps: Vec<Step> = vec![Box::new(|_| {})];
-    lane_steps(kernel, &mut steps);
+    match kernel.interface.launch.block {
+        Some(block) => thread_steps(kernel.interface.lanes, block, &mut steps),
+        None => lane_steps(kernel, &mut steps),
+    }
     kernel.blocks.indices().for_each(|block| edge_steps(kernel, block, &mut steps));
     kernel.blocks.indices().for_each(|block| op_steps(kernel, block, &mut steps));
     input_steps(kernel, &mut steps);
@@ -42,7 +47,7 @@ fn complexity(kernel: &Kernel) -> [u64; 6] {
     });
     [
         kernel.blocks.len() as u64,
-        interface.lanes.into(),
+        (interface.running_threads() + interface.lanes).into(),
         ends.map(|end| end.successors().len() as u64 + u64::from(end.callee().is_some())).sum(),
         kernel.ops().count() as u64,
         operands.map(weight).sum(),
@@ -77,6 +82,25 @@ fn lane_steps(kernel: &Kernel, steps: &mut Vec<Step>) {
     }
     for lane in (0..lanes).rev().filter(|_| lanes > 1) {
         steps.push(Box::new(move |kernel| remove_lane(kernel, lane)));
+    }
+}
+
+/// Fewer groups, a smaller block, and smaller warps.
+fn thread_steps(lanes: u32, block: Dimensions, steps: &mut Vec<Step>) {
+    for groups in [1, 2] {
+        steps.push(Box::new(move |kernel| {
+            if kernel.interface.launch.runs_grid {
+                kernel.interface.launch.grid = Dimensions::along_x(groups);
+            }
+        }));
+    }
+    let [x, y, z] = block.0;
+    let flat = [1, 2, lanes, lanes + 1, 2 * lanes].map(|size| [size, 1, 1]);
+    for sizes in flat.into_iter().chain([[x.div_ceil(2), y, z], [x, y.div_ceil(2), z], [x, y, z.div_ceil(2)]]) {
+        steps.push(Box::new(move |kernel| kernel.interface.set_block(Dimensions(sizes))));
+    }
+    for fewer in [1, 2, lanes.div_ceil(2)] {
+        steps.push(Box::new(move |kernel| kernel.interface.lanes = fewer));
     }
 }
 

@@ -10,6 +10,9 @@ impl Warp {
     pub(super) fn access(&mut self, op: &Op, active: Mask) -> Trapped<()> {
         let Some(at) = op.location() else { return Ok(()) };
         let mut waiting = op.dest().map_or(active, |dest| Warp::computing(dest, active));
+        if let Some(races) = &mut self.races {
+            races.next_instruction();
+        }
         let order_is_open = self.schedule.choices.is_some() && op.writes_memory();
         while let Some(mut lane) = match self.schedule.lanes {
             LaneOrder::Lowest => waiting.lowest(),
@@ -131,10 +134,14 @@ impl Warp {
         }
         let read = (!matches!(op.kind, OpKind::Store { .. })).then(|| memory.read(byte, size));
         let written = self.written(op, at, lane, read);
+        let thread = self.thread(lane);
+        self.log.read_unwritten |= space == Space::Shared && read.is_some_and(|read| read.undefined != 0);
         let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
         if let Some((value, source)) = written {
             if value.undefined != 0 && space.is_observed() {
-                if !self.may_store_undefined {
+                // Bits here and there are padding, or what a bit field has not set yet.
+                let is_unwritten = self.log.read_unwritten && value == Value::UNDEFINED.cut(at.width);
+                if !self.may_store_undefined || (self.refuses_unwritten && is_unwritten && source != Operand::Undef) {
                     let what = format!("the value stored in {}", memory.describe(pointer));
                     return Err(Trap::undefined(source, Mask::lane(lane), &what));
                 }
@@ -147,13 +154,17 @@ impl Warp {
         }
         let written = written.map(|(value, _)| value);
         let ordered = op.is_ordered_access();
-        let entry = || Access { lane, pointer, width: at.width, ordered, read, written, line: op.line };
+        let entry = || Access { lane: thread, pointer, width: at.width, ordered, read, written, line: op.line };
         if at.volatile {
             Log::keep(&mut self.log.volatiles, &mut self.log.truncated, entry);
         }
         if !matches!(space, Space::Private | Space::Constant) {
+            self.log.writers |= Mask(u64::from(written.is_some()) << lane);
             if let Some(sharing) = &mut self.sharing {
                 sharing.touch(byte, size, lane, op);
+            }
+            if let (Some(races), Some(value)) = (&mut self.races, written.or(read)) {
+                races.touch(op, thread, (pointer, byte, space), value);
             }
             Log::keep(&mut self.log.accesses, &mut self.log.truncated, entry);
         }

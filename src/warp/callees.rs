@@ -112,7 +112,7 @@ impl Warp {
     }
 
     fn is_alone(&self) -> bool {
-        self.lanes().count() == 1
+        self.lanes().count() == 1 && self.seating.warps() == 1
     }
 
     fn may_touch(&self, buffer: BufferId) -> bool {
@@ -127,7 +127,7 @@ impl Warp {
     /// Where `lane` finds the stored bytes of `buffer`.
     fn stored(&self, buffer: BufferId, lane: u32) -> Range<usize> {
         let extent = &self.data.memory.extents[buffer];
-        let copy = if extent.space == Space::Private { lane as usize * extent.bytes } else { 0 };
+        let copy = if extent.space == Space::Private { self.thread(lane) as usize * extent.bytes } else { 0 };
         extent.start + copy..extent.start + copy + extent.bytes
     }
 

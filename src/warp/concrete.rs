@@ -2,10 +2,10 @@
 
 use super::scalar::{evaluate, is_exact};
 use super::{
-    Budget, Domain, Entered, Frozen, Log, Mask, Memory, Registers, Schedule, Sharing, Sizes, Start, Trap, Trapped,
-    Value,
+    Arrivals, Budget, Domain, Entered, Frozen, Log, Mask, Memory, Races, Registers, Schedule, Seating, Sharing, Sizes,
+    Start, Trap, Trapped, Value,
 };
-use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand};
+use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand, Seat};
 
 /// All that data operations read and write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,9 +14,21 @@ pub struct Data {
     pub memory: Memory,
 }
 
+/// The warp that runs, and the memory and the other warps around it.
 #[derive(Clone, Debug)]
 pub struct Warp {
     pub data: Data,
+    pub seating: Seating,
+    /// Which warp it is.
+    pub current: usize,
+    /// The registers of the others, by their numbers. Empty if there are none.
+    pub parked: Vec<Registers>,
+    /// There under the scheduler of warps.
+    pub arrivals: Option<Arrivals>,
+    /// Kept up to date where it is there.
+    pub races: Option<Box<Races>>,
+    /// Whether it is a fault to store a value from unwritten shared memory or an absent lane in observed memory.
+    pub refuses_unwritten: bool,
     pub schedule: Schedule,
     pub log: Log,
     /// Kept up to date where it is there.
@@ -27,20 +39,33 @@ pub struct Warp {
     pub may_store_undefined: bool,
     /// Whether to keep [`Log::wrote_warp_register_apart`] up to date.
     pub watches_warp_registers: bool,
-    lanes: Mask,
+    pub(super) lanes: Mask,
     /// Only ever true where the processor has AVX2 and POPCNT.
     use_avx2: bool,
 }
 
 impl Warp {
     pub fn new(interface: &Interface, lane_registers: usize, warp_registers: usize, start: Start) -> Warp {
-        let registers = Registers::new(interface, lane_registers, warp_registers, start);
+        let (seating, counts) = (Seating::of(interface), (lane_registers, warp_registers));
+        let registers = Registers::new(interface, Seat::default(), counts, start);
+        let mut parked = Vec::new();
+        if seating.warps() > 1 {
+            parked.push(Registers::default());
+            parked
+                .extend((1..seating.warps()).map(|warp| Registers::new(interface, seating.seat(warp), counts, start)));
+        }
         #[cfg(target_arch = "x86_64")]
         let use_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt");
         #[cfg(not(target_arch = "x86_64"))]
         let use_avx2 = false;
         Warp {
             data: Data { registers, memory: Memory::new(interface) },
+            seating,
+            current: 0,
+            parked,
+            arrivals: None,
+            races: None,
+            refuses_unwritten: false,
             schedule: Schedule::default(),
             log: Log::default(),
             sharing: None,
@@ -48,7 +73,7 @@ impl Warp {
             budget: Budget::default(),
             may_store_undefined: start == Start::Zero,
             watches_warp_registers: false,
-            lanes: Mask::first(interface.lanes),
+            lanes: seating.lanes_of(0),
             use_avx2,
         }
     }
@@ -97,6 +122,7 @@ impl Warp {
             OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active),
             OpKind::Collective { dest, collective, args } => self.collective(dest, collective, args, active),
             OpKind::Assume(condition) => self.assume(condition, active),
+            OpKind::Barrier { .. } => self.arrive(op, active),
             OpKind::Sync(_) => Err(Trap::fault(active, "a sync is run as a data operation")),
         };
         done.map_err(|trap| trap.at(op.line))
@@ -106,10 +132,18 @@ impl Warp {
         let mut trap = match self.truth(condition, active) {
             Ok(holds) if holds == active => return Ok(()),
             Ok(holds) => Trap::fault(active - holds, "code that is marked unreachable is reached"),
+            // What an absent lane or unwritten shared memory gives is harmless until it is used.
+            Err(trap) if self.is_only_unwritten(condition, trap.lanes) => {
+                return self.assume(condition, active - trap.lanes);
+            }
             Err(trap) => trap,
         };
         trap.assumed = Some(condition);
         Err(trap)
+    }
+
+    fn is_only_unwritten(&self, value: Operand, lanes: Mask) -> bool {
+        self.log.read_unwritten && lanes.iter().all(|lane| !self.data.registers.get(value, lane).poison)
     }
 
     #[inline]
@@ -119,7 +153,11 @@ impl Warp {
         log.lane_operations -= u64::from(active.count());
         match mark {
             Mark::Block(block) if active.any() => {
-                Log::keep(&mut log.trace, &mut log.truncated, || Entered { block, lanes: active });
+                Log::keep(&mut log.trace, &mut log.truncated, || Entered {
+                    block,
+                    warp: self.current as u32,
+                    lanes: active,
+                });
             }
             Mark::Exit => log.exited |= active,
             _ => {}
@@ -160,6 +198,11 @@ impl Warp {
     /// `result`, or where that stands for too many values and the schedule asks for it, one that is possible.
     #[cold]
     fn with_undefined_bits(&mut self, opcode: Opcode, width: u8, mut values: [Value; 3], result: Value) -> Value {
+        // What an absent lane or unwritten shared memory gives is some value, and no reason for poison.
+        let is_undecided = opcode == Opcode::PoisonIf && values[1].truth().is_none();
+        if is_undecided && self.log.read_unwritten && !values[0].poison && !values[1].poison {
+            return Value::UNDEFINED.cut(width);
+        }
         if is_exact(opcode, width, values, result) {
             return result;
         }
@@ -177,7 +220,7 @@ impl Warp {
     fn collective(&mut self, dest: Dest, collective: Collective, [a, b]: [Operand; 2], active: Mask) -> Trapped<()> {
         if !matches!(dest, Dest::Warp(_))
             && active.any()
-            && !matches!(collective, Collective::Readlane | Collective::Writelane)
+            && !matches!(collective, Collective::Readlane | Collective::Writelane | Collective::Poll)
         {
             Log::keep(&mut self.log.meetings, &mut self.log.truncated, || active);
         }
@@ -185,6 +228,7 @@ impl Warp {
             Collective::Activemask => Value::of(active.0),
             Collective::Readfirst => self.data.registers.get(a, active.lowest().unwrap_or(0)),
             Collective::Ballot => self.ballot(a, active),
+            Collective::Poll => self.ballot(a, self.lanes),
             Collective::Writelane => {
                 let lane = self.read(b, 0)? as u32 % 64;
                 let value = self.data.registers.get(a, 0);
@@ -192,6 +236,7 @@ impl Warp {
                 return Ok(());
             }
             Collective::Shuffle | Collective::Readlane => {
+                self.log.read_unwritten = true;
                 let mut values = [Value::of(0); 64];
                 for lane in Warp::computing(dest, active).iter() {
                     let from = self.read(b, lane)? as u32 % 64;
@@ -322,5 +367,17 @@ impl Domain for Warp {
 
     fn taken_first(&mut self, by_rule: bool) -> bool {
         self.schedule.taken_first(by_rule)
+    }
+
+    fn synchronize(&mut self, lanes: Mask) {
+        if let Some(races) = &mut self.races {
+            races.synchronize(self.current, lanes);
+        }
+    }
+
+    fn gather(&mut self) {
+        if let Some(arrivals) = &mut self.arrivals {
+            arrivals.is_complete = true;
+        }
     }
 }

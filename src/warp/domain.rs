@@ -94,4 +94,12 @@ pub trait Domain {
 
     /// Whether the taken side of a divergent branch runs first. `by_rule` is the machine's own order.
     fn taken_first(&mut self, by_rule: bool) -> bool;
+
+    /// Says that `lanes` have met at a warp sync, which orders their accesses.
+    #[doc(hidden)]
+    fn synchronize(&mut self, _lanes: Mask) {}
+
+    /// Says that every live lane has come to a barrier of the block, where lanes come one by one.
+    #[doc(hidden)]
+    fn gather(&mut self) {}
 }

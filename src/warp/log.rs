@@ -7,12 +7,14 @@ use crate::kernel::{BlockId, BufferId, Line};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entered {
     pub block: BlockId,
+    pub warp: u32,
     pub lanes: Mask,
 }
 
 /// One lane's access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
+    /// The thread's number, which in the first warp is its lane.
     pub lane: u32,
     pub pointer: u64,
     pub width: u8,
@@ -39,6 +41,8 @@ pub struct Log {
     pub truncated: bool,
     /// The lanes that passed an exit mark.
     pub exited: Mask,
+    /// The lanes that have written memory which is not private, since the scheduler of warps last cleared this.
+    pub writers: Mask,
     /// Whether some condition split the lanes that tested it.
     pub diverged: bool,
     /// Whether a `freeze` picked a value, so that other results are possible too.
@@ -49,6 +53,8 @@ pub struct Log {
     pub wrote_warp_register_apart: bool,
     /// Whether undefined bits were stored in observed memory.
     pub stored_undefined: bool,
+    /// Whether a value came from shared memory that nothing had written, or may have come from an absent lane.
+    pub read_unwritten: bool,
     /// Operations issued, marks aside.
     pub operations: u64,
     /// The same, counted once for each active lane.

@@ -19,7 +19,7 @@ pub fn pointer_to(buffer: BufferId) -> u64 {
 pub struct Extent {
     pub name: Name,
     pub space: Space,
-    /// Where it begins among all bytes. A private buffer's copies follow one another.
+    /// Where it begins among all bytes. The copies of a private or shared buffer follow one another.
     pub start: usize,
     /// What is stored of it, for one lane.
     pub bytes: usize,
@@ -49,16 +49,20 @@ pub struct Memory {
     /// For each byte, its undefined bits and a poison flag. Empty while all are defined.
     pub shadow: Vec<u16>,
     pub extents: IndexVec<BufferId, Extent>,
+    /// The thread in lane 0 and the block of the warp that runs, which choose the copies that it sees.
+    pub first_thread: u32,
+    pub group: u32,
 }
 
 impl Memory {
     pub fn new(interface: &Interface) -> Memory {
         let bytes = vec![0; interface.memory_bytes() as usize];
-        let mut memory =
-            Memory { bytes, shadow: Vec::new(), extents: IndexVec::with_capacity(interface.buffers.len()) };
+        let extents = IndexVec::with_capacity(interface.buffers.len());
+        let mut memory = Memory { bytes, shadow: Vec::new(), extents, first_thread: 0, group: 0 };
         let mut start = 0;
         for buffer in &interface.buffers {
-            let (bytes, footprint) = (buffer.bytes(interface.lanes) as usize, buffer.footprint(interface) as usize);
+            let (bytes, footprint) =
+                (buffer.bytes(interface.running_threads()) as usize, buffer.footprint(interface) as usize);
             if buffer.space.starts_undefined() || buffer.placement.is_poison {
                 memory.shadow.resize(memory.bytes.len(), 0);
                 memory.shadow[start..start + footprint].fill(if buffer.placement.is_poison {
@@ -110,8 +114,12 @@ impl Memory {
             None => usize::try_from(offset).ok().filter(|offset| offset + size <= extent.bytes)?,
             Some(sparse) => sparse.stored_at(offset, size)?,
         };
-        let copy = if extent.space == Space::Private { lane as usize * extent.bytes } else { 0 };
-        Some((extent.start + copy + stored_at, extent.space))
+        let copy = match extent.space {
+            Space::Private => self.first_thread + lane,
+            Space::Shared => self.group,
+            _ => 0,
+        };
+        Some((extent.start + copy as usize * extent.bytes + stored_at, extent.space))
     }
 
     /// The sparse buffer and the offset of `size` bytes that exist, but are not stored.
@@ -155,6 +163,14 @@ impl Memory {
             for (byte, undefined) in shadow.iter_mut().zip(value.undefined.to_le_bytes()) {
                 *byte = u16::from(undefined) | if value.poison { POISON } else { 0 };
             }
+        }
+    }
+
+    /// Makes all copies of shared memory start as zeros.
+    pub fn define_shared(&mut self) {
+        let ends = self.extents.iter().skip(1).map(|next| next.start).chain([self.bytes.len()]);
+        for (extent, end) in self.extents.iter().zip(ends).filter(|(extent, _)| extent.space == Space::Shared) {
+            self.shadow[extent.start..end].fill(0);
         }
     }
 

@@ -6,7 +6,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::{Mask, Value, pointer_to};
-use crate::kernel::{ArgKind, ArgValue, BufferId, Dest, Interface, Opcode, Operand, WarpReg, low_bits};
+use crate::kernel::{ArgValue, BufferId, Dest, Interface, Opcode, Operand, Seat, WarpReg, low_bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(32))]
@@ -32,7 +32,7 @@ pub enum Start {
 }
 
 /// Entries of `upper` and `shadows` that no flag points to are 0, so that equal files are equal structs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Registers {
     pub(super) warp: IndexVec<WarpReg, Value>,
     pub(super) flags: Vec<Flags>,
@@ -46,7 +46,9 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub fn new(interface: &Interface, lane_registers: usize, warp_registers: usize, start: Start) -> Registers {
+    /// Those of the warp at `seat`. The counts are of lane registers and of warp registers.
+    pub fn new(interface: &Interface, seat: Seat, counts: (usize, usize), start: Start) -> Registers {
+        let (lane_registers, warp_registers) = counts;
         let undefined = start == Start::Undefined;
         let count = lane_registers + interface.arguments.len();
         let tainted = if undefined { Mask(u64::MAX) } else { Mask::NONE };
@@ -63,8 +65,8 @@ impl Registers {
             registers.skews.extend(interface.buffers.raw[..=last].iter().map(|buffer| buffer.placement.skew));
         }
         for (row, argument) in (lane_registers..).zip(&interface.arguments) {
-            if let ArgKind::Launch(value) = argument.kind {
-                registers.rows[row].0 = std::array::from_fn(|lane| interface.launch_value(value, lane as u32) as u32);
+            if let Some(value) = interface.launch_value_in(argument) {
+                registers.rows[row].0 = std::array::from_fn(|lane| interface.launch_value(value, seat, lane as u32));
                 registers.flags[row] = Flags::default();
                 continue;
             }
@@ -79,7 +81,8 @@ impl Registers {
                 let value = match &argument.value {
                     ArgValue::Uniform(value) => Value::of(*value).cut(argument.width),
                     ArgValue::PerLane(all) => {
-                        Value::of(all.get(lane as usize).copied().unwrap_or(0)).cut(argument.width)
+                        Value::of(all.get((seat.warp * interface.lanes + lane) as usize).copied().unwrap_or(0))
+                            .cut(argument.width)
                     }
                     ArgValue::Pointer(buffer) => registers.address(*buffer),
                 };

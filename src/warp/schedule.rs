@@ -54,6 +54,15 @@ pub enum LaneOrder {
     Highest,
 }
 
+/// Who runs ahead, as far as barriers let it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WarpOrder {
+    /// The last warp, and not the first.
+    pub is_reversed: bool,
+    /// On the reference, one lane at a time does, in the same direction.
+    pub parts_lanes: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schedule {
     pub sides: SideOrder,
@@ -62,6 +71,8 @@ pub struct Schedule {
     pub choices: Option<Choices>,
     #[serde(skip)]
     pub frozen: Frozen,
+    #[serde(skip)]
+    pub warps: WarpOrder,
 }
 
 /// What a `freeze` gives in place of undefined bits.

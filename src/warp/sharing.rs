@@ -32,7 +32,7 @@ impl ReadRegisters {
     }
 
     /// A number that `op` has in common with exactly the accesses that it commutes with.
-    fn family(&self, op: &Op) -> Option<u8> {
+    pub(super) fn family(&self, op: &Op) -> Option<u8> {
         let OpKind::Atomic { dest: Dest::Reg(dest), atomic, at, .. } = op.kind else { return None };
         if self.0.as_ref()?.contains(dest.index()) {
             return None;

@@ -181,7 +181,7 @@ pub fn read(text: &str, kernels: &[Kernel]) -> Result<Vec<Product>, Breakdown> {
         return Err(Breakdown::invalid("it is neither LLVM IR, a kernel, a machine program nor a listing"));
     }
     let malformed = |error: SyntaxError| Breakdown::invalid(&format!("line {}: {}", error.line, error.message));
-    let file = File::parse(text, None).map_err(malformed)?;
+    let file = File::parse(text, Default::default()).map_err(malformed)?;
     let product = |Kernel { interface, .. }: &Kernel| {
         let unit = file.find_output(&interface.name, kernels.len() == 1);
         let unit = unit.ok_or_else(|| Breakdown::invalid(&format!("it has no kernel `{}`", interface.name)))?;

@@ -46,6 +46,12 @@ pub struct PassPlan {
     pub suppress: Vec<String>,
 }
 
+impl PassPlan {
+    pub fn is_for_amd(&self) -> bool {
+        self.emit.unwrap_or_default() == Emit::Llvm && self.target.unwrap_or_default() == llvm::Target::Amdgcn
+    }
+}
+
 /// What one trivial kernel shows of the compiler.
 struct Probe {
     most_lanes: u32,

@@ -1,7 +1,7 @@
 //! Says what a verdict rests on.
 
-use super::input::describe_input;
-use crate::check::evidence::{Evidence, InputProof, Schedules, Skip};
+use super::input::{describe_input, describe_launch};
+use crate::check::evidence::{Evidence, InputProof, Launched, Schedules, Skip};
 use crate::check::outcome::Outcome;
 use crate::explore::Progress;
 use crate::kernel::{Space, Verdict};
@@ -18,6 +18,7 @@ impl std::fmt::Display for Skip {
             Skip::StepBound => f.write_str("the source hit the step bound (--max-steps)"),
             Skip::Limit(why) => write!(f, "in the source, {why}"),
             Skip::OpenResult => f.write_str("on such floats, the source's flags leave the result open"),
+            Skip::OpenOrder => f.write_str("the source's result depends on the order of its threads"),
         }
     }
 }
@@ -27,6 +28,10 @@ impl std::fmt::Display for Schedules {
         match self {
             Schedules::Independent => {
                 f.write_str("no lane touches what another writes, so one schedule stands for all")
+            }
+            Schedules::Ordered => f.write_str("all that threads share is ordered, so one schedule stands for all"),
+            Schedules::FewOrders => {
+                f.write_str("threads share memory in an open order, and only a few orders were run")
             }
             Schedules::Commuting => {
                 f.write_str("lanes meet only in atomics that commute, so one schedule stands for all")
@@ -80,6 +85,21 @@ fn inputs(proof: &InputProof) -> String {
     format!("proved for all inputs on {width} ({paths}){limits}; {schedules}")
 }
 
+fn launch(launch: &Launched) -> String {
+    let Launched { threads, grid, groups, groups_run, .. } = *launch;
+    let shared =
+        launch.shared_bytes.map_or(String::new(), |bytes| format!(" and {bytes} bytes of dynamic shared memory"));
+    let blocks = match groups_run {
+        1 => "one block".into(),
+        _ if u64::from(groups_run) == groups => format!("{grid} blocks"),
+        _ => format!("{groups_run} of {grid} blocks, each"),
+    };
+    match launch.is_guessed {
+        true => format!("the launch is a guess: {blocks} of up to {threads} threads{shared} (--threads)"),
+        false => format!("the launch: {blocks} of {threads} threads{shared}"),
+    }
+}
+
 /// How far an `ok` looked, but for a proof over all inputs.
 pub fn scope(evidence: &Evidence) -> String {
     evidence.all_paths.map_or_else(|| runs(evidence), paths)
@@ -105,12 +125,6 @@ pub fn put_into_words(outcome: &mut Outcome, is_guessed: bool) {
         if evidence.all_paths.is_some() && evidence.held > 0 {
             first.push(format!("when run: {}", runs(evidence)));
         }
-        if evidence.launch.is_guessed {
-            last.push(format!(
-                "the launch is a guess: one block of up to {} (--lanes)",
-                counted(evidence.launch.lanes as usize, "thread")
-            ));
-        }
     } else if !outcome.is_failure() {
         last.extend(evidence.all_paths.map(|lanes| format!("The program is {}.", paths(lanes))));
         last.extend(evidence.all_inputs.as_ref().map(inputs));
@@ -124,11 +138,14 @@ pub fn put_into_words(outcome: &mut Outcome, is_guessed: bool) {
             last.push(format!("{} skipped: {cause}{place}", counted(skipped.count, "input")));
         }
     }
+    if outcome.witness.is_none() && (is_guessed || evidence.launch.has_several_warps()) && evidence.launch.lanes > 1 {
+        last.push(launch(&evidence.launch));
+    }
     if let Some(witness) = outcome.witness.as_ref().filter(|witness| !witness.is_in_file) {
         let input = &witness.input;
         let mut parts = vec![describe_input(input)];
         if is_guessed || input.lanes != evidence.launch.lanes {
-            parts.insert(0, counted(input.lanes as usize, "lane"));
+            parts.insert(0, describe_launch(input));
         }
         parts.retain(|part| !part.is_empty());
         let has_memory = is_guessed && input.buffers.iter().any(|buffer| buffer.space == Space::Input);

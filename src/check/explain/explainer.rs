@@ -12,11 +12,11 @@ use crate::run::{Origin, Run, Runner};
 use crate::warp::{Access, Domain, Ending, Mask, Memory, Schedule, Trap};
 
 impl Picture {
-    /// The trace of a run, with nothing marked yet.
+    /// The trace of the warp that a run is about, with nothing marked yet.
     pub fn of(subject: &Runner, run: &Run) -> Picture {
         let names = subject.block_names();
-        let steps =
-            run.warp.log.trace.iter().flatten().map(|entered| (names[entered.block].clone(), entered.lanes)).collect();
+        let own = run.warp.log.trace.iter().flatten().filter(|entered| entered.warp as usize == run.warp.current);
+        let steps = own.map(|entered| (names[entered.block].clone(), entered.lanes)).collect();
         Picture { lanes: run.warp.lanes().count(), steps, wrong: None, cycle: None }
     }
 }
@@ -47,6 +47,10 @@ impl Explainer<'_> {
     /// Where the subject's lines are.
     pub(super) fn side(&self) -> Side {
         Side::of(self.subject)
+    }
+
+    fn name(&self, thread: u32) -> String {
+        self.run.warp.seating.name_thread(thread)
     }
 
     pub fn explain(&self, failure: Option<Failure>, schedule: &Schedule) -> Outcome {
@@ -86,7 +90,7 @@ impl Explainer<'_> {
         outcome.verdict = if is_introduced { Verdict::Mismatch } else { trap.verdict };
         outcome.message = format!(
             "in {}, {what}{}",
-            trap.lanes,
+            self.run.warp.seating.name_lanes(self.run.warp.current, trap.lanes),
             if is_introduced { "; the source is well defined there" } else { "" }
         );
         outcome.point_at(self.side(), trap.line, what);
@@ -125,7 +129,7 @@ impl Explainer<'_> {
         };
         let (made, right) = (words(difference.made, self.run), words(difference.right, source.run));
         outcome.verdict = Verdict::Mismatch;
-        outcome.message = format!("lane {} does {made}, where the source does {right}", difference.lane);
+        outcome.message = format!("{} does {made}, where the source does {right}", self.name(difference.lane));
         if let Some(right) = difference.right {
             outcome.point_at(Side::Before, right.line, "this access has to stay");
         }
@@ -169,10 +173,10 @@ impl Explainer<'_> {
                     "{place} ends as {value}, and no order of independent lanes gives this memory (one gives {right})"
                 ),
                 (Some(write), _) => {
-                    format!("lane {} leaves {value} in {place}, where the right value is {right}", write.lane)
+                    format!("{} leaves {value} in {place}, where the right value is {right}", self.name(write.lane))
                 }
                 (None, Some(write)) => {
-                    format!("lane {} never stores {right} in {place}, which stays {value}", write.lane)
+                    format!("{} never stores {right} in {place}, which stays {value}", self.name(write.lane))
                 }
                 (None, None) => format!("{place} starts as {value}, where the source has {right}"),
             };
@@ -192,7 +196,7 @@ impl Explainer<'_> {
         }
 
         // Where lanes race, the source's run is only one of many, and a difference from it is no lead.
-        if failure != Failure::Memory || source.shares_memory {
+        if failure != Failure::Memory || source.shares_memory || self.input.running_warps() > 1 {
             return;
         }
         self.first_wrong_step(source, outcome, picture);
@@ -209,7 +213,11 @@ impl Explainer<'_> {
     pub(super) fn first_wrong_step(&self, source: Expected, outcome: &mut Outcome, picture: &mut Picture) {
         let (names, own_names) = (source.kernel.block_names(), self.subject.block_names());
         let is_comparable = !picture.steps.is_empty() && (self.subject.program().is_some() || own_names == names);
-        if !is_comparable || self.run.warp.log.truncated || source.run.warp.log.truncated {
+        if !is_comparable
+            || self.input.running_warps() > 1
+            || self.run.warp.log.truncated
+            || source.run.warp.log.truncated
+        {
             return;
         }
         let departure = |lane: u32| {

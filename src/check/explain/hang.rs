@@ -4,6 +4,7 @@ use super::explainer::Explainer;
 use crate::check::outcome::{Outcome, Picture, Side};
 use crate::kernel::{Line, Mark, Name, OpKind, Verdict};
 use crate::machine::{self, Execution, Pc, Status};
+use crate::run::Held;
 use crate::warp::{Domain, Ending, Log, Mask, Warp};
 
 /// Lanes that have stopped.
@@ -53,12 +54,25 @@ impl Explainer<'_> {
                 outcome.point_at(self.side(), line, "inside the endless loop");
             }
         }
-        let waiters = self.waiters(looping, picture);
+        let waiters = if self.run.is_held { Vec::new() } else { self.waiters(looping, picture) };
         for Waiter { lanes, place, awaited, line } in waiters.iter().take(4) {
             let whom = if awaited.any() { format!(" for {awaited}") } else { String::new() };
             let wait = lanes.verb("waits", "wait");
             clauses.push(format!("{lanes} {wait} {place}{whom}"));
             outcome.point_at(self.side(), *line, format!("{lanes} {wait} here{whom}"));
+        }
+        let (seating, current) = (&self.run.warp.seating, self.run.warp.current);
+        if let (Some(first), 2..) = (clauses.first_mut(), seating.warps()) {
+            *first = format!("in {}, {first}", seating.name_warps(&[current]));
+        }
+        for Held { warps, id, line, awaited, count } in self.run.held.iter().take(4) {
+            let whom = match count {
+                Some((come, due)) => format!("{due} threads, of which {come} have come"),
+                None => seating.name_warps(awaited),
+            };
+            let (who, wait) = (seating.name_warps(warps), if warps.len() == 1 { "waits" } else { "wait" });
+            clauses.push(format!("{who} {wait} at barrier {id} for {whom}"));
+            outcome.point_at(self.side(), *line, format!("{who} {wait} here for {whom}"));
         }
         outcome.message = match &clauses[..] {
             [] => "no lane can move".into(),
@@ -84,6 +98,9 @@ impl Explainer<'_> {
 
     /// The last instruction of the endless loop, and the lanes that go round, on a machine that keeps no groups.
     fn end_of_lap(&self) -> Option<(Pc, Mask)> {
+        if self.input.running_warps() > 1 {
+            return None;
+        }
         let mut warp = self.subject.warp(self.input);
         (warp.schedule.lanes, warp.may_store_undefined) = (self.run.warp.schedule.lanes, true);
         let mut execution = self.subject.program()?.start(&mut warp);

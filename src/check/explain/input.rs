@@ -45,6 +45,7 @@ fn argument(input: &Interface, argument: &Argument, flag: Option<&Argument>) -> 
     };
     let value = match (argument.kind, &argument.value) {
         (ArgKind::Definedness | ArgKind::Launch(_), _) => return None,
+        (ArgKind::Group(_), _) if input.launch.runs_grid => return None,
         (_, ArgValue::PerLane(_)) if input.lanes > 1 => list((0..input.lanes).map(shown)),
         _ if undefined(0).is_some() => shown(0),
         (ArgKind::Pointer { .. }, &ArgValue::Pointer(buffer)) if input.buffers[buffer].name != argument.name => {
@@ -98,4 +99,13 @@ pub fn describe_input(input: &Interface) -> String {
         }
     }
     parts.join(", ")
+}
+
+/// `3 lanes`, or `16,16 threads in 2 groups`.
+pub fn describe_launch(input: &Interface) -> String {
+    let block = match input.launch.block {
+        Some(block) if block.count() > 1 => format!("{block} threads"),
+        _ => super::counted(input.lanes as usize, "lane"),
+    };
+    if input.launch.runs_grid { format!("{block} in {} groups", input.launch.grid) } else { block }
 }

@@ -6,11 +6,13 @@ mod first_wrong;
 mod function;
 mod hang;
 mod input;
+mod race;
 mod replay;
 mod shared_registers;
 
 pub use evidence::{counted, put_into_words, scope};
 pub use explainer::{Expected, Explainer, explain_alarm};
-pub use input::describe_input;
+pub use input::{describe_input, describe_launch};
+pub use race::explain_race;
 pub use replay::replay_alone;
 pub use shared_registers::DIVERGENT_UNIFORM;

@@ -6,7 +6,7 @@ use crate::check::outcome::Outcome;
 use crate::check::settings::Settings;
 use crate::kernel::Observed;
 use crate::run::Runner;
-use crate::warp::{Frozen, Schedule, Warp};
+use crate::warp::{Frozen, Schedule, Warp, WarpOrder};
 
 fn logging(mut warp: Warp) -> Warp {
     (warp.log.trace, warp.log.accesses) = (Some(Vec::new()), Some(Vec::new()));
@@ -35,7 +35,7 @@ impl Judge<'_> {
     pub fn replay(&self, failure: Failure, schedule: &Schedule, observed: &Observed) -> Outcome {
         let Judge { baseline, subject, settings, .. } = *self;
         if failure == Failure::Source {
-            let mut outcome = replay_alone(self.own, baseline, Failure::Trap, &settings.schedule, settings);
+            let mut outcome = replay_alone(self.own, baseline, Failure::Trap, &baseline.run.warp.schedule, settings);
             outcome.machine = subject.machine().into();
             outcome.notes.push("The kernel is to blame: independent lanes fail too.".into());
             return outcome;
@@ -65,6 +65,13 @@ impl Judge<'_> {
         if let Frozen::Narrowly(bits @ 1..) = schedule.frozen {
             outcome.notes.push(format!("It shows when the output's undefined bits are those of {bits:#x}."));
         }
+        match schedule.warps {
+            WarpOrder { parts_lanes: true, .. } => {
+                outcome.notes.push("It shows when one lane runs ahead of its warp.".into())
+            }
+            WarpOrder { is_reversed: true, .. } => outcome.notes.push("It shows when the last warp runs ahead.".into()),
+            _ => {}
+        }
         if schedule.sides != settings.schedule.sides {
             outcome
                 .notes
@@ -78,6 +85,7 @@ impl Judge<'_> {
         let baseline = self.baseline;
         let search =
             || can_hang(self.reference, &baseline.input, self.settings.searches.for_reference(baseline.is_declared()));
-        baseline.run.hangs() || (baseline.shares_memory() && *baseline.can_hang.get_or_init(search))
+        baseline.run.hangs()
+            || (baseline.shares_memory() && self.can_search() && *baseline.can_hang.get_or_init(search))
     }
 }

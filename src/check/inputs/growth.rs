@@ -40,7 +40,12 @@ pub fn grow(input: &mut Interface, misses: &[(BufferId, i64)], pins: &[Pin]) -> 
         let is_drawn = buffer.is_guessed() && buffer.space == Space::Input && !is_pinned;
         let like: Vec<u32> = if is_drawn { buffer.initial.iter().copied().take(1024).collect() } else { Vec::new() };
         let rng = &mut rng(2, misses.len() as u64);
-        buffer.store_also(spans, || (!like.is_empty()).then(|| pick(rng, &like)));
+        let counts_up = like.len() > 1 && (0..).zip(&like).all(|(index, &word)| word == index);
+        buffer.store_also(spans, |index| match &like[..] {
+            [] => None,
+            _ if counts_up => Some(index as u32),
+            _ => Some(pick(rng, &like)),
+        });
         let spans = buffer.placement.sparse.as_ref().map_or(0, |sparse| sparse.spans.len());
         if spans > MOST_SPANS || buffer.bytes(1) > MOST_BYTES {
             return false;
@@ -54,7 +59,7 @@ pub fn has_first_values(buffer: &Buffer, first: &Buffer) -> bool {
     debug_assert_eq!(buffer.placement.purpose, Purpose::State);
     let mut first = first.clone();
     if let Some(sparse) = &buffer.placement.sparse {
-        first.store_also(sparse.spans.iter().cloned(), || None);
+        first.store_also(sparse.spans.iter().cloned(), |_| None);
     }
     let word = |of: &Buffer, index: usize| of.initial.get(index).copied().unwrap_or(0);
     (0..buffer.initial.len().max(first.initial.len())).all(|index| word(buffer, index) == word(&first, index))

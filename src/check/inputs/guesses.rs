@@ -42,20 +42,21 @@ pub fn align_tightly(input: &mut Interface) -> bool {
 }
 
 impl Guesser<'_> {
-    fn on(&self, lanes: u32) -> Interface {
-        Interface { lanes, ..self.declared.clone() }
-    }
-
     /// What a programmer would try first: zeros, and then buffers that count up, with sizes that fit the launch.
-    pub fn plain(&self, number: u32, lanes: u32) -> Interface {
-        let mut input = self.on(lanes);
-        let all_threads = lanes * input.launch.groups;
+    pub fn plain(&self, number: u32, mut input: Interface) -> Interface {
+        let (lanes, threads, grid) = (input.lanes, u64::from(input.threads()), input.launch.grid);
+        let all_threads = threads.saturating_mul(grid.count());
+        // Rows as long as the block's or the grid's keep the threads of a flat launch apart.
+        let widest =
+            |sizes: [u32; 3]| (0..3).map(|axis| u64::from(input.block().0[axis]) * u64::from(sizes[axis])).max();
+        let is_flat = input.block().0[1..] == [1, 1] && grid.0[1..] == [1, 1];
         let size = match number {
             0 | 1 => return input,
-            2 => lanes,
+            2 => widest([1; 3]).unwrap_or(threads),
             3 => 1,
-            4 => all_threads,
-            _ => all_threads - lanes / 2 - 1,
+            4 => widest(grid.0).unwrap_or(all_threads),
+            _ if is_flat => all_threads - threads / 2 - 1,
+            _ => all_threads,
         };
         for buffer in input.buffers.iter_mut().filter(|buffer| is_filled(buffer)) {
             fill(buffer, lanes, |index| index as u32);
@@ -65,8 +66,8 @@ impl Guesser<'_> {
                 ArgKind::Float if argument.width == 64 => 2f64.to_bits(),
                 ArgKind::Float => 2f32.to_bits().into(),
                 // The last block is the one that a size cuts through.
-                ArgKind::Group => u64::from(number >= 4) * u64::MAX,
-                _ => size.into(),
+                ArgKind::Group(_) => u64::from(number >= 4) * u64::MAX,
+                _ => size,
             };
             set(&mut argument.value, lanes, |_| value & low_bits(argument.width));
         }
@@ -74,8 +75,8 @@ impl Guesser<'_> {
     }
 
     /// Every number is one of `constants`. Lanes and words take them in turn.
-    pub fn of_constants(&self, constants: &[u64], lanes: u32) -> Interface {
-        let mut input = self.on(lanes);
+    pub fn of_constants(&self, constants: &[u64], mut input: Interface) -> Interface {
+        let lanes = input.lanes;
         let nth = |index: usize| constants[index % constants.len()];
         for buffer in input.buffers.iter_mut().filter(|buffer| is_filled(buffer)) {
             // A wide constant takes two words.
@@ -88,17 +89,16 @@ impl Guesser<'_> {
         input
     }
 
-    pub fn random(&self, lanes: u32, rng: &mut Rng) -> Interface {
+    pub fn random(&self, mut input: Interface, rng: &mut Rng) -> Interface {
         let extra = [Style::Power, Style::Flags, Style::Wild, Style::Wild];
         let style = pick(rng, &[&Style::BASIC[..], &extra].concat());
         let floats = pick(rng, &[Some(Style::OrdinaryFloat), Some(Style::SpecialFloat), None]);
-        let mut input = self.on(lanes);
-        let groups = input.launch.groups;
+        let (lanes, all_threads) = (input.lanes, u64::from(input.threads()) * u64::from(input.launch.grid.0[0]));
         for argument in input.arguments.iter_mut().filter(|argument| is_value(argument)) {
             let width = argument.width;
             // A size that fits the launch lets a kernel get past its guard with any data.
             if argument.kind == ArgKind::Integer && lanes > 1 && rng.random_ratio(1, 4) {
-                set(&mut argument.value, lanes, |_| rng.random_range(0..=u64::from(lanes * groups)) & low_bits(width));
+                set(&mut argument.value, lanes, |_| rng.random_range(0..=all_threads) & low_bits(width));
                 continue;
             }
             let style = if argument.kind == ArgKind::Float { floats.unwrap_or(style) } else { style };
@@ -173,7 +173,7 @@ impl Guesser<'_> {
                     ways.push(Unusual::Misaligned(buffer));
                     ways.extend(may_be_null.then_some(Unusual::Null(id)));
                     // On several lanes, aliases would be races.
-                    ways.extend((may_alias && input.lanes == 1).then_some(Unusual::Alias(id)));
+                    ways.extend((may_alias && input.running_threads() == 1).then_some(Unusual::Alias(id)));
                 }
                 _ => {}
             }

@@ -23,7 +23,7 @@ pub use simpler::simpler_inputs;
 
 use super::settings::Settings;
 use crate::generate::{pick, rng};
-use crate::kernel::{ArgKind, ArgValue, Interface, Purpose, Space, limits};
+use crate::kernel::{ArgKind, ArgValue, Dimensions, Interface, Purpose, Space, limits};
 use crate::run::Runner;
 
 /// Random inputs for each of `--samples`: of a warp, and of a lane that runs alone.
@@ -39,6 +39,8 @@ pub enum InputKind {
     /// The file's own. Only here do `ensure` lines count.
     Declared,
     Ordinary,
+    /// One warp, where a larger block is the better guess.
+    OtherLaunch,
     /// Valid, but nothing that the code's author has to expect, such as a null pointer or a part of a warp.
     Unusual,
 }
@@ -94,12 +96,20 @@ pub struct Plan {
     pub is_solitary: bool,
     /// Whether some inputs are unusual. They serve only to tell a source from its output.
     pub has_unusual: bool,
+    /// See [`crate::kernel::Source::has_unseen_calls`].
+    pub has_unseen_calls: bool,
+    /// The block of some inputs, where the launch is a guess. The others have one warp.
+    pub guessed_block: Option<Dimensions>,
+    /// Whether most inputs have it, since the code's threads work together.
+    pub needs_block: bool,
 }
 
 pub struct Inputs<'a> {
     plan: Plan,
     settings: &'a Settings,
     runner: &'a Runner<'a>,
+    /// The code's interface, as it is launched.
+    start: &'a Interface,
     /// There once the first input has been given, if there are others.
     guesser: Option<Guesser<'a>>,
     /// Those that are still to be tried, last first.
@@ -114,7 +124,7 @@ pub struct Inputs<'a> {
 /// The same for inputs that are the same.
 pub fn fingerprint(input: &Interface) -> u64 {
     let mut hasher = FxBuildHasher.build_hasher();
-    input.lanes.hash(&mut hasher);
+    (input.lanes, input.launch.block).hash(&mut hasher);
     for argument in input.arguments.iter().filter(|argument| !matches!(argument.kind, ArgKind::Launch(_))) {
         argument.value.hash(&mut hasher);
     }
@@ -125,7 +135,7 @@ pub fn fingerprint(input: &Interface) -> u64 {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(runner: &'a Runner<'a>, plan: Plan, settings: &'a Settings) -> Inputs<'a> {
+    pub fn new(runner: &'a Runner<'a>, start: &'a Interface, plan: Plan, settings: &'a Settings) -> Inputs<'a> {
         let per_sample = match plan.is_solitary {
             // A search of all schedules is made on every input, and takes long.
             _ if plan.is_declared || settings.searches.all_schedules => 1,
@@ -134,16 +144,16 @@ impl<'a> Inputs<'a> {
         };
         let mut count = 1 + settings.samples * per_sample;
         if !has_inputs(runner.interface()) {
-            // Only the lanes can differ.
-            count = count.min(if plan.varies_lanes { 2 } else { 1 });
+            // Only the launch can differ.
+            count = count.min(if plan.varies_lanes { PLAIN } else { 1 });
         }
         let (corpus, tried) = Default::default();
-        Inputs { plan, settings, runner, guesser: None, constants: Vec::new(), number: 0, count, corpus, tried }
+        Inputs { plan, settings, runner, start, guesser: None, constants: Vec::new(), number: 0, count, corpus, tried }
     }
 
     /// Further inputs, around the constants that only `output` has.
     pub fn for_output(&self, output: &Runner) -> Inputs<'a> {
-        let mut inputs = Inputs::new(self.runner, self.plan, self.settings);
+        let mut inputs = Inputs::new(self.runner, self.start, self.plan, self.settings);
         let known: FxHashSet<u64> = constants_of(self.runner).into_iter().collect();
         let mut constants: Vec<u64> = constants_of(output).into_iter().filter(|it| !known.contains(it)).collect();
         constants.truncate(CONSTANTS_OF_OUTPUT);
@@ -155,7 +165,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn use_constants(&mut self, mut constants: Vec<u64>) {
-        let (declared, sampler) = (self.runner.interface(), Sampler::new(&constants));
+        let (declared, sampler) = (self.start, Sampler::new(&constants));
         self.guesser = Some(Guesser { declared, sampler, float_widths: float_widths(self.runner) });
         if !self.plan.is_declared && !self.settings.searches.all_schedules && self.count > 2 {
             constants.reverse();
@@ -166,9 +176,19 @@ impl<'a> Inputs<'a> {
     /// Keeps an input that reached a new edge, to try changes to it.
     pub fn learn(&mut self, input: &Interface) {
         const LARGEST: u64 = 1 << 16;
-        if self.corpus.len() < 256 && input.memory_bytes() < LARGEST + self.runner.interface().memory_bytes() {
+        if self.corpus.len() < 256 && input.memory_bytes() < LARGEST + self.on(self.plan.lanes, 0).memory_bytes() {
             self.corpus.push(input.clone());
         }
+    }
+
+    /// The code's interface, with the launch of input `number`, whose warps have `lanes`.
+    fn on(&self, lanes: u32, number: u32) -> Interface {
+        let mut input = Interface { lanes, ..self.start.clone() };
+        let has_block = if self.plan.needs_block { number % 7 != 3 } else { matches!(number % 16, 4 | 5) };
+        if let Some(block) = self.plan.guessed_block.filter(|_| has_block && lanes == self.plan.lanes) {
+            input.set_block(block);
+        }
+        input
     }
 
     fn guess(&self, guesser: &Guesser, number: u32) -> Input {
@@ -176,7 +196,7 @@ impl<'a> Inputs<'a> {
         if number < PLAIN {
             // One lane has no race, and so gives a definite verdict where a warp cannot.
             let lanes = if number == 1 && varies_lanes { 1 } else { most };
-            return self.classified(guesser.plain(number, lanes), false);
+            return self.classified(guesser.plain(number, self.on(lanes, number)), false);
         }
         let is_unusual = has_unusual && number % 4 == 3;
         let lanes = match varies_lanes {
@@ -190,7 +210,7 @@ impl<'a> Inputs<'a> {
                 let parent = if rng.random() { known - 1 } else { rng.random_range(0..known) };
                 guesser.changed(self.corpus[parent].clone(), rng)
             }
-            _ => guesser.random(lanes, rng),
+            _ => guesser.random(self.on(lanes, number), rng),
         };
         if is_unusual {
             for _ in 0..pick(rng, &[1, 1, 2, 3]) {
@@ -203,14 +223,21 @@ impl<'a> Inputs<'a> {
     }
 
     fn classified(&self, values: Interface, is_unusual: bool) -> Input {
-        let is_unusual = is_unusual || values.lanes != self.plan.lanes;
-        Input { values, kind: if is_unusual { InputKind::Unusual } else { InputKind::Ordinary } }
+        let has_block = values.launch.block.is_some();
+        let kind = if is_unusual || (values.lanes != self.plan.lanes && !has_block) {
+            InputKind::Unusual
+        } else if self.plan.needs_block && self.plan.guessed_block.is_some() && !has_block {
+            InputKind::OtherLaunch
+        } else {
+            InputKind::Ordinary
+        };
+        Input { values, kind }
     }
 
     /// Whether the next constants go into one input, a lane each. Lanes with no memory cannot disturb each other.
     fn packs_constants(&self) -> bool {
         let has_memory = self.runner.interface().buffers.iter().any(|buffer| buffer.space == Space::Input);
-        self.constants.len() >= MANY_CONSTANTS && self.plan.is_solitary && !has_memory && self.settings.lanes.is_none()
+        self.constants.len() >= MANY_CONSTANTS && self.plan.is_solitary && !has_memory && self.settings.launch.is_open()
     }
 
     fn next_constant(&mut self) -> Option<Input> {
@@ -218,11 +245,11 @@ impl<'a> Inputs<'a> {
         let (lanes, taken) =
             if self.packs_constants() { (limits::LANES, limits::LANES as usize) } else { (self.plan.lanes, 1) };
         let constants = self.constants.split_off(self.constants.len() - taken);
-        Some(self.classified(guesser.of_constants(&constants, lanes), false))
+        Some(self.classified(guesser.of_constants(&constants, self.on(lanes, 0)), false))
     }
 
     fn draw(&mut self) -> Option<Input> {
-        let (number, declared) = (self.number, self.runner.interface());
+        let (number, declared) = (self.number, self.start);
         // Random inputs would use up the work before they had found all the cases of a large switch.
         if number >= self.count || (number == PLAIN && self.packs_constants()) {
             return self.next_constant();
@@ -230,7 +257,7 @@ impl<'a> Inputs<'a> {
         self.number += 1;
         if number == 0 {
             let kind = if self.plan.is_declared { InputKind::Declared } else { InputKind::Ordinary };
-            return Some(Input { values: Interface { lanes: self.plan.lanes, ..declared.clone() }, kind });
+            return Some(Input { values: self.on(self.plan.lanes, 0), kind });
         }
         if self.guesser.is_none() {
             self.use_constants(constants_of(self.runner));
@@ -260,6 +287,15 @@ impl Iterator for Inputs<'_> {
     }
 }
 
+/// The input that a programmer would try first, for `block` or else for one warp.
+pub fn first_guess(start: &Interface, block: Option<Dimensions>, settings: &Settings) -> Input {
+    let mut values = start.clone();
+    block.into_iter().for_each(|block| values.set_block(block));
+    let mut values = Guesser { declared: start, sampler: Sampler::new(&[]), float_widths: Vec::new() }.plain(2, values);
+    settings.pins.iter().for_each(|pin| pin.apply(&mut values, 0));
+    Input { values, kind: InputKind::Ordinary }
+}
+
 /// The inputs that a kernel gets when it declares one.
 #[cfg(test)]
 pub fn sampled(kernel: &crate::kernel::Kernel, settings: &Settings) -> Vec<Interface> {
@@ -270,6 +306,9 @@ pub fn sampled(kernel: &crate::kernel::Kernel, settings: &Settings) -> Vec<Inter
         varies_lanes: false,
         is_solitary: false,
         has_unusual: false,
+        has_unseen_calls: false,
+        guessed_block: None,
+        needs_block: false,
     };
-    Inputs::new(&runner, plan, settings).map(|input| input.values).collect()
+    Inputs::new(&runner, &kernel.interface, plan, settings).map(|input| input.values).collect()
 }

@@ -14,8 +14,8 @@ pub fn simpler_inputs(
 ) -> Option<Interface> {
     let mut steps: Vec<Step> = Vec::new();
     if may_drop_lanes {
-        for lanes in [1, 2, 4, 8, 16, 32, 33] {
-            steps.push(Box::new(move |input| input.lanes = input.lanes.min(lanes)));
+        for lanes in [1, 2, 4, 8, 16, 32, 33, 64] {
+            steps.push(Box::new(move |input| (input.lanes, input.launch.block) = (input.lanes.min(lanes), None)));
         }
     }
     for (id, argument) in input.arguments.iter_enumerated() {

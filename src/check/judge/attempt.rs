@@ -4,7 +4,7 @@ use super::{Failure, Judge, Judgement};
 use crate::check::evidence::Skip;
 use crate::kernel::BufferId;
 use crate::run::{Issued, Run};
-use crate::warp::{Ending, Frozen, Schedule, SideOrder};
+use crate::warp::{Ending, Frozen, Schedule, SideOrder, WarpOrder};
 
 /// What an output's undefined bits are tried as.
 const PICKS: [u64; 5] = [0, u64::MAX, 1, 0x5555_5555_5555_5555, 0x8000_0000_8000_8080];
@@ -52,13 +52,36 @@ impl Judge<'_> {
         if attempt.shares_registers && attempt.judgement == Judgement::Holds && !self.settings.sides_are_chosen {
             self.try_other_sides(&mut attempt);
         }
+        let is_block = self.subject.has_barriers || self.own.has_barriers || run.warp.seating.warps() > 1;
+        if is_block && attempt.shares_memory && !self.baseline.shares_memory() && attempt.judgement == Judgement::Holds
+        {
+            self.try_other_orders(&mut attempt);
+        }
         attempt
+    }
+
+    /// The source orders all that its threads share, and the subject does not. That is harmless if it only loads more.
+    fn try_other_orders(&self, attempt: &mut Attempt) {
+        let parts = if self.subject.kernel().is_some() {
+            &[(true, false), (false, true), (true, true)][..]
+        } else {
+            &[(true, false)]
+        };
+        for &(is_reversed, parts_lanes) in parts {
+            let schedule = Schedule { warps: WarpOrder { is_reversed, parts_lanes }, ..attempt.schedule.clone() };
+            if let failure @ Judgement::Fails(_) = self.judge(&self.run(self.warp(&schedule), &mut [])) {
+                return (attempt.judgement, attempt.schedule) = (failure, schedule);
+            }
+        }
     }
 
     /// Whether an input on which the source never ends can still show something: a loop without end has to stay.
     pub fn keeps_endless_loops(&self) -> bool {
         let is_endless = matches!(self.baseline.run.ending, Ending::Repeats { .. });
-        is_endless && !self.source.must_progress && self.subject.kernel().is_some() && self.baseline.input.lanes == 1
+        is_endless
+            && !self.source.must_progress
+            && self.subject.kernel().is_some()
+            && self.baseline.input.running_threads() == 1
     }
 
     fn against_endless_source(&self, run: &Run) -> Judgement {

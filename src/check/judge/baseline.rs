@@ -45,15 +45,27 @@ impl Baseline {
         let is_declared = kind == InputKind::Declared;
         let (mut good_lanes, mut growths, mut work) = (Mask::first(input.lanes), 0, 0);
         loop {
-            let mut warp = own_warp(own, &input, settings, recording.most_work);
-            own.watch(&mut warp);
-            (warp.sizes, warp.log.misses) = (Sizes::recorded(&warp.data.memory), Some(Vec::new()));
-            warp.log.trace = (recording.places && own.program().is_none()).then(Vec::new);
-            warp.log.volatiles = recording.volatiles.then(Vec::new);
             let counted = if recording.places { own.program().map_or(0, |program| program.len()) } else { 0 };
             let mut issued = vec![Issued::default(); counted];
-            let run = own.run(warp, own_steps(own, settings, is_declared), &mut issued);
-            work += run.work();
+            let mut run_in_order = |is_reversed| {
+                let mut warp = own_warp(own, &input, settings, recording.most_work);
+                own.watch(&mut warp);
+                (warp.sizes, warp.log.misses) = (Sizes::recorded(&warp.data.memory), Some(Vec::new()));
+                warp.log.trace = (recording.places && own.program().is_none()).then(Vec::new);
+                warp.log.volatiles = recording.volatiles.then(Vec::new);
+                warp.schedule.warps.is_reversed = is_reversed;
+                let run = own.run(warp, own_steps(own, settings, is_declared), &mut issued);
+                work += run.work();
+                run
+            };
+            let mut run = run_in_order(false);
+            // Where the order of warps matters, the code may hang or trap only if the last one is ahead.
+            if run.ending == Ending::Finished && run.shares_memory() && run.warp.seating.warps() > 1 {
+                let other = run_in_order(true);
+                if other.hangs() || matches!(&other.ending, Ending::Trapped(trap) if trap.verdict != Verdict::Unknown) {
+                    run = other;
+                }
+            }
 
             let mut next = None;
             if work < 2 * recording.most_work {

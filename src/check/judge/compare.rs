@@ -5,7 +5,9 @@
 
 use super::reachable::Reachable;
 use super::{Failure, Judge, Judgement};
+use crate::check::evidence::Skip;
 use crate::reference::Guide;
+use crate::run::Runner;
 use crate::warp::{Ending, Mask, Warp};
 
 /// About what one state of a search costs, in operations.
@@ -51,6 +53,9 @@ impl Judge<'_> {
         if source.ending == Ending::Finished && memory.first_difference(&source.warp.data.memory).is_none() {
             return Judgement::Holds;
         }
+        if !self.can_search() {
+            return self.compare_unsearched(finished);
+        }
         // Another order of lock holders is no fault.
         let shares_memory = self.baseline.shares_memory();
         if shares_memory && self.is_reached_following(finished, None) {
@@ -72,6 +77,44 @@ impl Judge<'_> {
             return Judgement::Fails(Failure::Convergence);
         }
         Judgement::Fails(Failure::Memory)
+    }
+
+    /// A difference on an input whose schedules cannot be searched.
+    fn compare_unsearched(&self, finished: &Warp) -> Judgement {
+        if self.baseline.shares_memory() {
+            return self.in_open_order();
+        }
+        // A machine may lawfully bring other lanes together, but only once some have parted.
+        let has_open_meetings = self.reads_masks() && finished.log.diverged && self.meets_in_part();
+        match self.subject.program() {
+            Some(program) if has_open_meetings && (!program.is_lockstep() || self.subject.is_lowered()) => {
+                Judgement::Skipped(Skip::OpenOrder)
+            }
+            _ => Judgement::Fails(Failure::Memory),
+        }
+    }
+
+    /// Whether some mask-reading operation of either side is run by a part of a warp.
+    fn meets_in_part(&self) -> bool {
+        let in_part = |runner: &Runner, mut warp: Warp, steps| {
+            warp.log.meetings = Some(Vec::new());
+            let (seating, log) = (warp.seating, runner.run(warp, steps, &mut []).warp.log);
+            let whole = [0, seating.warps() - 1].map(|warp| seating.lanes_of(warp));
+            log.meetings.iter().flatten().any(|lanes| !whole.contains(lanes))
+        };
+        in_part(self.own, self.source_warp(), self.source_steps())
+            || in_part(self.subject, self.warp(&self.settings.schedule), self.max_steps())
+    }
+
+    /// The judgement of a difference that another order of the source's threads may explain.
+    pub(super) fn in_open_order(&self) -> Judgement {
+        let has_race = self.baseline.run.conflicts().iter().any(|it| !it.is_harmless && !it.is_volatile);
+        // With a guessed launch, inputs of one warp get a search.
+        if has_race || self.subject.is_lowered() || (self.settings.launch.is_open() && !self.baseline.is_declared()) {
+            return Judgement::Skipped(Skip::OpenOrder);
+        }
+        let why = "the results differ where threads share memory in an open order, and only one warp can be searched";
+        Judgement::Unknown(why.into())
     }
 
     /// The judgement if the difference comes, or may come, of which lanes meet at mask-reading operations.

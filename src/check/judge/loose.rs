@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::rounding::{Bounded, Interval, Operation, is_subnormal, quiet_bit, value_of};
 use crate::kernel::{Atomic, Collective, Dest, Freedom, Op, OpKind, Opcode, Open, Operand, Reg, Space};
 use crate::run::Watcher;
-use crate::warp::{Mask, Memory, Value, Warp};
+use crate::warp::{Domain, Mask, Memory, Value, Warp};
 
 /// What else a value could have been.
 #[derive(Clone, Copy, Debug)]
@@ -110,7 +110,7 @@ impl<'a> Loose<'a> {
 
     fn slack(&self, operand: Operand, lane: u32, warp: &Warp) -> Option<Slack> {
         match operand {
-            Operand::Reg(reg) => self.registers.get(&(reg, lane)).copied(),
+            Operand::Reg(reg) => self.registers.get(&(reg, warp.thread(lane))).copied(),
             Operand::Address(buffer) if warp.data.memory.extents[buffer].space == Space::Private => {
                 Some(Slack::Address)
             }
@@ -329,6 +329,18 @@ impl Watcher for Loose<'_> {
         for lane in &all {
             let slack = match op.kind {
                 OpKind::Compute { .. } => self.of_compute(op, lane, warp),
+                OpKind::Collective { collective: Collective::Readlane, args: [value, _], .. }
+                    if lane.slacks[1].is_none() =>
+                {
+                    self.slack(value, lane.values[1].bits as u32 % 64, warp)
+                }
+                OpKind::Collective { collective: Collective::Poll, args: [vote, _], .. } => {
+                    warp.lanes().iter().find_map(|other| self.slack(vote, other, warp)).map(|_| Slack::Any)
+                }
+                OpKind::Barrier { .. } => {
+                    self.is_steered |= lane.slacks.iter().any(Option::is_some);
+                    None
+                }
                 OpKind::Collective { collective, .. } => self.of_collective(collective, lane, &all),
                 OpKind::Assume(_) => {
                     self.is_steered |= matches!(lane.slacks[0], Some(Slack::Float(_) | Slack::Any));
@@ -340,9 +352,9 @@ impl Watcher for Loose<'_> {
             match slack {
                 Some(slack) => {
                     self.met_any |= !matches!(slack, Slack::Address);
-                    self.registers.insert((reg, lane.lane), slack);
+                    self.registers.insert((reg, warp.thread(lane.lane)), slack);
                 }
-                None => _ = self.registers.remove(&(reg, lane.lane)),
+                None => _ = self.registers.remove(&(reg, warp.thread(lane.lane))),
             }
         }
         self.pending = all;

@@ -71,6 +71,11 @@ impl Judge<'_> {
         self.source.kernel.ops().any(Op::reads_mask)
     }
 
+    /// Whether both sides can be searched and followed on this input.
+    pub fn can_search(&self) -> bool {
+        [self.own, self.subject].iter().all(|runner| runner.can_be_searched(&self.baseline.input))
+    }
+
     /// The source's start, for another run of it.
     pub fn source_warp(&self) -> Warp {
         own_warp(self.own, &self.baseline.input, self.settings, self.baseline.recording.most_work)
@@ -89,7 +94,7 @@ impl Judge<'_> {
         // A compiler turns one operation into several, and a machine runs apart what the reference runs together.
         let work = self.settings.source_work(self.baseline.is_declared());
         warp.budget = self.settings.budget(work.saturating_add(source.budget.spent.saturating_mul(16)));
-        if self.baseline.shares_memory() || self.reads_masks() {
+        if (self.baseline.shares_memory() || self.reads_masks()) && warp.seating.warps() == 1 {
             (warp.log.accesses, warp.log.meetings) = (Some(Vec::new()), Some(Vec::new()));
         }
         if self.subject.kernel().is_some() && source.log.volatiles.is_some() {
@@ -135,6 +140,10 @@ impl Judge<'_> {
             (_, Ending::Stuck | Ending::Repeats { .. }) => Judgement::Fails(Failure::Hang),
             (_, Ending::Finished) => self.compare(&run.warp),
         };
+        // Where threads race, the subject may well take a way that the source's one run did not.
+        if matches!(judgement, Judgement::Fails(Failure::Trap)) && self.baseline.shares_memory() && !self.can_search() {
+            judgement = self.in_open_order();
+        }
         if judgement == Judgement::Holds
             && !self.baseline.shares_memory()
             && first_volatile_difference(&source.warp, &run.warp).is_some()

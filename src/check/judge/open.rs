@@ -35,7 +35,7 @@ impl<'a> Judge<'a> {
         let mut watched = Watched { warp, watcher: Loose::new(&self.source.open, choice) };
         let ending = match guide {
             Some(guide) => self.reference.follow(guide, &mut watched, steps),
-            None => self.own.drive(&mut watched, self.source_steps()),
+            None => self.own.drive_concretely(&mut watched, self.source_steps()),
         };
         self.baseline.spend(4 * watched.warp.budget.spent + watched.warp.data.memory.bytes.len() as u64 / 8);
         Traced { ending, memory: watched.warp.data.memory, loose: watched.watcher }
@@ -113,7 +113,7 @@ impl<'a> Judge<'a> {
         if let Some(settled) = settles(plain) {
             return Some(settled);
         }
-        if self.baseline.shares_memory() {
+        if self.baseline.shares_memory() && self.can_search() {
             for guide in self.guides(&run.warp, None) {
                 if can_match && self.traced(self.pick(0), Choice::First, Some(guide)).gives(output) {
                     return Some(Judgement::Holds);

@@ -84,10 +84,14 @@ impl Prover<'_> {
         let solving = &self.bench.settings.solving;
         let is_output = subject.is_some_and(|subject| subject.runner().is_output());
         let is_wanted = is_output && !self.bench.is_declared && solving.solve > 0 && !solving.all_inputs;
-        if !is_wanted || outcome.verdict != Verdict::Ok || !has_inputs(&self.first) {
+        if !is_wanted || self.is_block || outcome.verdict != Verdict::Ok || !has_inputs(&self.first) {
             return;
         }
-        let lanes = self.bench.settings.lanes.unwrap_or(1);
+        let lanes = if self.first.launch.block.is_some() {
+            self.first.lanes
+        } else {
+            self.bench.settings.launch.lanes.unwrap_or(1)
+        };
         let input = Interface { lanes, ..self.first.clone() };
         if let Proof::Refuted(failure) = self.prove(subject, &input, Mask::first(lanes), QUICK_PATHS, Aim::Refutation) {
             outcome.replace_with(failure);
@@ -97,7 +101,9 @@ impl Prover<'_> {
     /// The lane counts to prove, smallest first.
     fn rungs(&self, subject: Option<&Subject>) -> Vec<u32> {
         let lanes = self.first.lanes;
-        let has_to_be_whole = self.bench.settings.lanes.is_some() || !self.first.ensures.is_empty();
+        let has_to_be_whole = self.bench.settings.launch.lanes.is_some()
+            || self.first.launch.block.is_some()
+            || !self.first.ensures.is_empty();
         if lanes <= FEW_LANES || has_to_be_whole {
             return vec![lanes];
         }
@@ -108,6 +114,9 @@ impl Prover<'_> {
 
     /// Proves the claim on more and more lanes, for as long as that goes.
     fn climb(&self, subject: Option<&Subject>) -> Climbed {
+        if self.is_block {
+            return Climbed::Open("the solver follows one warp, and this launch has several (--lanes)".into());
+        }
         let most = self.bench.settings.solving.max_paths as usize;
         let (mut proved, mut doubt, mut is_crowded) = (None::<(u32, Extent)>, None, false);
         for lanes in self.rungs(subject) {
@@ -207,7 +216,11 @@ fn lanes_are_independent(program: &Program<Instr>) -> bool {
     let ops = &program.code.ops;
     let is_local = |op: &Op| {
         let is_shared = |operand| matches!(operand, Operand::Warp(_));
-        !op.reads_mask() && !matches!(op.dest(), Some(Dest::Warp(_))) && !op.operands().any(is_shared)
+        !op.reads_mask()
+            && !op.reads_any_lane()
+            && !op.is_barrier()
+            && !matches!(op.dest(), Some(Dest::Warp(_)))
+            && !op.operands().any(is_shared)
     };
     let written: Vec<_> =
         ops.iter().filter(|op| op.writes_memory()).filter_map(|op| Some(op.location()?.buffer)).collect();

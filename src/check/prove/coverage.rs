@@ -61,6 +61,10 @@ impl Solved {
         if settings.solving.solve == 0 || !has_inputs(first) || !examination.is_open() {
             return solved;
         }
+        // The solver knows one warp, and what it finds for that says nothing of a block that the user chose.
+        if first.running_warps() > 1 && !examination.plan.varies_lanes {
+            return solved;
+        }
         let (covered, inputs) = solve(examination, kernel, own, first);
         // What is out of reach in the launch that we guessed may be within reach in the real one.
         solved.is_complete = !examination.plan.varies_lanes && covered.as_ref().is_ok_and(|it| it.is_complete);
@@ -102,14 +106,17 @@ impl Solved {
 fn solve(examination: &Examination, kernel: &Kernel, runner: &Runner, first: &Interface) -> (Covered, Vec<Input>) {
     let (settings, plan) = (examination.bench.settings, examination.plan);
     let lanes = if plan.varies_lanes { first.lanes.min(FEW_LANES) } else { first.lanes };
-    let start = without_undef(Interface { lanes, ..first.clone() });
-    let known: Vec<&Interface> = examination.kept.iter().map(|input| &input.values).collect();
+    let start = without_undef(first.on_one_warp(lanes));
+    let known: Vec<&Interface> =
+        examination.kept.iter().map(|input| &input.values).filter(|it| it.running_warps() == 1).collect();
     let pinned = pinned(first, settings);
     let solvable = solvable(runner, &pinned, settings);
     match cover(kernel, solvable, &start, &known, settings.solving.solve as usize, &settings.solving.limits) {
         Ok((coverage, inputs)) => {
             // The solver is free to make an argument poison.
-            let is_usual = lanes == plan.lanes && first.arguments.iter().all(|it| it.kind != ArgKind::Definedness);
+            let is_usual = lanes == plan.lanes
+                && !plan.needs_block
+                && first.arguments.iter().all(|it| it.kind != ArgKind::Definedness);
             let kind = if is_usual { InputKind::Ordinary } else { InputKind::Unusual };
             (Ok(coverage), inputs.into_iter().map(|values| Input { values, kind }).collect())
         }

@@ -23,6 +23,9 @@ pub struct Prover<'a> {
     /// The first input, where every proof starts.
     #[cfg_attr(not(feature = "smt"), expect(dead_code))]
     first: Interface,
+    /// Whether the launch is one of several warps, of which proofs know nothing.
+    #[cfg_attr(not(feature = "smt"), expect(dead_code))]
+    is_block: bool,
     /// What proofs over all paths share, once one has been asked for.
     facts: OnceLock<Result<Facts<'a>, Unsupported>>,
     #[cfg(feature = "smt")]
@@ -32,7 +35,10 @@ pub struct Prover<'a> {
 impl<'a> Prover<'a> {
     /// Also has the solver make inputs for the edges that the examination has missed so far, and tries them.
     pub fn new(examination: &mut Examination<'a>, first: Interface) -> Prover<'a> {
+        let is_block = first.running_warps() > 1 && !examination.plan.varies_lanes;
+        let first = if examination.plan.varies_lanes { first.on_one_warp(examination.plan.lanes) } else { first };
         Prover {
+            is_block,
             bench: examination.bench,
             #[cfg(feature = "smt")]
             solved: coverage::Solved::for_missed_edges(examination, &first),

@@ -104,7 +104,7 @@ impl Footprint {
         let shared = extents(Role::Shared).map(|(at, _)| at.start..at.start + at.bytes).collect();
         let own = extents(Role::Own)
             .map(|(at, _)| at.start..at.start + if at.space == Space::Private { at.bytes } else { 4 });
-        let is_coupled = kernel.ops().any(|op| op.is_sync() || op.reads_mask());
+        let is_coupled = kernel.ops().any(|op| op.waits() || op.reads_mask());
         let is_symmetric = settings.uses(Reduction::Symmetry)
             && !is_coupled
             && !settings.progress.ranks_lanes()
@@ -131,7 +131,10 @@ impl Footprint {
             }
             block.terminator.condition_mut().into_iter().for_each(rename);
         }
-        let liveness = (numbered.blocks.len() * numbered.registers.len() <= 1 << 30).then(|| Liveness::of(&numbered));
+        // A register that its own lane is done with may still be read by another.
+        let has_liveness =
+            numbered.blocks.len() * numbered.registers.len() <= 1 << 30 && !kernel.ops().any(Op::reads_any_lane);
+        let liveness = has_liveness.then(|| Liveness::of(&numbered));
         Footprint { own: own.collect(), roles, shared, is_coupled, is_symmetric, forgets_registers, numbered, liveness }
     }
 
@@ -146,7 +149,7 @@ impl Footprint {
     pub fn is_visible(&self, op: &Op) -> bool {
         match op.location() {
             Some(at) => at.buffer.map_or(!self.shared.is_empty(), |buffer| self.roles[buffer] == Role::Shared),
-            None => op.is_sync() || op.reads_mask(),
+            None => op.waits() || op.reads_mask() || op.reads_any_lane(),
         }
     }
 

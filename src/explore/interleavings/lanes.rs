@@ -141,7 +141,7 @@ impl<'a> Lanes<'a> {
     pub fn advance(&mut self, threads: &mut Threads, lanes: Mask) -> Trapped<()> {
         let Some(lane) = lanes.lowest() else { return Ok(()) };
         let op = threads.group_of(lane).and_then(|(place, _)| self.reference.next_op(place));
-        let is_together = op.is_some_and(|op| op.is_sync() || op.reads_mask());
+        let is_together = op.is_some_and(|op| op.waits() || op.reads_mask());
         if is_together || !self.merges_steps || op.is_some_and(|op| self.footprint.is_visible(op)) {
             self.reference.step(threads, lanes, &mut self.warp)?;
         }

@@ -249,7 +249,7 @@ impl<'a> Free<'a> {
     /// The `active` lanes enter `block`, and do its first operations.
     fn enter(&mut self, mark: &Op, block: BlockId, done: u32, active: Mask) -> Trapped<()> {
         self.has_progressed = true;
-        self.trace.iter_mut().for_each(|trace| trace.push(Entered { block, lanes: active }));
+        self.trace.iter_mut().for_each(|trace| trace.push(Entered { block, warp: 0, lanes: active }));
         let lanes = self.now.places.len();
         for lane in active.iter() {
             let place = self.now.places[lane as usize];

@@ -34,7 +34,7 @@ impl Facts<'_> {
         }
         let reachable = || kernel.blocks.iter().zip(&routines).filter(|(_, routine)| routine.is_some());
         let ops = || reachable().flat_map(|(block, _)| &block.ops);
-        if ops().any(Op::is_sync) {
+        if ops().any(Op::waits) {
             return Err(Unsupported(
                 "with free branches, lanes need not agree on reaching a syncwarp or barrier".into(),
             ));

@@ -11,16 +11,16 @@ use super::symbols::{Symbols, additions, code_address, is_filler};
 use super::syntax::{Decoded, File, Instruction, M0, Range, inside, integer, unknown_operand};
 use super::target::keeps_subnormals;
 use super::{alu, lanes, memory, packed};
-use crate::kernel::{Dest, Interface, Line, Op, OpKind, Opcode, Operand, Premise, limits};
+use crate::kernel::{Action, Barrier, Company, Dest, Interface, Line, Op, OpKind, Opcode, Operand, Premise, limits};
 use crate::lift::{Build, Unit};
 use crate::machine::execmask::{Condition, Instr, SCC};
 use crate::machine::{Label, Program};
 use crate::transform::Unsupported;
 
-/// What only waits, hints or keeps caches coherent. A barrier has no other wave to wait for.
+/// What only waits, hints or keeps caches coherent.
 #[rustfmt::skip]
-const WITHOUT_EFFECT: [&str; 27] = [
-    "s_nop", "v_nop", "s_sleep", "s_setprio", "s_clause", "s_delay_alu", "s_barrier",
+const WITHOUT_EFFECT: [&str; 26] = [
+    "s_nop", "v_nop", "s_sleep", "s_setprio", "s_clause", "s_delay_alu",
     "s_inst_prefetch", "s_set_inst_prefetch_distance", "s_prefetch_inst", "s_prefetch_data",
     "s_dcache_inv", "s_dcache_wb", "s_icache_inv", "global_inv", "global_wb", "global_wbinv",
     "buffer_inv", "buffer_invl2", "buffer_wbl2", "buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_gl0_inv", "buffer_gl1_inv",
@@ -31,10 +31,19 @@ fn is_without_effect(line: &str) -> bool {
     match first_word(line) {
         // The message frees the wave's vector registers just before it ends.
         ("s_sendmsg", message) => message == "sendmsg(MSG_DEALLOC_VGPRS)",
-        // -1 is the work-group's own barrier.
-        ("s_barrier_signal" | "s_barrier_wait", barrier) => matches!(barrier, "-1" | "0xffff"),
         (word, _) => WITHOUT_EFFECT.contains(&word) || word.starts_with("s_wait") || word.starts_with(".cfi_"),
     }
+}
+
+fn barrier(line: &str) -> Option<Barrier> {
+    let action = match first_word(line) {
+        ("s_barrier", "") => Action::Sync,
+        // -1 is the work-group's own barrier.
+        ("s_barrier_signal", "-1" | "0xffff") => Action::Arrive,
+        ("s_barrier_wait", "-1" | "0xffff") => Action::Wait,
+        _ => return None,
+    };
+    Some(Barrier::new(action, Company::Wave))
 }
 
 /// The hardware keeps its branch stack in this many scalar registers, from s0 on.
@@ -160,6 +169,10 @@ impl<'a> Decoder<'a> {
             return Ok(());
         }
         if is_without_effect(line.text) {
+            return Ok(());
+        }
+        if let Some(barrier) = barrier(line.text) {
+            self.builder.push(barrier.plain_op());
             return Ok(());
         }
         match line.text.split_once("::") {

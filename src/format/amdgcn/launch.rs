@@ -8,7 +8,7 @@ use super::listing::Function;
 use super::symbols::Symbols;
 use super::syntax::{EXEC_LO, Range, TTMP0};
 use super::target::Target;
-use crate::kernel::LaunchValue::{BlockSize, GridSize, GroupId, ThreadId};
+use crate::kernel::LaunchValue::{BlockSize, GridSize, GroupId, ThreadId, WarpId};
 use crate::kernel::Opcode::{Add, Andn, Mul, Or, Shl, Shr};
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{Axis, BufferId, Interface, Line, Location, Op, Space, limits};
@@ -99,6 +99,7 @@ pub fn start_kernel(symbols: &Symbols, target: Target, source: Option<&Interface
         None => lift::guess_interface(function.name, &declared, most_lanes).map_err(Unsupported)?,
     };
     let mut interface = on_wave(interface, target.wave, most_lanes)?;
+    interface.launch.limit_block(function.metadata.required_block, function.metadata.most_threads.map(u64::from));
     let arguments = lift::bind(function.name, &declared, &interface).map_err(Unsupported)?;
 
     // A source finds the hidden arguments where code object version 5 puts them.
@@ -162,7 +163,9 @@ pub fn set_fixed_registers(builder: &mut Builder, symbols: &Symbols) {
         builder.set(Range::scalar(TTMP0 + 9, 1), x);
         builder.set(Range::scalar(TTMP0 + 7, 1), builder.word(Or, y, builder.word(Shl, z, 16)));
         // Five bits have the wave's number in its group.
-        builder.set(Range::scalar(TTMP0 + 8, 1), builder.word(Andn, Operand::Undef, 31 << 25));
+        let wave = builder.interface().launch_operand(WarpId);
+        let others = builder.word(Andn, Operand::Undef, 31 << 25);
+        builder.set(Range::scalar(TTMP0 + 8, 1), builder.word(Or, others, builder.word(Shl, wave, 25)));
     }
     // The denormal modes need registers only if the code changes them.
     if symbols.mentions(&["s_denorm_mode", "HW_REG_MODE, 4"]) {

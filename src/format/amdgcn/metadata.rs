@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::listing::{Source, unquoted};
 use super::syntax::integer;
-use crate::kernel::SyntaxError;
+use crate::kernel::{Dimensions, SyntaxError};
 
 /// One entry of a kernel's `.args`.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,7 @@ pub struct Metadata<'a> {
     pub parameters: Vec<Parameter<'a>>,
     /// The largest work-group that the kernel was compiled for.
     pub most_threads: Option<u32>,
+    pub required_block: Option<Dimensions>,
 }
 
 /// The column at which `part` of `text` starts, with a tab stop every eight.
@@ -42,6 +43,7 @@ pub fn read<'a>(
         let (mut name, mut metadata) = (None, Metadata::default());
         // The kernel's own field that the lines are in, and the column of those fields.
         let (mut field, mut field_depth) = ("", None);
+        let mut required = Vec::new();
         for &line in entry {
             let item = line.text.strip_prefix('-').filter(|rest| rest.starts_with([' ', '\t'])).map(str::trim_start);
             let pair = item.unwrap_or(line.text);
@@ -54,6 +56,8 @@ pub fn read<'a>(
                     ".max_flat_workgroup_size" => metadata.most_threads = value.parse().ok().filter(|&most| most > 0),
                     _ => {}
                 }
+            } else if field == ".reqd_workgroup_size" {
+                required.push(pair);
             } else if field == ".args" {
                 if item.is_some() {
                     metadata.parameters.push(Parameter::default());
@@ -69,6 +73,7 @@ pub fn read<'a>(
                 }
             }
         }
+        metadata.required_block = required.join(",").parse().ok();
         if let Some(name) = name {
             kernels.insert(name, metadata);
         }

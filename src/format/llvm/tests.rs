@@ -148,7 +148,7 @@ fn what_is_known_statically_costs_nothing_at_run_time() {
 
 #[test]
 fn a_translation_has_only_pure_operations_and_plain_buffers() {
-    let file = crate::format::File::parse(SAMPLE, None).unwrap();
+    let file = crate::format::File::parse(SAMPLE, Default::default()).unwrap();
     let kernel = file.plain_source(file.names.iter().position(|name| &**name == "f").unwrap()).unwrap().kernel;
     assert!(kernel.ops().all(|op| !matches!(op.kind, OpKind::Compute { opcode, .. } if !opcode.is_pure())));
     assert!(

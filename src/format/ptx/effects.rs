@@ -2,7 +2,7 @@
 
 use super::values::Class::{self, B32, B64};
 use super::{Writer, base, emit, state_space};
-use crate::kernel::{Atomic, Collective, Location, Op, OpKind, Operand, Space, low_bits};
+use crate::kernel::{Action, Atomic, Barrier, Collective, Company, Location, Op, OpKind, Operand, Space, low_bits};
 use crate::transform::Unsupported;
 
 impl Writer<'_> {
@@ -21,6 +21,11 @@ impl Writer<'_> {
                 return Ok(());
             }
             OpKind::Atomic { dest, atomic, at, args } => (dest, self.atomic(atomic, &at, args)?, at.width),
+            _ if op.reads_any_lane() => return Err(Unsupported("PTX cannot read lanes that are elsewhere".into())),
+            OpKind::Barrier { dest, barrier, args } => match (dest, self.barrier(barrier, dest.is_some(), args)?) {
+                (Some(dest), Some(votes)) => (dest, votes, 32),
+                _ => return Ok(()),
+            },
             OpKind::Collective { dest, collective, args } => {
                 let (result, class) = self.collective(collective, args);
                 (dest, result, class.bits())
@@ -35,6 +40,30 @@ impl Writer<'_> {
         };
         self.assign(dest, result, Class::holding(width));
         Ok(())
+    }
+
+    /// Gives the number of votes, if it `counts` those.
+    fn barrier(
+        &mut self,
+        barrier: Barrier,
+        counts: bool,
+        [id, count, vote]: [Operand; 3],
+    ) -> Result<Option<String>, Unsupported> {
+        let mut spell =
+            |operand| if let Operand::Imm(value) = operand { value.to_string() } else { self.unsigned(operand, 32) };
+        let has_count = count != Operand::Imm(0);
+        let operands = if has_count { format!("{}, {}", spell(id), spell(count)) } else { spell(id) };
+        let stem = if barrier.company == Company::Any { "barrier" } else { "bar" };
+        match (barrier.action, counts) {
+            (Action::Sync, true) => {
+                let vote = self.condition(vote);
+                return Ok(Some(self.define(B32, &format!("{stem}.red.popc.u"), &[&operands, &vote])));
+            }
+            (Action::Sync, false) => emit!(self, "{stem}.sync {operands}"),
+            (Action::Arrive, false) if has_count => emit!(self, "{stem}.arrive {operands}"),
+            _ => return Err(Unsupported("PTX has no `bar.wait`, and its `bar.arrive` needs a count".into())),
+        }
+        Ok(None)
     }
 
     fn space(&self, at: &Location) -> Option<Space> {

@@ -1,7 +1,7 @@
 //! Writes kernels as PTX, for `ptxas` to compile.
 //!
 //! An entry's parameters are its global, input and constant buffers as pointers, in order, and then
-//! its uniform arguments. Shared and private buffers become `.shared` and `.local` arrays. A lane is `%tid.x`.
+//! its uniform arguments. Shared and private buffers become `.shared` and `.local` arrays. In one warp, a lane is `%tid.x`.
 //! Subroutines stay functions, so that the listing has real calls. They share the kernel's registers,
 //! which therefore travel in and out as one array.
 
@@ -15,8 +15,10 @@ use index_vec::{IndexVec, index_vec};
 
 use self::values::{Class, Widths};
 use super::llvm::{Parameter, parameters};
-use crate::kernel::{ArgId, ArgValue, BlockId, BufferId, Kernel, Operand, Reg, Space, Terminator};
-use crate::transform::{Unsupported, callers_first};
+use crate::kernel::{
+    ArgId, ArgKind, ArgValue, BlockId, BufferId, Kernel, LaunchValue, Operand, Reg, Space, Terminator,
+};
+use crate::transform::{Unsupported, callers_first, with_only_ids};
 
 /// The lanes of an NVIDIA warp.
 pub const LANES: u32 = 32;
@@ -37,7 +39,7 @@ const HEADER: &str = ".version 7.8\n.target sm_61\n.address_size 64\n";
 pub fn write<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> Result<String, Unsupported> {
     let mut text = HEADER.to_string();
     for kernel in kernels {
-        Writer::new(kernel, &mut text)?.module()?;
+        Writer::new(&*with_only_ids(kernel)?, &mut text)?.module()?;
     }
     Ok(text)
 }
@@ -149,7 +151,12 @@ impl<'a> Writer<'a> {
         for (id, buffer) in interface.buffers.iter_enumerated() {
             let (base, space) = (base(id), state_space(buffer.space));
             if buffer.space.starts_undefined() {
-                emit!(self, ".{space} .align 8 .b8 $m{}[{}]", id.index(), buffer.bytes(interface.lanes).max(1));
+                emit!(
+                    self,
+                    ".{space} .align 8 .b8 $m{}[{}]",
+                    id.index(),
+                    buffer.bytes(interface.running_threads()).max(1)
+                );
                 emit!(self, "mov.u64 {base}, $m{}", id.index());
             } else {
                 emit!(self, "cvta.to.global.u64 {base}, {base}");
@@ -157,10 +164,14 @@ impl<'a> Writer<'a> {
         }
         for (id, argument) in interface.arguments.iter_enumerated() {
             let ((name, class), width) = (self.argument(id), argument.width);
-            let value = match &argument.value {
-                ArgValue::Uniform(_) => self.cut(name.clone(), width),
-                ArgValue::Pointer(buffer) => self.unsigned(Operand::Address(*buffer), width),
-                ArgValue::PerLane(values) => self.per_lane(values, width),
+            let value = match (argument.kind, &argument.value) {
+                (ArgKind::Launch(LaunchValue::ThreadId(axis)), _) => format!("%tid.{}", axis.letter()),
+                (ArgKind::Launch(LaunchValue::GroupId(axis)), _) => format!("%ctaid.{}", axis.letter()),
+                // Nothing reads the other parts of the launch any more.
+                (ArgKind::Launch(_), _) => continue,
+                (_, ArgValue::Uniform(_)) => self.cut(name.clone(), width),
+                (_, ArgValue::Pointer(buffer)) => self.unsigned(Operand::Address(*buffer), width),
+                (_, ArgValue::PerLane(values)) => self.per_lane(values, width),
             };
             emit!(self, "mov.b{class} {name}, {value}");
         }

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::decoder::{Decoded, Decoder, ONE, Unknown};
+use super::decoder::{Decoded, Decoder, ONE, Unknown, ZERO};
 use super::launch::Launch;
 use super::listing::Item;
 use super::statement::{Kind, Statement, number};
-use super::table;
-use crate::kernel::{Interface, Line, Op, Opcode, Operand, Premise, limits};
+use super::{lanes, table};
+use crate::kernel::{Action, Barrier, Company, Interface, Line, Op, Opcode, Operand, Premise, limits};
 use crate::lift::Build;
 use crate::machine::{Guard, JumpTable, Label, Program, Test, Unsupported};
 
@@ -232,10 +232,33 @@ impl<'a, C: Flow> Assembler<'a, C> {
         JumpTable { address, targets }
     }
 
-    /// The members of `BAR.SYNC 0x0`. The block is this one warp.
-    pub fn block_barrier(&mut self) -> Decoded<Operand> {
-        self.d.required(&[("SYNC", ())])?;
-        self.d.ignore(&["DEFER_BLOCKING"]);
-        self.d.literal(0).map(|_| u64::MAX.into())
+    /// `BAR.SYNC`, `BAR.ARV` or `BAR.RED`, with an id and perhaps a count of threads.
+    pub fn block_barrier(&mut self) -> Decoded {
+        let d = &mut self.d;
+        let (action, reduces) = d.required(&[
+            ("SYNC", (Action::Sync, false)),
+            ("ARV", (Action::Arrive, false)),
+            ("RED", (Action::Sync, true)),
+        ])?;
+        d.ignore(&["DEFER_BLOCKING"]);
+        let mut id = d.source()?;
+        let mut count = if d.remaining() > usize::from(reduces) { d.source()? } else { ZERO };
+        // Since Volta one register holds both, with the id in its low four bits.
+        if id == count && !matches!(id, Operand::Imm(_)) && !d.is_maxwell() {
+            (id, count) = (d.word(Opcode::And, id, 15), d.field_of(id, 4, 12, false));
+        }
+        // The hardware counts arrivals, wherever they are.
+        let barrier = Barrier::new(action, Company::Any);
+        if !reduces {
+            d.stream.push(barrier.op(id, count));
+            return Ok(());
+        }
+        let wants_all = d.required(&[("POPC", false), ("OR", false), ("AND", true)])?;
+        let condition = d.predicate()?;
+        // A vote of all holds if nobody is against.
+        let (vote, counted) = (if wants_all { d.not(condition) } else { condition }, d.slot(lanes::BARRIER_COUNT));
+        d.write_slot(lanes::BARRIER_WANTS_NONE, u64::from(wants_all).into());
+        d.stream.push(barrier.counting_op(counted, [id, count, vote]));
+        Ok(())
     }
 }

@@ -91,11 +91,12 @@ pub fn matching(d: &mut Decoder) -> Decoded {
 
 /// What `BAR.RED` leaves for `B2R.RESULT`.
 pub const BARRIER_COUNT: Slot = Slot::Hidden("barrier.count");
-pub const BARRIER_VOTE: Slot = Slot::Hidden("barrier.vote");
+pub const BARRIER_WANTS_NONE: Slot = Slot::Hidden("barrier.wants_none");
 
 /// `B2R.RESULT`
 pub fn barrier_result(d: &mut Decoder) -> Decoded {
     let ((), count, vote) = (d.required(&[("RESULT", ())])?, d.dest()?, d.optional_predicate_dest()?);
-    d.write(count, d.slot(BARRIER_COUNT).into())?;
-    d.write(vote, d.slot(BARRIER_VOTE).into())
+    let counted = d.slot(BARRIER_COUNT).into();
+    d.write(count, counted)?;
+    d.write(vote, d.word(Xor, d.word(Ne, counted, 0), d.slot(BARRIER_WANTS_NONE)))
 }

@@ -42,6 +42,7 @@ impl<'a> Launch<'a> {
         }
         interface.expects.clear();
         interface.launch.most_lanes = interface.launch.most_lanes.min(LANES);
+        interface.launch.limit_block(entry.required_block, entry.largest_block.map(|block| block.count()));
 
         let is_shared_open = source.map_or(entry.may_have_dynamic_shared, lift::has_dynamic_shared_memory);
         let mut add = |name: &str, space, bytes, is_open: bool| {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::statement::number;
 use super::variables::Variables;
-use crate::kernel::{Line, Name, SyntaxError, limits};
+use crate::kernel::{Dimensions, Line, Name, SyntaxError, limits};
 use crate::lift::{Declared, Object, Passed};
 
 /// One line of code.
@@ -32,6 +32,9 @@ pub struct Entry {
     /// Constant bank 2: large literals and jump tables.
     pub literals: Vec<u8>,
     pub stack_bytes: u64,
+    /// The block that it declares, and the largest that it allows.
+    pub required_block: Option<Dimensions>,
+    pub largest_block: Option<Dimensions>,
     pub shared_bytes: u64,
     /// The only sign of dynamic shared memory is that the static part is aligned to 16 bytes.
     pub may_have_dynamic_shared: bool,
@@ -173,6 +176,12 @@ impl<'a> Section<'a> {
         self.records.iter().filter(move |record| record.name == name)
     }
 
+    fn block(&self, name: &str) -> Option<Dimensions> {
+        let sizes = self.records(name).next()?.fields.iter().map(|field| u32::try_from(number(field)?).ok());
+        let sizes: [u32; 3] = sizes.collect::<Option<Vec<u32>>>()?.try_into().ok()?;
+        (!sizes.contains(&0)).then_some(Dimensions(sizes))
+    }
+
     fn parameters(&self) -> Result<Vec<Declared>, SyntaxError> {
         let field = |record: &Record, position: usize| {
             let value = record.fields.get(position).and_then(|field| number(field)).filter(|&value| value <= 0xffff);
@@ -269,6 +278,8 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
             parameters: info.parameters()?,
             literals: literals.map_or(Vec::new(), |bank| [&bank.bytes[..], &vec![0; bank.zeros as usize]].concat()),
             stack_bytes: stack_sizes.get(&*format!("index@({name})")).copied().unwrap_or(0),
+            required_block: info.block("EIATTR_REQNTID"),
+            largest_block: info.block("EIATTR_MAX_THREADS"),
             shared_bytes: own(".nv.shared").map_or(0, Section::size),
             may_have_dynamic_shared: own(".nv.shared").is_some_and(|section| section.alignment >= 16),
             variables: Arc::clone(&variables),

@@ -3,7 +3,6 @@
 use super::control::{Assembler, Flow};
 use super::decoder::Decoded;
 use super::flags;
-use crate::kernel::OpKind;
 use crate::machine::tokens::{self, Reason};
 
 impl Flow for tokens::Instr {
@@ -17,11 +16,7 @@ impl Flow for tokens::Instr {
             "BRX" => Self::Brx(a.jump_table()?),
             "CAL" => Self::Cal(a.label()?),
             "EXIT" => Self::Exit,
-            "BAR" => {
-                let members = a.block_barrier()?;
-                a.d.stream.push(OpKind::Sync(members));
-                return Ok(true);
-            }
+            "BAR" => return a.block_barrier().map(|()| true),
             _ => match Reason::ALL.into_iter().find(|reason| <[&str; 2]>::from(reason.mnemonics()).contains(&opcode)) {
                 Some(reason) if reason.mnemonics().0 == opcode => Self::Push(reason, a.label()?),
                 Some(reason) => Self::Park(reason),

@@ -2,7 +2,6 @@
 
 use super::control::{Assembler, Flow, Step};
 use super::decoder::{Decoded, ONE, Slot, Unknown};
-use super::lanes;
 use super::statement::{File, Kind};
 use crate::kernel::{Op, Opcode, Operand};
 use crate::lift::{Build, Unit};
@@ -57,28 +56,6 @@ impl Assembler<'_, hanoi::Instr> {
             self.guard_with(Guard::when(absent));
             self.push(hanoi::Instr::Unmodelled);
         }
-        Ok(())
-    }
-
-    /// `BAR.RED`: a barrier that also counts a predicate, or votes on it.
-    fn reducing_barrier(&mut self) -> Decoded {
-        self.refuse_guard()?;
-        let wants_all = self.d.required(&[("POPC", false), ("OR", false), ("AND", true)])?;
-        self.d.ignore(&["DEFER_BLOCKING"]);
-        self.d.literal(0)?;
-        let call = self.meet(u64::MAX.into());
-        self.push(call);
-        // The vote is right only if all that met are here.
-        let absent = self.absent(u64::MAX.into());
-        self.guard_with(Guard::when(absent));
-        self.push(hanoi::Instr::Unmodelled);
-        self.guard_with(Guard::ALWAYS);
-        let d = &mut self.d;
-        let condition = d.predicate()?;
-        let voters = d.ballot(condition);
-        let vote = if wants_all { d.word(Opcode::Eq, voters, d.ballot(ONE)) } else { d.word(Opcode::Ne, voters, 0) };
-        d.write_slot(lanes::BARRIER_VOTE, vote);
-        d.write_slot(lanes::BARRIER_COUNT, d.op(Opcode::Popcount, 32, [voters]));
         Ok(())
     }
 
@@ -145,8 +122,7 @@ impl Flow for hanoi::Instr {
             "ENDCOLLECTIVE" => return Ok(true),
             "WARPSYNC" if a.d.flag("ALL") => Self::Warpsync(u64::MAX.into()),
             "WARPSYNC" => Self::Warpsync(a.d.source()?),
-            "BAR" if a.d.flag("RED") => return a.reducing_barrier().map(|()| true),
-            "BAR" => a.block_barrier().map(|members| a.meet(members))?,
+            "BAR" => a.block_barrier().map(|()| Self::Gather)?,
             "CALL" => return a.call().map(|()| true),
             "RET" => Self::Brx(a.ret()?),
             "EXIT" => a.second_guard().map(|()| Self::Exit)?,

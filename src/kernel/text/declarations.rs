@@ -8,7 +8,8 @@ use strum::VariantNames;
 use super::names::literal;
 use super::{Spelling, SyntaxError, Tokens, quoted};
 use crate::kernel::{
-    ArgValue, Argument, Buffer, BufferId, Ensure, Expect, Interface, Name, Number, Size, Space, Term, Verdict, limits,
+    ArgValue, Argument, Buffer, BufferId, Dimensions, Ensure, Expect, Interface, LaunchValue, Name, Number, Size,
+    Space, Term, Verdict, limits,
 };
 
 /// An interface that is being read.
@@ -18,8 +19,10 @@ pub(crate) struct Declarations {
 }
 
 impl Declarations {
-    pub const KEYWORDS: [&str; 10] =
-        ["kernel", "lanes", "global", "input", "constant", "shared", "private", "arg", "ensure", "expect"];
+    pub const KEYWORDS: [&str; 12] = [
+        "kernel", "lanes", "threads", "groups", "global", "input", "constant", "shared", "private", "arg", "ensure",
+        "expect",
+    ];
 
     pub fn new() -> Declarations {
         Declarations { interface: Interface::new("kernel", 32), given: FxHashSet::default() }
@@ -46,6 +49,18 @@ impl Declarations {
                     Ok(lanes @ 1..=limits::LANES) => lanes,
                     _ => return Err(at.error(format!("a warp has 1 to {} lanes", limits::LANES))),
                 };
+            }
+            "threads" => {
+                self.once("the number of threads", Name::default(), &start)?;
+                let threads = dimensions(tokens)?;
+                if threads.count() > limits::THREADS.into() {
+                    return Err(start.error(format!("a block has 1 to {} threads", limits::THREADS)));
+                }
+                self.interface.launch.block = Some(threads);
+            }
+            "groups" => {
+                self.once("the number of groups", Name::default(), &start)?;
+                (self.interface.launch.grid, self.interface.launch.runs_grid) = (dimensions(tokens)?, true);
             }
             "arg" => self.argument(tokens, mnemonic.width())?,
             "ensure" => {
@@ -93,7 +108,7 @@ impl Declarations {
         tokens.expect("]")?;
         let mut buffer = Buffer::new(name, space, size);
         // A size that follows the lanes may list values for more lanes than this run has.
-        let room = if space.starts_undefined() { 0 } else { buffer.bytes(limits::LANES).div_ceil(4) };
+        let room = if space.starts_undefined() { 0 } else { buffer.bytes(most_threads(&self.interface)).div_ceil(4) };
         buffer.initial = values(tokens, 32, room)?.into_iter().map(|word| word as u32).collect();
         self.interface.buffers.push(buffer);
         Ok(())
@@ -106,6 +121,12 @@ impl Declarations {
         }
         let name = tokens.name("the argument's name")?;
         self.once("argument", name.clone(), &at)?;
+        if let Some(value) = LaunchValue::all().find(|value| value.name() == tokens.peek_second()) {
+            tokens.expect("=")?;
+            tokens.take();
+            self.interface.arguments.push(value.argument(name));
+            return if width == 32 { Ok(()) } else { Err(at.error("a value of the launch has 32 bits")) };
+        }
         let value = if tokens.eat("[") {
             tokens.expect("lanes")?;
             tokens.expect("]")?;
@@ -143,6 +164,18 @@ pub(super) fn buffer_name(interface: &Interface, tokens: &mut Tokens) -> Result<
     })
 }
 
+fn most_threads(interface: &Interface) -> u32 {
+    interface.running_threads().max(limits::LANES)
+}
+
+fn dimensions(tokens: &mut Tokens) -> Result<Dimensions, SyntaxError> {
+    let (at, mut text) = (*tokens, tokens.literal()?.to_string());
+    while tokens.eat(",") {
+        text += &format!(",{}", tokens.literal()?);
+    }
+    text.parse().map_err(|why: String| at.error(why))
+}
+
 fn number(tokens: &mut Tokens) -> Result<Number, SyntaxError> {
     Ok(if tokens.eat("lane") {
         Number::Lane
@@ -174,6 +207,12 @@ fn write_values(out: &mut dyn Write, values: impl Iterator<Item = u64>) -> fmt::
 
 pub(crate) fn write_declarations(out: &mut dyn Write, interface: &Interface, spelling: &Spelling) -> fmt::Result {
     writeln!(out, "kernel {}\nlanes {}", quoted(&interface.name), interface.lanes)?;
+    if let Some(threads) = interface.launch.block {
+        writeln!(out, "threads {threads}")?;
+    }
+    if interface.launch.runs_grid {
+        writeln!(out, "groups {}", interface.launch.grid)?;
+    }
     for (buffer, name) in interface.buffers.iter().zip(&spelling.buffers) {
         write!(out, "{} {name}", <&str>::from(buffer.space))?;
         match buffer.size {
@@ -182,10 +221,14 @@ pub(crate) fn write_declarations(out: &mut dyn Write, interface: &Interface, spe
             Size::Bytes(bytes) if bytes % 4 == 0 => write!(out, "[{}]", bytes / 4)?,
             Size::Bytes(bytes) => write!(out, "[{bytes} bytes]")?,
         }
-        let room = buffer.bytes(limits::LANES).div_ceil(4) as usize;
+        let room = buffer.bytes(most_threads(interface)).div_ceil(4) as usize;
         write_values(out, buffer.initial.iter().take(room).map(|&word| word.into()))?;
     }
     for (argument, name) in interface.arguments.iter().zip(&spelling.arguments) {
+        if let Some(value) = interface.launch_value_in(argument) {
+            writeln!(out, "arg {name} = {}", value.name())?;
+            continue;
+        }
         let keyword = super::names::sized("arg", argument.width);
         let cut = |value: &u64| value & crate::kernel::low_bits(argument.width);
         match &argument.value {

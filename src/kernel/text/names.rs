@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::scope::{View, default_view, is_reserved};
 use super::tokens::is_word_character;
 use crate::kernel::{
-    ArgId, BlockId, BufferId, Ensure, Interface, Kernel, Location, Mark, Name, Number, Op, OpKind, Operand, Reg, Term,
-    WarpReg,
+    ArgId, Barrier, BlockId, BufferId, Ensure, Interface, Kernel, Location, Mark, Name, Number, Op, OpKind, Operand,
+    Reg, Term, WarpReg,
 };
 
 fn in_quotes(name: &str) -> String {
@@ -60,6 +60,8 @@ pub struct Spelling {
     pub(crate) blocks: IndexVec<BlockId, String>,
     registers: IndexVec<Reg, String>,
     warp_registers: IndexVec<WarpReg, Name>,
+    /// Whether `barrier` is a sync of the warp.
+    is_one_warp: bool,
 }
 
 impl Spelling {
@@ -87,6 +89,7 @@ impl Spelling {
             registers: values.collect(),
             warp_registers: warp_registers.cloned().unwrap_or_default(),
             blocks: all_quoted(blocks.iter()),
+            is_one_warp: interface.launch.block.is_none(),
         }
     }
 
@@ -121,7 +124,10 @@ impl Spelling {
             OpKind::Atomic { atomic, at, .. } => sized(atomic.into(), at.width),
             OpKind::Collective { collective, .. } => <&str>::from(collective).into(),
             OpKind::Assume(_) => "assume".into(),
-            OpKind::Sync(Operand::Imm(u64::MAX)) => return "barrier".into(),
+            OpKind::Sync(Operand::Imm(u64::MAX)) if self.is_one_warp => return "barrier".into(),
+            OpKind::Barrier { barrier, .. } => {
+                Barrier::spellings().find(|(it, _)| *it == barrier).map(|(_, mnemonic)| mnemonic).unwrap_or_default()
+            }
             OpKind::Sync(_) => "syncwarp".into(),
             OpKind::Mark(Mark::Block(block)) => format!(".block {}", self.blocks[block]),
             OpKind::Mark(Mark::Branch(block, _)) => format!(".branch {},", self.blocks[block]),

@@ -8,7 +8,8 @@ use super::declarations::buffer_name;
 use super::tokens::Mnemonic;
 use super::{SyntaxError, Tokens, suggestion};
 use crate::kernel::{
-    ArgId, Atomic, Collective, Dest, Interface, Location, Name, Op, OpKind, Opcode, Operand, Reg, WarpReg, limits,
+    Action, ArgId, Atomic, Barrier, Collective, Company, Dest, Interface, Location, Name, Op, OpKind, Opcode, Operand,
+    Reg, WarpReg, limits,
 };
 
 /// How a warp register is read: each lane its own bit, or all 64 bits.
@@ -120,7 +121,7 @@ impl Scope {
     /// Whether the line holds a data operation.
     pub(crate) fn starts_op(tokens: &Tokens) -> bool {
         let base = tokens.peek().split('.').next();
-        tokens.peek_second() == "=" || matches!(base, Some("store" | "assume" | "syncwarp" | "barrier"))
+        tokens.peek_second() == "=" || matches!(base, Some("store" | "assume" | "syncwarp" | "barrier" | "bar"))
     }
 
     pub(crate) fn op(&mut self, tokens: &mut Tokens) -> Result<Op, SyntaxError> {
@@ -130,6 +131,9 @@ impl Scope {
             tokens.take();
         }
         let at = *tokens;
+        if at.peek().starts_with("bar.") {
+            return Ok(self.barrier(dest, tokens)?.at(at.line()));
+        }
         let mnemonic = tokens.mnemonic()?;
         let op: Op = match (dest, mnemonic.base) {
             (Some(dest), _) => self.assignment(dest, mnemonic, &at, tokens)?,
@@ -140,6 +144,9 @@ impl Scope {
             }
             (None, "assume") => OpKind::Assume(self.operand(tokens)?).into(),
             (None, "syncwarp") => OpKind::Sync(self.operand(tokens)?).into(),
+            (None, "barrier") if self.interface.launch.block.is_some() => {
+                Barrier::new(Action::Sync, Company::Any).plain_op()
+            }
             (None, "barrier") => OpKind::Sync(Operand::Imm(u64::MAX)).into(),
             (None, _) => return Err(at.expected("an operation")),
         };
@@ -149,6 +156,23 @@ impl Scope {
         }
         op.verify_widths().map_err(|error| at.error(error.message))?;
         Ok(op.at(at.line()))
+    }
+
+    /// `bar.sync id, count`, or `dest = bar.sync id, count, vote`.
+    fn barrier(&mut self, dest: Option<Dest>, tokens: &mut Tokens) -> Result<Op, SyntaxError> {
+        let at = *tokens;
+        let Some((barrier, _)) = Barrier::spellings().find(|(_, mnemonic)| mnemonic == at.peek()) else {
+            return Err(at.expected("`bar.sync`, `bar.arrive` or `bar.wait`, perhaps with `.aligned` or `.all`"));
+        };
+        tokens.take();
+        let operands = self.operands(tokens, 2 + usize::from(dest.is_some()))?;
+        match dest {
+            None => Ok(barrier.op(operands[0], operands[1])),
+            Some(dest) if barrier.action == Action::Sync => {
+                Ok(barrier.counting_op(dest, [operands[0], operands[1], operands[2]]))
+            }
+            Some(_) => Err(at.error("only `bar.sync` counts votes")),
+        }
     }
 
     fn assignment(

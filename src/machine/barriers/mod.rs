@@ -8,6 +8,7 @@
 use smallvec::SmallVec;
 
 use super::hanoi::{Hanoi, Instr, Split, Splits};
+use super::program::Body;
 use super::{Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
 use crate::kernel::{Kernel, WarpReg, limits};
 use crate::warp::{Domain, Mask, Trapped, group_by_value, sync_groups};
@@ -18,8 +19,10 @@ pub struct Barriers;
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Barrier {
     Bx(u16),
-    /// A `WARPSYNC`'s mask. Lanes that have yielded do not count as arrived there.
-    Sync(Mask),
+    /// A sync's mask. Lanes that have yielded do not count as arrived there. A `WARPSYNC` meets only at its own pc.
+    Sync(Mask, Option<Pc>),
+    /// A barrier of the block.
+    Block,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -69,13 +72,17 @@ impl State {
     fn awaited(&self, barrier: Barrier) -> Mask {
         let expected = match barrier {
             Barrier::Bx(number) => self.yielded.iter().fold(self.members(number), |rest, split| rest - split.lanes),
-            Barrier::Sync(mask) => mask & self.live,
+            Barrier::Sync(mask, _) => mask & self.live,
+            Barrier::Block => self.live,
         };
         self.blocked.iter().filter(|group| group.barrier == barrier).fold(expected, |rest, group| rest - group.lanes)
     }
 
-    fn release(&mut self) {
+    fn release(&mut self, domain: &mut dyn Domain) {
         while let Some(open) = self.blocked.iter().map(|group| group.barrier).find(|&at| self.awaited(at).is_empty()) {
+            if open == Barrier::Block {
+                domain.gather();
+            }
             while let Some(found) = self.blocked.iter().rposition(|group| group.barrier == open) {
                 let Blocked { pc, lanes, .. } = self.blocked.remove(found);
                 if let Barrier::Bx(number) = open {
@@ -117,9 +124,14 @@ impl State {
                 leaving = lanes;
             }
             Instr::Warpsync(mask) => {
+                let is_instruction = matches!(program.instructions[pc].body, Body::Control(_));
                 for (mask, arriving) in sync_groups(mask, lanes, domain)? {
-                    self.block(Barrier::Sync(mask), pc, arriving);
+                    self.block(Barrier::Sync(mask, is_instruction.then_some(pc)), pc, arriving);
                 }
+                leaving = lanes;
+            }
+            Instr::Gather => {
+                self.block(Barrier::Block, pc, lanes);
                 leaving = lanes;
             }
             Instr::Exit => {
@@ -132,7 +144,7 @@ impl State {
         }
         self.splits.advance(leaving);
         if leaving.any() || matches!(instr, Instr::Bsync(_) | Instr::Break(_)) {
-            self.release();
+            self.release(domain);
         }
         if self.splits.0.is_empty() && !self.yielded.is_empty() {
             self.splits.0.push(self.yielded.remove(0));
@@ -143,6 +155,7 @@ impl State {
 
 impl Machine for Barriers {
     const NAME: &'static str = "barriers";
+    const IS_LOCKSTEP: bool = false;
     type Control = Instr;
     type State = State;
 

@@ -21,6 +21,8 @@ pub enum Instr {
     /// Reads the lanes that have not exited. Real code's `BRA.CONV` and `BRA.DIV` are made from it.
     Live(Dest),
     Warpsync(Operand),
+    /// Follows a barrier of the block, and holds its lanes until every live lane has come to one.
+    Gather,
     /// Puts the return address in a register, and jumps.
     Call(Dest, Label),
     Ret(Operand),
@@ -51,6 +53,7 @@ impl Control for Instr {
             Instr::Warpsync(mask) => ("WARPSYNC", vec![Field::Operand(mask)]),
             Instr::Call(link, target) => ("CALL", vec![Field::Operand(link.into()), Field::Label(target)]),
             Instr::Ret(link) => ("RET", vec![Field::Operand(link)]),
+            Instr::Gather => ("GATHER", vec![]),
             Instr::Exit => ("EXIT", vec![]),
             Instr::Unmodelled => ("UNMODELLED", vec![]),
         }
@@ -78,6 +81,7 @@ impl Readable for Instr {
             "WARPSYNC" => Instr::Warpsync(fields.operand()?),
             "CALL" => Instr::Call(fields.dest()?, fields.label()?),
             "RET" => Instr::Ret(fields.operand()?),
+            "GATHER" => Instr::Gather,
             "EXIT" => Instr::Exit,
             "UNMODELLED" => Instr::Unmodelled,
             _ => return Ok(None),

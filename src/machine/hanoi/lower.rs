@@ -3,7 +3,7 @@
 //! `BSSY` goes on the edges that enter a region, outermost first, and `BSYNC` on a pad that only the
 //! edges from inside the region lead to. Bx is the nesting depth, modulo the registers there are. A
 //! region whose Bx is used again inside it is spilled after its `BSSY`, and each arriving group restores
-//! it before the `BSYNC`. A region around a waiting loop or a sync would shut out the lanes that are
+//! it before the `BSYNC`. A region around a waiting loop, a sync or a barrier would shut out the lanes that are
 //! waited for, so it is dropped. Syncs at different places meet at one shared `WARPSYNC`, which they call.
 
 use index_vec::{IndexVec, index_vec};
@@ -64,15 +64,14 @@ struct Lowering<'a> {
 pub fn lower(original: &Kernel, options: &Options) -> Result<Program<Instr>, Unsupported> {
     let signals = Signals::of(original);
     let may_wait = original.ops().any(|op| signals.is_read(op));
-    let has_syncs = original.ops().any(Op::is_sync);
+    let has_syncs = original.ops().any(Op::waits);
     let mut kernel = prepare(original, if may_wait || has_syncs { Calls::Inline } else { Calls::Keep })?;
     let mut waiting = if may_wait { Waiting::insert(&mut kernel, &signals) } else { Waiting::default() };
     let cfg = Cfg::of(&kernel);
     let keeps_joins = options.injects(Fault::BsyncBeforeUnlock);
     waiting.join = waiting.join.filter(|_| !keeps_joins);
     let mut regions = Regions::of(&cfg, &PostDominators::of(&cfg), waiting.join);
-    let syncing =
-        || cfg.order().iter().copied().filter(|&id| has_syncs && kernel.blocks[id].ops.iter().any(Op::is_sync));
+    let syncing = || cfg.order().iter().copied().filter(|&id| has_syncs && kernel.blocks[id].ops.iter().any(Op::waits));
     regions.remove_around(waiting.latches.iter().copied().filter(|_| !keeps_joins).chain(syncing()), waiting.join);
     let joins_early = options.reconverge == Reconverge::Early && waiting.latches.is_empty() && !has_syncs;
     let early = EarlyJoins::of(&cfg, &regions, if joins_early { usize::from(options.bx / 2) } else { 0 });
@@ -244,7 +243,17 @@ impl Lowering<'_> {
         let block = &self.kernel.blocks[id];
         self.pads_before(id);
         self.bind(self.labels[id]);
-        for stretch in block.ops.split_inclusive(Op::is_sync) {
+        for stretch in block.ops.split_inclusive(Op::waits) {
+            if let [ops @ .., barrier] = stretch
+                && barrier.is_barrier()
+            {
+                self.program.push_ops(ops);
+                if !self.options.injects(Fault::DropBarrier) || barrier.dest().is_some() {
+                    self.program.push_ops(&[*barrier]);
+                    self.push(Instr::Gather, barrier.line);
+                }
+                continue;
+            }
             let [ops @ .., Op { kind: OpKind::Sync(mask), line }] = stretch else {
                 self.program.push_ops(stretch);
                 continue;

@@ -54,6 +54,8 @@ pub struct State {
     /// Where each waiting lane stopped, sorted. Only the fault rule and reports read it.
     stopped: SmallVec<[(Meeting, Mask); 4]>,
     finished: Mask,
+    /// The lanes at barriers of the block, sorted by pc. They wait outside REC.
+    gathered: SmallVec<[Split; 1]>,
 }
 
 /// Nothing can pop that many meetings, so a program that pushes them has lost track of its joins.
@@ -100,6 +102,16 @@ impl State {
             self.splits.push(top.resume, lanes);
         }
         Ok(())
+    }
+
+    /// Lets the lanes at barriers of the block go on, if no other is left.
+    fn release_gathered(&mut self, domain: &mut dyn Domain) {
+        if !self.gathered.is_empty() && self.splits.0.is_empty() && self.waiting.is_empty() {
+            domain.gather();
+            for Split { pc, lanes } in std::mem::take(&mut self.gathered) {
+                self.splits.push(pc + 1, lanes);
+            }
+        }
     }
 
     fn wait(&mut self, at: Meeting, lanes: Mask) {
@@ -164,6 +176,13 @@ impl State {
                 }
                 return Ok(());
             }
+            Instr::Gather => {
+                match self.gathered.binary_search_by_key(&pc, |split| split.pc) {
+                    Ok(found) => self.gathered[found].lanes |= lanes,
+                    Err(place) => self.gathered.insert(place, Split { pc, lanes }),
+                }
+                leaving = lanes;
+            }
             Instr::Exit => {
                 self.finished |= lanes;
                 self.bx.iter_mut().for_each(|bx| bx.lanes -= lanes);
@@ -179,6 +198,7 @@ impl State {
 
 impl Machine for Hanoi {
     const NAME: &'static str = "hanoi";
+    const IS_LOCKSTEP: bool = false;
     type Control = Instr;
     type State = State;
 
@@ -195,6 +215,7 @@ impl Machine for Hanoi {
             waiting: none,
             stopped: SmallVec::new(),
             finished: none,
+            gathered: SmallVec::new(),
         }
     }
 
@@ -213,6 +234,7 @@ impl Machine for Hanoi {
         };
         // The paper tests REC before each step. Only a control instruction can change the answer.
         done.and_then(|()| state.release(program)).map_err(|trap| trap.at(program.instructions[pc].line))?;
+        state.release_gathered(domain);
         Ok(Step::Issued(pc, lanes))
     }
 
@@ -233,7 +255,9 @@ impl Machine for Hanoi {
             let awaited = state.members(at.barrier).map_or(Mask::NONE, |members| members - lanes);
             Group { pc: at.resume - 1, lanes, status: Status::WaitingFor(awaited) }
         });
-        state.splits.groups().chain(waiting).collect()
+        let status = Status::WaitingFor(state.splits.0.iter().fold(state.waiting, |all, split| all | split.lanes));
+        let gathered = state.gathered.iter().map(|&Split { pc, lanes }| Group { pc, lanes, status });
+        state.splits.groups().chain(waiting).chain(gathered).collect()
     }
 
     fn describe(program: &Program<Instr>, state: &State) -> Vec<(String, String)> {

@@ -105,7 +105,7 @@ impl Waiting {
             }
         }
         // A sync joins the lanes by itself, and could not be reached past another join.
-        let wants_join = !latches.is_empty() && !kernel.ops().any(Op::is_sync);
+        let wants_join = !latches.is_empty() && !kernel.ops().any(Op::waits);
         Waiting { join: wants_join.then(|| Waiting::split_at_join(kernel, signals, &latches)).flatten(), latches }
     }
 

@@ -10,7 +10,8 @@ use crate::machine::{Guard, Label, Program, Unsupported};
 pub fn lower(kernel: &Kernel) -> Result<Program<Instr>, Unsupported> {
     let (mut program, kernel) = Program::prepare(kernel)?;
     let cfg = Cfg::of(&kernel);
-    let joins = PostDominators::of(&cfg);
+    let pruned = kernel.has_barriers().then(|| Cfg::without_early_exits(&kernel));
+    let joins = PostDominators::of(pruned.as_ref().unwrap_or(&cfg));
     let labels: IndexVec<BlockId, Label> =
         kernel.blocks.iter().map(|block| program.label(block.name.clone())).collect();
     for (position, &id) in cfg.order().iter().enumerate() {

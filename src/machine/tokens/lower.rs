@@ -13,7 +13,9 @@ use crate::machine::{Guard, Label, Program, Unsupported};
 pub fn lower(kernel: &Kernel) -> Result<Program<Instr>, Unsupported> {
     let (mut program, kernel) = Program::prepare(kernel)?;
     let cfg = Cfg::of(&kernel);
-    let regions = Regions::of(&cfg, &PostDominators::of(&cfg), None);
+    let pruned = kernel.has_barriers().then(|| Cfg::without_early_exits(&kernel));
+    let meeting = pruned.as_ref().unwrap_or(&cfg);
+    let regions = Regions::of(meeting, &PostDominators::of(meeting), None);
     let labels: IndexVec<BlockId, Label> =
         kernel.blocks.iter().map(|block| program.label(block.name.clone())).collect();
     let mut pads = index_vec![None; cfg.len()];

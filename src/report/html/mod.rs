@@ -42,7 +42,7 @@ fn result(case: &Case, checked: &Checked) -> Value {
     let lines = outcome.spots.iter().map(|spot| {
         let file = case.file(spot.side);
         let text = file.text.lines().nth(spot.line - 1).unwrap_or_default().trim();
-        json!({ "place": format!("{}:{}", file.path, spot.line), "text": text.chars().take(200).collect::<String>(), "label": spot.label })
+        json!({ "place": format!("{}:{}", file.path, spot.line), "text": text.chars().take(200).collect::<String>(), "label": spot.words() })
     });
     json!({
         "machine": if matches!(checked.subject, Some(Subject::Kernel(_))) && case.after.is_some() { "output" } else { &outcome.machine },

@@ -180,6 +180,7 @@ impl<'a, 's> Symbolic<'a, 's> {
             Collective::Activemask => to_all(None),
             Collective::Readfirst => to_all(self.term(a, active.lowest().unwrap_or(0))),
             Collective::Ballot => to_all(self.ballot(a, active)),
+            Collective::Poll => to_all(self.ballot(a, self.warp.lanes())),
             Collective::Writelane => vec![(self.lane_named(b, 0)?, self.term(a, 0))],
             Collective::Shuffle | Collective::Readlane => {
                 let read = |lane| {
@@ -260,7 +261,9 @@ impl Domain for Symbolic<'_, '_> {
                     self.decide_truth(condition, active, Counting::Nothing)?;
                     self.warp.run(std::slice::from_ref(op), active)?;
                 }
-                OpKind::Sync(_) | OpKind::Mark(_) => self.warp.run(std::slice::from_ref(op), active)?,
+                OpKind::Sync(_) | OpKind::Barrier { .. } | OpKind::Mark(_) => {
+                    self.warp.run(std::slice::from_ref(op), active)?
+                }
             }
         }
         Ok(())

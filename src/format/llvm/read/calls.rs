@@ -8,7 +8,7 @@ use super::lex::{Cursor, Kind, Token, readable};
 use super::library::is_library;
 use super::reader::Reader;
 use super::settle::Act;
-use super::types::{Scalar, Scalars};
+use super::types::{Class, Scalar, Scalars};
 use super::values::{Parts, Typed, another_type};
 use super::{Read, Role, unsupported};
 use crate::kernel::{Operand, Operand::Imm, Terminator, limits};
@@ -124,10 +124,7 @@ impl<'m> Reader<'m> {
         let mut parts = match (signature, body) {
             (Some(signature), Some(body)) => self.inline(&site, signature, body)?,
             _ if is_intrinsic => self.intrinsic(&site)?,
-            (Some(_), None) => match self.heap_call(&site)? {
-                Some(parts) => parts,
-                None => self.declared(&site)?,
-            },
+            (Some(_), None) => self.call_without_body(&name, &site)?,
             (None, _) if module.globals.contains_key(callee.text) => {
                 return Err(unsupported(callee, "a call to an alias"));
             }
@@ -142,6 +139,23 @@ impl<'m> Reader<'m> {
             parts = self.promised(&parts, &site.result, &promises);
         }
         Ok((site.result, parts))
+    }
+
+    fn call_without_body(&mut self, name: &str, site: &Site<'m>) -> Read<Parts> {
+        if let Some(parts) = self.work_item_call(name, site) {
+            return Ok(parts);
+        }
+        if let Some(parts) = self.heap_call(site)? {
+            return Ok(parts);
+        }
+        // The results of floats alone are guessed too, but seldom decide an address.
+        let only_reports = matches!(name, "vprintf" | "printf" | "__assertfail" | "__assert_fail");
+        let is_arithmetic = !site.result.is_empty()
+            && !site.args.is_empty()
+            && site.scalars().all(|(_, of, _)| !of.is_pointer())
+            && site.result.iter().all(|of| of.class == Class::Float);
+        self.has_unseen_calls |= !only_reports && !is_arithmetic;
+        self.declared(site)
     }
 
     fn recognize_library(&self, site: &mut Site<'m>, name: &str) {

@@ -375,7 +375,8 @@ impl<'m> Reader<'m> {
                 code.op(Keep, 64, [pointer, Imm(position), ledger]);
             }
             let digest = code.op(DigestKnown, 64, [Imm(digested::HEAP), Imm(0), ledger]);
-            code.push(Op::store(Location { buffer, index: Operand::Lane, width: 64, volatile: false }, digest));
+            let index = self.launch_value(crate::kernel::LaunchValue::ThreadNumber);
+            code.push(Op::store(Location { buffer, index, width: 64, volatile: false }, digest));
         }
         Ok(())
     }

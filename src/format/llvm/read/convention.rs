@@ -13,8 +13,8 @@ use super::values::Parts;
 use super::{Read, Refusal, Role, Use, unsupported};
 use crate::format::llvm::{Parameter, parameters};
 use crate::kernel::{
-    ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Callee, Calls, Exposure, Interface, Launch, Line, Location,
-    Name, Observed, Op, Opcode::*, Operand, Operand::Imm, Returned, Size, Space, limits,
+    ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Callee, Calls, Dimensions, Exposure, Interface, Launch, Line,
+    Location, Name, Observed, Op, Opcode::*, Operand, Operand::Imm, Returned, Size, Space, limits,
 };
 use crate::lift::{Bits, Build};
 
@@ -32,6 +32,8 @@ pub struct Convention {
     pub(super) interface: Interface,
     /// Whether it has a kernel's calling convention, so that its arguments are uniform.
     pub(super) is_kernel: bool,
+    /// Whether it is an OpenCL kernel, all of whose threads have to reach each barrier.
+    pub(super) is_opencl: bool,
     /// The lanes of the hardware's wave.
     pub(super) wave: u32,
     /// Holds each lane's calls to declared functions.
@@ -68,6 +70,7 @@ impl Convention {
         Convention {
             interface: Interface::new(name, 1),
             is_kernel: true,
+            is_opencl: false,
             wave: limits::LANES,
             calls: None,
             callees: IndexSet::new(),
@@ -212,6 +215,16 @@ fn most_threads(attributes: &Attributes) -> Option<u32> {
 }
 
 impl<'m> Reader<'m> {
+    /// The block that a kernel says it has.
+    fn required_block(&self, attributes: &Attributes) -> Option<Dimensions> {
+        match attributes.get("!reqd_work_group_size") {
+            Some(node) => {
+                self.module.numbers(node).ok()?.iter().map(u64::to_string).collect::<Vec<_>>().join(",").parse().ok()
+            }
+            None => attributes.text("nvvm.reqntid")?.parse().ok(),
+        }
+    }
+
     pub fn wave_size(&self, signature: &Signature) -> u32 {
         let of_output = || match self.role {
             Role::Before(output, name) => stated_wave(&output.signature(*output.functions.get(name)?).ok()?.attributes),
@@ -228,14 +241,22 @@ impl<'m> Reader<'m> {
     pub fn plan_convention(&mut self, signature: &Signature<'m>) -> Read<()> {
         let (wave, at) = (self.wave_size(signature), signature.name);
         let has_wave = self.module.is_gpu() || matches!(self.role, Role::Alone(Use::Compare(Some(_))));
+        let required = self.required_block(&signature.attributes);
         let convention = &mut self.convention;
+        convention.is_opencl = signature.attributes.has("!kernel_arg_addr_space");
         convention.is_kernel = signature.prefix.has_any(&["amdgpu_kernel", "ptx_kernel", "spir_kernel"])
             || self.module.annotated_kernels.contains(&*convention.interface.name);
-        let most_lanes = most_threads(&signature.attributes).unwrap_or(wave).clamp(1, wave);
+        let most_threads = most_threads(&signature.attributes).unwrap_or(limits::THREADS).clamp(1, limits::THREADS);
+        let most_lanes = most_threads.min(wave);
         self.frame.is_null_valid = signature.attributes.has("null_pointer_is_valid");
         convention.wave = wave;
         convention.interface.lanes = if has_wave { most_lanes } else { most_lanes.min(32) };
-        convention.interface.launch = Launch { most_lanes, groups: Launch::GUESSED_GROUPS, ..Launch::default() };
+        convention.interface.launch = Launch {
+            most_lanes,
+            most_threads: if convention.is_kernel { most_threads } else { 0 },
+            required: required.filter(|_| convention.is_kernel),
+            ..Launch::with_guessed_grid()
+        };
         for (position, parameter) in signature.parameters.iter().enumerate() {
             let scalars = parameter.of.scalars(at)?;
             if self.convention.parameters.len() + scalars.len() > limits::BUFFERS {
@@ -281,6 +302,11 @@ impl<'m> Reader<'m> {
             Class::Pointer => {
                 let (is_constant, is_noalias) = (self.is_constant_space(of.space), attributes.has("noalias"));
                 let mut buffer = if is_noalias { Buffer::guessed(name, Space::Input) } else { open_buffer(name) };
+                // OpenCL's `local` parameters. A listing is compared on memory that both sides can be given.
+                let is_local = of.space == 3 && is_kernel && matches!(self.role, Role::Alone(Use::Run));
+                if is_local {
+                    buffer = Buffer::guessed(name, Space::Shared);
+                }
                 buffer.placement.is_writable = attributes.has_any(&["writable", "sret"]);
                 buffer.placement.is_read_only = is_constant || (is_noalias && attributes.has("readonly"));
                 // A GPU's other address spaces are memories of their own.

@@ -15,6 +15,7 @@ use super::reader::Reader;
 use super::types::Scalar;
 use super::values::Parts;
 use super::{Read, Role, unsupported};
+use crate::kernel::LaunchValue::ThreadNumber;
 use crate::kernel::{
     BlockId, Buffer, BufferId, Callee, Calls, Location, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space,
     Terminator,
@@ -249,7 +250,7 @@ impl<'m> Reader<'m> {
         self.convention.calls = buffer;
         let callee = Imm(self.callee_number(site.callee, arguments.len(), digest.iter().count()));
         let slots: Parts = [callee].into_iter().chain(arguments.iter().copied()).chain(digest).collect();
-        let first = code.word(Add, code.word(Mul, Operand::Lane, Calls::SLOTS), used);
+        let first = code.word(Add, code.word(Mul, self.launch_value(ThreadNumber), Calls::SLOTS), used);
         code.push(Op::binary(used, Add, used, slots.len() as u64));
         code.limit(
             code.word(Leu, used.into(), Calls::SLOTS),
@@ -298,7 +299,8 @@ impl<'m> Reader<'m> {
     /// misaligned place.
     fn pointer_from(&mut self, answer: Operand, of: Scalar, site: &Site, model: Model) -> Read<Operand> {
         let (code, at) = (self.code, site.callee);
-        let mut offset = code.word(Add, code.word(And, answer, 0x3c), code.word(Shl, Operand::Lane, 10));
+        let mut offset =
+            code.word(Add, code.word(And, answer, 0x3c), code.word(Shl, self.launch_value(ThreadNumber), 10));
         let buffer = if model.gives_new_object {
             self.excuse(format!("a pass may drop stores to what `@{}` allocates", at.text));
             // Each call's object lies well apart from the others, as far as a pointer of this width reaches.

@@ -25,6 +25,8 @@ pub struct Globals<'m> {
     mentioned: FxHashMap<&'m str, BufferId>,
     /// Those whose first values hold addresses. They are read last, since they may mention one another.
     unfilled: Vec<(BufferId, Global<'m>)>,
+    /// The first array whose size the launch gives. All of those are one piece of shared memory.
+    dynamic_shared: Option<String>,
     /// Whether a first value is being read, where an address is a number.
     pub is_in_initializer: bool,
 }
@@ -182,6 +184,7 @@ impl<'m> Reader<'m> {
         };
         let placement = &mut buffer.placement;
         (placement.skew, placement.purpose) = (skew, purpose);
+        placement.dynamic_from = (space == Space::Shared && bytes.is_none()).then_some(0);
         placement.is_read_only =
             space == Space::Input && (global.words.has("constant") || self.is_constant_space(global.space));
         placement.is_writable = !placement.is_read_only;
@@ -201,6 +204,9 @@ impl<'m> Reader<'m> {
         // A pass makes an `i1` of an internal global that only ever has two values. That is another global.
         if global.is_internal() && matches!(global.of.shape, Shape::Scalar(Scalar { width: 1, .. })) {
             name += ".i1";
+        }
+        if global.space == 3 && global.bytes().is_none() && self.convention.is_kernel {
+            name = self.globals.dynamic_shared.get_or_insert(name).clone();
         }
         let (mut buffer, is_unfilled) = self.buffer_for(&global, &name, at)?;
         let is_output = matches!(self.role, Role::After(_));

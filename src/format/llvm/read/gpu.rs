@@ -22,10 +22,8 @@ use crate::kernel::{
 };
 use crate::lift::{Bits, Build, Shuffle};
 
-const BARRIER: OpKind = OpKind::Sync(Imm(u64::MAX));
-
 /// Intrinsics that only concern timing, or the order of accesses under a weaker model than ours.
-const NO_EFFECT: [&str; 10] = [
+const NO_EFFECT: [&str; 9] = [
     "nvvm.membar.",
     "nvvm.fence.",
     "nvvm.nanosleep",
@@ -35,7 +33,6 @@ const NO_EFFECT: [&str; 10] = [
     "amdgcn.s.setprio",
     "amdgcn.sched.",
     "amdgcn.iglp.",
-    "amdgcn.s.barrier.signal",
 ];
 
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
@@ -66,17 +63,15 @@ impl<'m> Reader<'m> {
         if matches!(name, "amdgcn.dispatch.ptr" | "amdgcn.implicitarg.ptr") {
             return Ok(Some(smallvec![self.launch_record(name, site.callee)?]));
         }
+        if let Some(result) = self.barrier(name, &args) {
+            return Ok(Some(result.into_iter().collect()));
+        }
         if site.result.is_empty() {
-            let parts = self.synchronization(name, &args).map(|()| Parts::new());
-            if parts.is_some()
-                && matches!(name, "amdgcn.s.barrier" | "nvvm.barrier0" | "nvvm.barrier.cta.sync.aligned.all")
-            {
-                self.note_synchronization();
-            }
-            return Ok(parts);
+            return Ok(self.synchronization(name, &args).map(|()| Parts::new()));
         }
         let parts = self.identity(name, &args).or_else(|| self.vote(name, site, &args)).map(|one| smallvec![one]);
-        let cut = |(part, of): (Operand, &Scalar)| self.code.resize(part, 64, of.width);
+        let code = self.code;
+        let cut = |(part, of): (Operand, &Scalar)| code.resize(part, 64, of.width);
         Ok(parts
             .or_else(|| self.exchange(name, &args))
             .or_else(|| self.code.neighbour_intrinsic(name, &args, self.convention.wave))
@@ -95,16 +90,14 @@ impl<'m> Reader<'m> {
         }
     }
 
-    fn launch_value(&mut self, value: LaunchValue) -> Operand {
-        match value {
-            // The kernel that was written knew only its lanes.
-            LaunchValue::ThreadId(Axis::X) if matches!(self.role, Role::Written(_)) => return Lane,
-            LaunchValue::BlockSize(_) if self.frame.attributes.has_any(&["!reqd_work_group_size", "nvvm.reqntid"]) => {
-                self.excuse("the kernel requires a block size, and a pass may use that");
-            }
-            _ => {}
+    pub fn launch_value(&mut self, value: LaunchValue) -> Operand {
+        match (value, self.role) {
+            // A kernel of one warp that was written knew only its lanes.
+            (LaunchValue::ThreadId(Axis::X), Role::Written(kernel)) if kernel.launch.block.is_none() => Lane,
+            // Any other function runs as one warp.
+            (LaunchValue::ThreadNumber, _) if !self.convention.is_kernel => Lane,
+            _ => self.convention.interface.launch_operand(value),
         }
-        self.convention.interface.launch_operand(value)
     }
 
     /// The fields that we know of one of AMD's records of the launch: each one's offset, width and value.
@@ -167,7 +160,7 @@ impl<'m> Reader<'m> {
         }
         Some(match (name, args) {
             ("warpcheck.lane" | "laneid", []) => Lane,
-            ("warpid", []) => Imm(0),
+            ("warpid" | "wave.id", []) => self.launch_value(LaunchValue::WarpId),
             ("warpsize", []) => Imm(32),
             ("wavefrontsize", []) => Imm(self.convention.wave.into()),
             ("lanemask.eq", []) => own_bit(),
@@ -187,9 +180,6 @@ impl<'m> Reader<'m> {
         let code = self.code;
         match (name, args) {
             _ if NO_EFFECT.iter().any(|prefix| name.starts_with(prefix)) => {}
-            ("amdgcn.s.barrier" | "nvvm.barrier0", []) | ("amdgcn.s.barrier.wait", [_]) => code.push(BARRIER),
-            ("nvvm.bar.sync" | "nvvm.barrier.sync" | "nvvm.barrier.n", [_]) => code.push(BARRIER),
-            ("nvvm.barrier.cta.sync.all" | "nvvm.barrier.cta.sync.aligned.all", [_]) => code.push(BARRIER),
             ("nvvm.bar.warp.sync" | "warpcheck.sync", &[mask]) => code.push(OpKind::Sync(mask)),
             ("amdgcn.wave.barrier", []) => code.push(OpKind::Sync(code.across(Activemask, []))),
             ("amdgcn.unreachable", []) => code.unreachable(),
@@ -198,11 +188,14 @@ impl<'m> Reader<'m> {
         Some(())
     }
 
-    fn vote(&self, name: &str, site: &Site, args: &[Operand]) -> Option<Operand> {
+    fn vote(&mut self, name: &str, site: &Site, args: &[Operand]) -> Option<Operand> {
         let code = self.code;
         let op = |opcode, x, y| code.op(opcode, 64, [x, y]);
-        let reduction = name.strip_prefix("nvvm.barrier0.").or(name.strip_prefix("nvvm.barrier.cta.red."));
-        let (kind, members, condition) = match (name, args) {
+        let in_place = |members, condition| {
+            let holds = op(And, code.across(Ballot, [condition]), members);
+            (holds, if name.contains("ballot") { holds } else { op(And, code.across(Activemask, []), members) })
+        };
+        let (holds, present) = match (name, args) {
             ("nvvm.activemask", []) => return Some(code.across(Activemask, [])),
             ("amdgcn.ballot" | "warpcheck.ballot", &[condition]) => return Some(code.across(Ballot, [condition])),
             ("amdgcn.icmp", &[a, b, Imm(predicate @ 32..42)]) => {
@@ -212,25 +205,22 @@ impl<'m> Reader<'m> {
                 );
             }
             ("amdgcn.inverse.ballot", &[mask]) => return Some(op(And, op(Shr, mask, Lane), Imm(1))),
-            (_, &[.., condition]) if reduction.is_some() && !name.ends_with("count") => {
-                code.push(BARRIER);
-                (reduction?, Imm(u64::MAX), condition)
+            _ if !name.starts_with("nvvm.vote.") => return None,
+            (_, &[mask, condition]) if self.meets_anywhere() => {
+                self.meet(mask, condition, |met| (met.ballot(code), met.present))
             }
-            (_, &[mask, condition]) if name.starts_with("nvvm.vote.") => {
+            (_, &[mask, condition]) => {
                 code.push(OpKind::Sync(mask));
-                (name.strip_prefix("nvvm.vote.")?, mask, condition)
+                in_place(mask, condition)
             }
-            (_, &[condition]) => (name.strip_prefix("nvvm.vote.")?, Imm(u64::MAX), condition),
+            (_, &[condition]) => in_place(Imm(u64::MAX), condition),
             _ => return None,
         };
-        let holds = op(And, code.across(Ballot, [condition]), members);
-        let all = || op(Eq, holds, op(And, code.across(Activemask, []), members));
-        Some(match kind.split('.').next()? {
+        Some(match name.split('.').nth(2)? {
             "ballot" => holds,
-            "popc" => code.op(Popcount, 64, [holds]),
-            "any" | "or" => op(Ne, holds, Imm(0)),
-            "all" | "and" => all(),
-            "uni" => code.either(all(), op(Eq, holds, Imm(0))),
+            "any" => op(Ne, holds, Imm(0)),
+            "all" => op(Eq, holds, present),
+            "uni" => code.either(op(Eq, holds, present), op(Eq, holds, Imm(0))),
             _ => return None,
         })
     }
@@ -241,10 +231,11 @@ impl<'m> Reader<'m> {
         code.select(64, is_active, code.across(Collective::Shuffle, [value, lane]), Operand::Undef)
     }
 
-    fn exchange(&self, name: &str, args: &[Operand]) -> Option<Parts> {
+    fn exchange(&mut self, name: &str, args: &[Operand]) -> Option<Parts> {
         let code = self.code;
         let op = |opcode, x, y| code.op(opcode, 32, [x, y]);
-        let within_warp = |lane| op(And, lane, Imm(u64::from(self.convention.wave) - 1));
+        let last_lane = Imm(u64::from(self.convention.wave) - 1);
+        let within_warp = |lane| op(And, lane, last_lane);
         Some(match (name, args) {
             ("amdgcn.readfirstlane" | "warpcheck.readfirst", _) => {
                 args.iter().map(|&value| code.across(Readfirst, [value])).collect()
@@ -263,26 +254,34 @@ impl<'m> Reader<'m> {
                 }
                 smallvec![self.value_of_lane(value, lane)]
             }
+            // PTX's `shfl` gives the value, and whether its lane was in range.
             (_, &[mask, value, lane, clamp]) => {
-                let mode = name.strip_prefix("nvvm.shfl.sync.")?;
-                code.push(OpKind::Sync(mask));
-                self.ptx_shuffle(mode, value, lane, clamp)?
+                let mode = shuffle_mode(name.strip_prefix("nvvm.shfl.sync.")?)?;
+                let (source, is_in_range) = code.shuffled_lane(mode, lane, clamp);
+                if !self.meets_anywhere() {
+                    code.push(OpKind::Sync(mask));
+                    return Some(smallvec![self.value_of_lane(value, source), is_in_range]);
+                }
+                let (is_there, read) =
+                    self.meet(mask, value, |met| (code.has_lane(met.present, source), met.offer_of(code, source)));
+                smallvec![code.select(32, is_there, read, Operand::Undef), is_in_range]
             }
-            (_, &[value, lane, clamp]) => self.ptx_shuffle(name.strip_prefix("nvvm.shfl.")?, value, lane, clamp)?,
+            (_, &[value, lane, clamp]) => {
+                let (source, is_in_range) =
+                    code.shuffled_lane(shuffle_mode(name.strip_prefix("nvvm.shfl.")?)?, lane, clamp);
+                smallvec![self.value_of_lane(value, source), is_in_range]
+            }
             _ => return None,
         })
     }
+}
 
-    /// PTX's `shfl`: the value, and whether its lane was in range.
-    fn ptx_shuffle(&self, mode: &str, value: Operand, lane: Operand, clamp: Operand) -> Option<Parts> {
-        let mode = match mode {
-            "up" => Shuffle::Up,
-            "down" => Shuffle::Down,
-            "bfly" => Shuffle::Butterfly,
-            "idx" => Shuffle::Index,
-            _ => return None,
-        };
-        let (source, is_in_range) = self.code.shuffled_lane(mode, lane, clamp);
-        Some(smallvec![self.value_of_lane(value, source), is_in_range])
+fn shuffle_mode(name: &str) -> Option<Shuffle> {
+    match name {
+        "up" => Some(Shuffle::Up),
+        "down" => Some(Shuffle::Down),
+        "bfly" => Some(Shuffle::Butterfly),
+        "idx" => Some(Shuffle::Index),
+        _ => None,
     }
 }

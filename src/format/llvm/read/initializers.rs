@@ -164,7 +164,7 @@ pub fn store_first_difference(ours: &mut Buffer, theirs: &mut Buffer) {
     let differing = a.image.keys().chain(b.image.keys()).filter(|index| a.image.get(index) != b.image.get(index));
     if let Some(&index) = differing.min() {
         for buffer in [ours, theirs] {
-            buffer.store_also(Some(4 * index..4 * index + 4), || None);
+            buffer.store_also(Some(4 * index..4 * index + 4), |_| None);
         }
     }
 }

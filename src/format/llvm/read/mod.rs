@@ -34,6 +34,7 @@ mod integers;
 mod intrinsics;
 mod lex;
 mod library;
+mod meetings;
 mod memory;
 mod mentions;
 mod module;
@@ -49,6 +50,7 @@ mod scopes;
 mod settle;
 mod types;
 mod values;
+mod work_items;
 
 pub use convention::Convention;
 pub use initializers::store_first_difference;

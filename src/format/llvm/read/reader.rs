@@ -9,6 +9,7 @@ use super::declared::Declared;
 use super::function::{Call, Frame};
 use super::globals::Globals;
 use super::lex::Token;
+use super::meetings::Exchange;
 use super::module::{Entry, Module};
 use super::objects::Object;
 use super::orderings::Orderings;
@@ -49,6 +50,9 @@ pub struct Reader<'m> {
     pub nesting: usize,
     /// Whether it uses atomics, or asks for anything of the launch or the warp.
     pub knows_lanes: bool,
+    /// See [`Source::has_unseen_calls`].
+    pub has_unseen_calls: bool,
+    pub exchange: Option<Exchange>,
     pub must_progress: bool,
     pub orderings: Orderings,
     excuse: Option<String>,
@@ -114,6 +118,8 @@ impl<'m> Reader<'m> {
             first_result: None,
             nesting: 0,
             knows_lanes: false,
+            has_unseen_calls: false,
+            exchange: None,
             must_progress: false,
             orderings: Orderings::default(),
             excuse: None,
@@ -158,6 +164,7 @@ impl<'m> Reader<'m> {
             kernel,
             is_declared: false,
             is_solitary: !self.convention.is_kernel && !self.knows_lanes,
+            has_unseen_calls: self.has_unseen_calls,
             observed: self.convention.observed(),
             open: Open { any_nan: true, results },
             excuse: self.excuse,

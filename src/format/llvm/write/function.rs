@@ -7,12 +7,14 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{SmolStr, format_smolstr};
 
+use super::operations::verify_writable;
 use super::{Parameter, Target, identifier, parameters, ssa};
 use crate::analysis::{Cfg, Liveness};
+use crate::kernel::LaunchValue::{GroupId, ThreadId};
 use crate::kernel::{
-    ArgId, ArgValue, BlockId, BufferId, Kernel, Name, OpKind, Operand, Reg, Space, Terminator, low_bits,
+    ArgId, ArgKind, ArgValue, BlockId, BufferId, Kernel, Name, OpKind, Operand, Reg, Space, Terminator, low_bits,
 };
-use crate::transform::{Calls, Unsupported, prepare};
+use crate::transform::{Calls, Unsupported, prepare, with_only_ids};
 use crate::warp::scalar::signed;
 
 /// An integer in the IR. It prints with its type.
@@ -164,13 +166,25 @@ impl Writer<'_> {
         self.int(64, format_args!("ptrtoint {pointer} to i64"))
     }
 
+    /// A thread's or a group's id. Nothing reads the other parts of the launch any more.
+    fn id(&mut self, kind: ArgKind) -> Int {
+        let (stem, axis) = match (kind, self.target) {
+            (ArgKind::Launch(ThreadId(axis)), Target::Amdgcn) => ("amdgcn.workitem.id", axis),
+            (ArgKind::Launch(GroupId(axis)), Target::Amdgcn) => ("amdgcn.workgroup.id", axis),
+            (ArgKind::Launch(ThreadId(axis)), _) => ("nvvm.read.ptx.sreg.tid", axis),
+            (ArgKind::Launch(GroupId(axis)), _) => ("nvvm.read.ptx.sreg.ctaid", axis),
+            _ => return Int::literal(0, 32),
+        };
+        self.call(32, &format!("llvm.{stem}.{}", axis.letter()), &[])
+    }
+
     /// Names the buffers and arguments. Gives the globals that they need, and the function's first line.
     fn prologue(&mut self, function: &str) -> String {
         let (interface, target) = (&self.kernel.interface, self.target);
         let mut text = String::new();
         let global = |kind: &str, number: usize| format!("@{}", identifier(&format!("{function}.{kind}{number}")));
         for (id, buffer) in interface.buffers.iter_enumerated() {
-            let (space, bytes) = (target.address_space(buffer.space), buffer.bytes(interface.lanes));
+            let (space, bytes) = (target.address_space(buffer.space), buffer.bytes(interface.running_threads()));
             let is_shared = buffer.space == Space::Shared;
             let name = if is_shared { global("shared", id.index()).into() } else { self.fresh(&buffer.name) };
             if is_shared {
@@ -191,6 +205,7 @@ impl Writer<'_> {
         for (id, argument) in interface.arguments.iter_enumerated() {
             self.stem = argument.name.clone();
             let value = match &argument.value {
+                _ if matches!(argument.kind, ArgKind::Launch(_)) => self.id(argument.kind),
                 ArgValue::Uniform(_) => Int::named(self.fresh(&argument.name), argument.width),
                 ArgValue::Pointer(buffer) => self.address(*buffer),
                 ArgValue::PerLane(values) => {
@@ -261,7 +276,8 @@ pub fn write(
     target: Target,
     declarations: &mut BTreeSet<String>,
 ) -> Result<String, Unsupported> {
-    let kernel = &normalized(kernel)?;
+    let kernel = &normalized(&*with_only_ids(kernel)?)?;
+    kernel.ops().try_for_each(|op| verify_writable(op, target))?;
     let (cfg, liveness) = (Cfg::of(kernel), Liveness::of(kernel));
     let (phis, widths) = (ssa::place_phis(kernel, &cfg, &liveness), ssa::register_widths(kernel));
     let mut writer = Writer {

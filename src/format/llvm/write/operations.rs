@@ -3,7 +3,8 @@
 use super::Target;
 use super::compute::float_type;
 use super::function::{Int, Writer};
-use crate::kernel::{Atomic, Collective, Dest, Location, Op, OpKind, Operand, Space};
+use crate::kernel::{Action, Atomic, Barrier, Collective, Company, Dest, Location, Op, OpKind, Operand, Space};
+use crate::transform::Unsupported;
 
 fn volatile(at: &Location) -> &'static str {
     if at.volatile { " volatile" } else { "" }
@@ -12,6 +13,23 @@ fn volatile(at: &Location) -> &'static str {
 /// Nothing is known about a pointer that the kernel computed.
 fn alignment(at: &Location) -> u8 {
     if at.buffer.is_some() { at.width / 8 } else { 1 }
+}
+
+/// Refuses what `target` has no intrinsic for.
+pub fn verify_writable(op: &Op, target: Target) -> Result<(), Unsupported> {
+    let is_writable = match op.kind {
+        _ if op.is_plain_barrier() => true,
+        OpKind::Barrier { .. } if target == Target::Amdgcn => false,
+        OpKind::Barrier { dest: Some(_), barrier, args } => {
+            barrier.action == Action::Sync && barrier.company != Company::Any && args[..2] == [Operand::Imm(0); 2]
+        }
+        OpKind::Barrier { barrier, args: [_, count, _], .. } => {
+            barrier.action == Action::Sync || (barrier.action == Action::Arrive && count != Operand::Imm(0))
+        }
+        _ => !op.reads_any_lane(),
+    };
+    let what = if op.is_barrier() { "this kind of barrier" } else { "a read of lanes that are elsewhere" };
+    if is_writable { Ok(()) } else { Err(Unsupported(format!("{what} cannot be written for the target {target}"))) }
 }
 
 impl Writer<'_> {
@@ -36,6 +54,12 @@ impl Writer<'_> {
                 return self.call_void("llvm.assume", &[&condition]);
             }
             OpKind::Sync(mask) => return self.sync(mask),
+            OpKind::Barrier { dest: Some(_), args: [.., vote], .. } => {
+                let vote = self.condition(vote);
+                let vote = self.resize(vote, 32);
+                self.call(32, "llvm.nvvm.barrier0.popc", &[&vote])
+            }
+            OpKind::Barrier { barrier, args: [id, count, _], .. } => return self.barrier(barrier, id, count),
             OpKind::Mark(_) => return,
         };
         self.values.extend(dest.map(|reg| (reg, result)));
@@ -153,15 +177,36 @@ impl Writer<'_> {
         self.binary("or", &high, &low)
     }
 
+    fn amd_barrier(&mut self, scope: &str, callee: &str) {
+        self.statement(format_args!("fence syncscope(\"{scope}\") release"));
+        self.call_void(callee, &[]);
+        self.statement(format_args!("fence syncscope(\"{scope}\") acquire"));
+    }
+
+    /// Takes the oldest name that there is, which later releases still read.
+    fn barrier(&mut self, barrier: Barrier, id: Operand, count: Operand) {
+        if self.target == Target::Amdgcn {
+            return self.amd_barrier("workgroup", "llvm.amdgcn.s.barrier");
+        }
+        let (is_aligned, has_count) = (barrier.company != Company::Any, count != Operand::Imm(0));
+        let (id, count) = (self.operand(id, 32), self.operand(count, 32));
+        match (barrier.action, is_aligned, has_count) {
+            (Action::Sync, true, false) if id.literal == Some(0) => self.call_void("llvm.nvvm.barrier0", &[]),
+            (Action::Sync, true, false) => self.call_void("llvm.nvvm.bar.sync", &[&id]),
+            (Action::Sync, true, true) => self.call_void("llvm.nvvm.barrier", &[&id, &count]),
+            (Action::Sync, false, false) => self.call_void("llvm.nvvm.barrier.sync", &[&id]),
+            (Action::Sync, false, true) => self.call_void("llvm.nvvm.barrier.sync.cnt", &[&id, &count]),
+            (_, true, _) => self.call_void("llvm.nvvm.barrier.cta.arrive.aligned.count", &[&id, &count]),
+            (_, false, _) => self.call_void("llvm.nvvm.barrier.cta.arrive.count", &[&id, &count]),
+        }
+    }
+
     fn sync(&mut self, mask: Operand) {
-        let is_barrier = mask == Operand::Imm(u64::MAX);
+        // In a kernel of one warp, a sync of all lanes is the barrier.
+        let is_barrier = mask == Operand::Imm(u64::MAX) && self.kernel.interface.launch.block.is_none();
         match self.target {
-            Target::Amdgcn => {
-                let (scope, barrier) = if is_barrier { ("workgroup", "s") } else { ("wavefront", "wave") };
-                self.statement(format_args!("fence syncscope(\"{scope}\") release"));
-                self.call_void(&format!("llvm.amdgcn.{barrier}.barrier"), &[]);
-                self.statement(format_args!("fence syncscope(\"{scope}\") acquire"));
-            }
+            Target::Amdgcn if is_barrier => self.amd_barrier("workgroup", "llvm.amdgcn.s.barrier"),
+            Target::Amdgcn => self.amd_barrier("wavefront", "llvm.amdgcn.wave.barrier"),
             Target::Nvptx if is_barrier => self.call_void("llvm.nvvm.barrier0", &[]),
             Target::Nvptx => {
                 let mask = self.operand(mask, 32);

@@ -1,0 +1,149 @@
+//! Where threads meet: the barriers of a block, and the votes and shuffles that name their members.
+
+use super::reader::Reader;
+use super::{Role, Use};
+use crate::kernel::Action::{Arrive, Sync, Wait};
+use crate::kernel::Collective::{Poll, Readlane};
+use crate::kernel::Opcode::{And, Eq, Ne};
+use crate::kernel::Operand::{self, Imm};
+use crate::kernel::{Action, Barrier, Company, OpKind, Reg};
+use crate::lift::Build;
+
+/// The registers through which lanes see each other at a `vote.sync` or a `shfl.sync`. All of those share them, since
+/// lanes meet at any one with their mask.
+#[derive(Clone, Copy)]
+pub struct Exchange {
+    /// Whether the lane is at one now.
+    is_present: Reg,
+    offer: Reg,
+}
+
+/// What the lanes that have met can ask of each other.
+pub struct Met {
+    /// The members that came.
+    pub present: Operand,
+    offer: Operand,
+}
+
+impl Met {
+    /// The members whose offer is not 0.
+    pub fn ballot(&self, code: &impl Build) -> Operand {
+        code.wide(And, code.across(Poll, [self.offer]), self.present)
+    }
+
+    pub fn offer_of(&self, code: &impl Build, lane: Operand) -> Operand {
+        code.across(Readlane, [self.offer, lane])
+    }
+}
+
+/// An NVVM barrier, as its name and arguments describe it.
+struct Named<'a> {
+    action: Action,
+    is_aligned: bool,
+    id: Operand,
+    count: Operand,
+    /// `popc`, `and` or `or`, and the condition.
+    reduction: Option<(&'a str, Operand)>,
+}
+
+fn nvvm_barrier<'a>(name: &'a str, args: &[Operand]) -> Option<Named<'a>> {
+    let plain = Named { action: Sync, is_aligned: true, id: Imm(0), count: Imm(0), reduction: None };
+    let words: Vec<&str> = name.strip_prefix("nvvm.")?.split('.').collect();
+    Some(match (&words[..], args) {
+        (["barrier0"], []) => plain,
+        (&["barrier0", kind], &[condition]) => Named { reduction: Some((kind, condition)), ..plain },
+        (["bar", "sync"] | ["barrier", "n"], &[id]) => Named { id, ..plain },
+        (["barrier"], &[id, count]) => Named { id, count, ..plain },
+        (["barrier", "sync"], &[id]) => Named { id, is_aligned: false, ..plain },
+        (["barrier", "sync", "cnt"], &[id, count]) => Named { id, count, is_aligned: false, ..plain },
+        // The names since LLVM 21, such as `barrier.cta.red.popc.aligned.count`.
+        (&["barrier", "cta", ref middle @ .., last], &[id, ref rest @ ..]) => {
+            let (count, rest) = match (last, rest) {
+                ("all", rest) => (Imm(0), rest),
+                ("count", [count, rest @ ..]) => (*count, rest),
+                _ => return None,
+            };
+            let stem = middle.strip_suffix(&["aligned"]).unwrap_or(middle);
+            let named = Named { id, count, is_aligned: stem != middle, ..plain };
+            match (stem, rest) {
+                (["sync"], []) => named,
+                (["arrive"], []) => Named { action: Arrive, ..named },
+                (&["red", kind], &[condition]) => Named { reduction: Some((kind, condition)), ..named },
+                _ => return None,
+            }
+        }
+        _ => return None,
+    })
+}
+
+impl Reader<'_> {
+    /// Who has to reach `__syncthreads` and its kin.
+    fn company(&self) -> Company {
+        if self.convention.is_opencl { Company::Block } else { Company::Aligned }
+    }
+
+    /// Barrier 0 for the whole block.
+    pub fn plain_barrier(&mut self) {
+        self.push_barrier(Barrier::new(Sync, self.company()), Imm(0), Imm(0));
+    }
+
+    fn push_barrier(&mut self, barrier: Barrier, id: Operand, count: Operand) {
+        self.note_synchronization();
+        // A kernel of one warp has a sync of all lanes for a barrier, and that is what was written as this one.
+        let is_written_for_a_warp = matches!(self.role, Role::Written(kernel) if kernel.launch.block.is_none());
+        if is_written_for_a_warp && (barrier.action, id, count) == (Sync, Imm(0), Imm(0)) {
+            self.code.push(OpKind::Sync(Imm(u64::MAX)));
+        } else {
+            self.code.push(barrier.op(id, count));
+        }
+    }
+
+    /// Writes the barrier `name`, and gives its result if it has one. `None` if it is no barrier that we know.
+    pub fn barrier(&mut self, name: &str, args: &[Operand]) -> Option<Option<Operand>> {
+        // In the split form, -1 is the work-group's own barrier.
+        let of_amd = match (name, args) {
+            ("amdgcn.s.barrier", []) => Some(Sync),
+            ("amdgcn.s.barrier.signal", [Imm(0xffff_ffff)]) => Some(Arrive),
+            ("amdgcn.s.barrier.wait", [Imm(0xffff)]) => Some(Wait),
+            _ => None,
+        };
+        let Named { action, is_aligned, id, count, reduction } = match of_amd {
+            Some(action) => Named { action, is_aligned: true, id: Imm(0), count: Imm(0), reduction: None },
+            None => nvvm_barrier(name, args)?,
+        };
+        let (code, barrier) = (self.code, Barrier::new(action, if is_aligned { self.company() } else { Company::Any }));
+        let Some((kind, condition)) = reduction else {
+            self.push_barrier(barrier, id, count);
+            return Some(None);
+        };
+        self.note_synchronization();
+        let votes = |vote| code.result_of(|dest| barrier.counting_op(dest, [id, count, vote]));
+        Some(Some(match kind {
+            "popc" => votes(condition),
+            "or" => code.word(Ne, votes(condition), 0),
+            "and" => code.word(Eq, votes(code.word(Eq, condition, 0)), 0),
+            _ => return None,
+        }))
+    }
+
+    /// Whether lanes can meet from different places. Our own languages spell only what lanes do in one place.
+    pub fn meets_anywhere(&self) -> bool {
+        !matches!(self.role, Role::Written(_) | Role::Alone(Use::Translate))
+    }
+
+    /// Has the lanes of `members` meet, each with its `offer`, and `ask` each other.
+    pub fn meet<T>(&mut self, members: Operand, offer: Operand, ask: impl FnOnce(&Met) -> T) -> T {
+        let code = self.code;
+        let exchange =
+            *self.exchange.get_or_insert_with(|| Exchange { is_present: code.variable(), offer: code.variable() });
+        code.assign(exchange.offer, offer, 32);
+        code.assign(exchange.is_present, Imm(1), 1);
+        code.push(OpKind::Sync(members));
+        let present = code.wide(And, code.across(Poll, [exchange.is_present.into()]), members);
+        let answer = ask(&Met { present, offer: exchange.offer.into() });
+        // Nobody may change an offer before all have read it.
+        code.push(OpKind::Sync(members));
+        code.assign(exchange.is_present, Imm(0), 1);
+        answer
+    }
+}

@@ -1,0 +1,85 @@
+//! Which line of source code a line of IR or of a listing was compiled from.
+//!
+//! Inlining gives a chain of places, from the innermost function out to the kernel. The one that is reported is the
+//! innermost in the kernel's own file, and so never a header's.
+
+use rustc_hash::FxHashMap;
+
+/// A chain of inlined calls is cut off here, so that one which loops ends.
+const DEEPEST: usize = 256;
+
+/// A file's name, and a line of it.
+type Place<'a> = (&'a str, &'a str);
+
+pub struct SourceLines<'a> {
+    lines: Vec<&'a str>,
+    /// LLVM's metadata nodes and the assembler's files, by their numbers.
+    numbered: FxHashMap<&'a str, &'a str>,
+}
+
+/// The number that follows `label` in `text`.
+fn number_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    text.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty())
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('"').skip(1).step_by(2)
+}
+
+impl<'a> SourceLines<'a> {
+    pub fn new(text: &'a str) -> SourceLines<'a> {
+        let lines: Vec<&str> = text.lines().map(str::trim).collect();
+        let numbered = |line: &&'a str| match line.strip_prefix(".file") {
+            Some(rest) => rest.trim_start().split_once(char::is_whitespace),
+            None => line.strip_prefix('!')?.split_once(" = "),
+        };
+        SourceLines { numbered: lines.iter().filter_map(numbered).collect(), lines }
+    }
+
+    /// `file:line` for the file's own line `number`, which is counted from 1.
+    pub fn of(&self, number: usize) -> Option<String> {
+        let chain = match number_after(self.lines.get(number.checked_sub(1)?)?, "!dbg !") {
+            Some(node) => self.chain_of_node(node),
+            None => self.chain_above(number),
+        };
+        let (kernels_file, _) = *chain.last()?;
+        // Line 0 is code that stands for no one line.
+        let (file, line) = chain.into_iter().find(|&(file, line)| file == kernels_file && line != "0")?;
+        Some(format!("{file}:{line}"))
+    }
+
+    fn chain_of_node(&self, first: &str) -> Vec<Place<'a>> {
+        let linked = |node: &str, label| self.numbered.get(number_after(node, label)?).copied();
+        let place = |location: &'a str| {
+            let file = linked(linked(location, "scope: !")?, "file: !")?;
+            Some((quoted(file).next()?, number_after(location, "line: ")?))
+        };
+        let locations = std::iter::successors(self.numbered.get(first).copied(), |node| linked(node, "inlinedAt: !"));
+        locations.take(DEEPEST).filter_map(place).collect()
+    }
+
+    /// In a listing, a directive or a comment holds until the next one, or to the end of the function.
+    fn chain_above(&self, number: usize) -> Vec<Place<'a>> {
+        let is_marker = |line: &str| line.starts_with("//## File") || line.split_whitespace().next() == Some(".loc");
+        let mut above = self.lines[..number].iter().rev().take_while(|line| !line.starts_with(".type"));
+        let Some(&marker) = above.by_ref().find(|line| is_marker(line)) else { return Vec::new() };
+        if marker.starts_with("//") {
+            // nvdisasm gives one line to each call, the innermost first.
+            let mut markers: Vec<&str> = above.copied().take_while(|line| is_marker(line)).collect();
+            markers.reverse();
+            let parts = markers.into_iter().chain([marker]).flat_map(|line| line.split("inlined at"));
+            return parts.filter_map(|part| Some((quoted(part).next()?, number_after(part, "\", line ")?))).collect();
+        }
+        // LLVM spells the chain out in a comment: `a.h:3:1 @[ k.cu:9:5 ]`.
+        let in_comment = |part: &'a str| {
+            let (file, line) = part.trim_matches([' ', ']']).rsplit_once(':')?.0.rsplit_once(':')?;
+            Some((file, line))
+        };
+        if let Some((_, comment)) = marker.split_once(';') {
+            return comment.split("@[").filter_map(in_comment).collect();
+        }
+        let mut fields = marker.split_whitespace().skip(1);
+        let file = fields.next().and_then(|file| quoted(self.numbered.get(file)?).last());
+        file.zip(fields.next()).into_iter().collect()
+    }
+}
