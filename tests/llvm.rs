@@ -89,12 +89,17 @@ fn every_version_reads_what_is_written_for_every_target() {
 }
 
 #[test]
-fn a_barrier_in_divergent_code_hangs_in_lockstep() {
-    let kernel =
-        "define ptx_kernel void @k() {\n%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%c = icmp ult i32 %t, 2
-        br i1 %c, label %a, label %b\na:\ncall void @llvm.nvvm.barrier0()\nbr label %b\nb:\nret void\n}";
-    let result = warpcheck_reading("check - --machine stack --json", kernel).exits(1).first_result();
-    assert_eq!((&result["verdict"], &result["lines"][0]["line"]), (&"deadlock".into(), &6.into()), "{result}");
+fn lanes_may_skip_a_barrier_only_to_exit() {
+    let kernel = |after: &str| {
+        format!(
+            "define ptx_kernel void @k(ptr %p) {{\n%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%c = icmp ult i32 %t, 2
+            br i1 %c, label %a, label %b\na:\ncall void @llvm.nvvm.barrier0()\nbr label %b\nb:\n{after}\nret void\n}}"
+        )
+    };
+    warpcheck_reading("check - --machine stack", kernel("")).exits(0);
+    let result =
+        warpcheck_reading("check - --machine stack --json", kernel("store i32 1, ptr %p")).exits(1).first_result();
+    assert_eq!((&result["verdict"], &result["lines"][0]["line"]), (&"fault".into(), &6.into()), "{result}");
 }
 
 #[test]

@@ -37,7 +37,9 @@ fn bench<'a>(
     is_check: bool,
     settings: &'a Settings,
 ) -> Bench<'a> {
-    own.looks_for_races = settings.races.unwrap_or(is_check && !is_declared);
+    // What the callers of a plain function pass in each lane is not known, and decides whether there is a race.
+    let is_kernel = own.interface().launch.most_threads > 0;
+    own.looks_for_races = settings.races.unwrap_or(is_check && !is_declared && is_kernel);
     own.refuses_unwritten = is_check && !is_declared;
     Bench { source, own, settings, is_declared }
 }

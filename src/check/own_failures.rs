@@ -12,8 +12,8 @@ use super::outcome::{Outcome, Warning};
 use super::places::{have_line, visited};
 use super::races::RaceSites;
 use super::settings::Settings;
-use crate::kernel::Verdict;
-use crate::run::Runner;
+use crate::kernel::{ArgKind, Interface, LaunchValue, Verdict};
+use crate::run::{Run, Runner};
 use crate::warp::Ending;
 
 /// More places than this are not told apart.
@@ -26,6 +26,8 @@ struct Site {
     outcome: Outcome,
     /// Whether it may be no more than a precondition, or an effect of the launch that we guessed.
     is_excusable: bool,
+    /// Whether it has shown only in a block that we guessed.
+    needs_guessed_block: bool,
     /// Where its runs were before they failed.
     passed: FixedBitSet,
 }
@@ -35,8 +37,24 @@ pub struct OwnFailures {
     sites: Vec<Site>,
     /// Where the runs were that did not fail.
     passed: FixedBitSet,
+    /// Whether one of those had a single warp.
+    one_warp_passed: bool,
     /// Among independent threads, and in lockstep. Each is there if some result needs it.
     races: [Option<RaceSites>; 2],
+}
+
+/// Whether a run that hangs may only be waiting for a block of the grid that was left out.
+fn may_wait_for_other_groups(own: &Runner, run: &Run, input: &Interface) -> bool {
+    if run.ending == Ending::Stuck || !run.warp.seating.is_part_of_grid() {
+        return false;
+    }
+    let asks = |is_it: fn(ArgKind) -> bool| input.arguments.iter().any(|argument| is_it(argument.kind));
+    let asks_size = asks(|kind| matches!(kind, ArgKind::Launch(LaunchValue::GridSize(_))));
+    let asks_number = asks(|kind| matches!(kind, ArgKind::Group(_)));
+    // Threads that contend for a lock are enough to explain a hang. A listing is given sizes whether it asks or not.
+    input.launch.runs_grid
+        || (asks_size && own.kernel().is_some())
+        || ((asks_size || asks_number) && !run.is_contended())
 }
 
 impl OwnFailures {
@@ -44,7 +62,7 @@ impl OwnFailures {
     pub fn new(plan: Plan, views: [bool; 2]) -> OwnFailures {
         let races =
             [false, true].map(|is_lockstep| views[usize::from(is_lockstep)].then(|| RaceSites::new(is_lockstep)));
-        OwnFailures { plan, sites: Vec::new(), passed: FixedBitSet::new(), races }
+        OwnFailures { plan, sites: Vec::new(), passed: FixedBitSet::new(), one_warp_passed: false, races }
     }
 
     pub fn add(&mut self, own: &Runner, baseline: &Baseline, settings: &Settings) {
@@ -52,18 +70,19 @@ impl OwnFailures {
         if matches!(baseline.kind, InputKind::Ordinary | InputKind::Declared) {
             self.races.iter_mut().flatten().for_each(|races| races.add(own, baseline, settings));
         }
-        match baseline.kind {
-            InputKind::Ordinary => {}
-            // The code may be meant for this launch, or may not.
-            InputKind::OtherLaunch if run.ending == Ending::Finished => {}
-            // An unusual input is our own doing, and says nothing about the code.
-            _ => return,
+        // An unusual input is our own doing, and says nothing about the code.
+        if !matches!(baseline.kind, InputKind::Ordinary | InputKind::OtherLaunch) {
+            return;
         }
+        let is_guessed_block = self.plan.varies_lanes && baseline.input.launch.block.is_some();
         // Under `validate` the question is the output, and an input that breaks a promise is only one to skip.
         let heeds_promises = !self.plan.has_unusual;
         let trap = match &run.ending {
             _ if run.warp.log.misses.as_ref().is_some_and(|misses| !misses.is_empty()) => return,
-            Ending::Finished => return self.passed.union_with(&visited(baseline)),
+            Ending::Finished => {
+                self.one_warp_passed |= !is_guessed_block;
+                return self.passed.union_with(&visited(baseline));
+            }
             Ending::OutOfSteps => return,
             Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => return,
             Ending::Trapped(trap) if trap.assumed.is_some() && !heeds_promises => return,
@@ -72,7 +91,12 @@ impl OwnFailures {
         };
         let trap_line = trap.map(|trap| trap.line.number());
         if let Some(site) = self.sites.iter_mut().find(|site| site.trap_line == trap_line) {
+            site.needs_guessed_block &= is_guessed_block;
             return site.passed.union_with(&visited(baseline));
+        }
+        // The code may not be meant for this launch.
+        if baseline.kind == InputKind::OtherLaunch {
+            return;
         }
         let (Some(failure), ..MOST_SITES) = (own_failure(run, &baseline.input, false), self.sites.len()) else {
             return;
@@ -81,12 +105,12 @@ impl OwnFailures {
         let is_excusable = match trap {
             Some(trap) if trap.is_overrun || trap.verdict == Verdict::Uninitialized => self.plan.varies_lanes,
             Some(trap) => trap.assumed.is_some(),
-            // It may wait for a block that was left out.
-            None => run.warp.seating.is_part_of_grid() && run.ending != Ending::Stuck && run.is_contended(),
+            None => may_wait_for_other_groups(own, run, &baseline.input),
         };
         let outcome = replay_alone(own, baseline, failure, &run.warp.schedule, settings);
         if outcome.is_failure() {
-            self.sites.push(Site { trap_line, outcome, is_excusable, passed: visited(baseline) });
+            let (needs_guessed_block, passed) = (is_guessed_block, visited(baseline));
+            self.sites.push(Site { trap_line, outcome, is_excusable, needs_guessed_block, passed });
         }
     }
 
@@ -103,7 +127,7 @@ impl OwnFailures {
                 Some(spot) => have_line(own, &passed, spot.line),
                 None => !passed.is_clear(),
             };
-            !site.is_excusable && !is_escaped
+            !site.is_excusable && !is_escaped && !(site.needs_guessed_block && self.one_warp_passed)
         };
         self.sites.iter().find(is_certain).map(|site| &site.outcome)
     }

@@ -46,7 +46,7 @@ impl<'a> File<'a> {
         let names = match &content {
             Content::Kernel(kernel) => vec![&*kernel.interface.name],
             Content::Program(_, program) => vec![&*program.code().interface.name],
-            Content::Llvm(module) => module.entries(),
+            Content::Llvm(module) => module.launchable(module.entries(), &asked),
             Content::Amdgcn(listing) => listing.names(),
             Content::Sass(listing) => listing.names(),
         };
@@ -140,8 +140,8 @@ impl<'a> File<'a> {
     /// Two modules of LLVM IR are read side by side. Any other two files come back as they are.
     pub fn into_modules(self, after: File<'a>) -> Result<llvm::Pairs<'a>, Box<[File<'a>; 2]>> {
         match (self, after) {
-            (File { content: Content::Llvm(before), .. }, File { content: Content::Llvm(after), .. }) => {
-                Ok(llvm::Pairs::new(*before, *after))
+            (File { content: Content::Llvm(before), asked, .. }, File { content: Content::Llvm(after), .. }) => {
+                Ok(llvm::Pairs::new(*before, *after, asked))
             }
             (before, after) => Err(Box::new([before, after])),
         }

@@ -109,6 +109,8 @@ pub(crate) struct Code {
     pub mask_register: Option<WarpReg>,
     /// Whether its compiler promises no convergence, and adds and drops votes of its own.
     pub meets_freely: bool,
+    /// Whether a `WARPSYNC` meets only lanes at its own pc, as on NVIDIA's GPUs.
+    pub syncs_meet_in_place: bool,
     /// What each `assume` of one of these registers stands for: a rule of the processor, or a limit of the reader.
     pub premises: BTreeMap<Reg, Premise>,
 }
@@ -198,6 +200,7 @@ impl<C> Program<C> {
             labels: IndexVec::new(),
             mask_register: None,
             meets_freely: false,
+            syncs_meet_in_place: false,
             premises: BTreeMap::new(),
         };
         Program { code, instructions: IndexVec::new(), stretch_is_open: false }

@@ -230,10 +230,10 @@ fn agrees_with_lli(count: u64) {
             }));
         }
     }
-    // All but `readlane` and `writelane`, which no kernel can hold.
+    // All but `readlane`, `poll` and `writelane`, which cannot be written.
     assert_eq!(
         executed.len(),
-        Opcode::iter().filter(|opcode| opcode.is_pure()).count() + Atomic::iter().len() + Collective::iter().len() - 2
+        Opcode::iter().filter(|opcode| opcode.is_pure()).count() + Atomic::iter().len() + Collective::iter().len() - 3
     );
 }
 

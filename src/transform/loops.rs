@@ -49,8 +49,46 @@ impl Router<'_> {
     }
 }
 
+/// Where some ways round a cycle pass a barrier or a sync and others cannot, makes the others a loop of their own. With
+/// one latch for all, lanes would come to the barrier on different trips.
+fn separate_inner_loops(kernel: &mut Kernel) {
+    let cfg = Cfg::of(kernel);
+    let cycles = Cycles::of(&cfg);
+    for (id, cycle) in cycles.all.iter_enumerated() {
+        let header = cycle.header();
+        let inside = || cfg.order().iter().copied().filter(|&block| cycles.contains(id, block));
+        let mut work: Vec<BlockId> = inside().filter(|&block| kernel.blocks[block].ops.iter().any(Op::waits)).collect();
+        if work.is_empty() || work.contains(&header) {
+            continue;
+        }
+        let mut is_after_wait = index_vec![false; cfg.len()];
+        while let Some(block) = work.pop() {
+            if !std::mem::replace(&mut is_after_wait[block], true) {
+                work.extend(cfg.successors(block).filter(|&next| next != header && cycles.contains(id, next)));
+            }
+        }
+        let is_inner = |&from: &BlockId| cycles.contains(id, from) && !is_after_wait[from];
+        let inner_latches: Vec<BlockId> = cfg.predecessors(header).filter(is_inner).collect();
+        if inner_latches.is_empty() {
+            continue;
+        }
+        // The header stays the outer loop's, and its code moves to the inner one's.
+        let inner = kernel.blocks.push(kernel.blocks[header].clone());
+        for from in inner_latches {
+            let from = if from == header { inner } else { from };
+            kernel.blocks[from].terminator.rename(|to| if to == header { inner } else { to });
+        }
+        let outer = &mut kernel.blocks[header];
+        (outer.name, outer.ops, outer.terminator) =
+            (format!("{}.outer", outer.name).into(), Vec::new(), Terminator::Jump(inner));
+    }
+}
+
 /// Takes a kernel from [`super::prepare`], with its calls inlined.
 pub fn structure_loops(kernel: &mut Kernel) -> Result<(), Unsupported> {
+    if kernel.ops().any(Op::waits) {
+        separate_inner_loops(kernel);
+    }
     let cfg = Cfg::of(kernel);
     let cycles = Cycles::of(&cfg);
     if cycles.depth() > limits::NESTING {

@@ -67,9 +67,7 @@ impl Warp {
             Opcode::DigestKnown => return self.digest_known(a.bits, ledger, lane),
             Opcode::Recall => {
                 let mut known = self.known_objects(ledger, Exposure::Open, lane);
-                // Only a source's run poisons the caller's memory that it frees, and both sides have to choose alike.
-                let is_own = |buffer: BufferId| self.data.memory.extents[buffer].space == Space::Private;
-                known.retain(|&(buffer, _)| !(is_own(buffer) && self.is_dead(self.stored(buffer, lane))));
+                known.retain(|&(buffer, _)| !self.is_dead(self.stored(buffer, lane)));
                 known.sort_unstable_by_key(|&(_, salt)| salt);
                 let chosen = (a.bits as usize).checked_rem(known.len()).map(|index| known[index].0);
                 return Ok(chosen.map_or(b, |buffer| Value::of(self.data.memory.address(buffer))));

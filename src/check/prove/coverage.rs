@@ -68,7 +68,8 @@ impl Solved {
         let (covered, inputs) = solve(examination, kernel, own, first);
         // What is out of reach in the launch that we guessed may be within reach in the real one.
         solved.is_complete = !examination.plan.varies_lanes && covered.as_ref().is_ok_and(|it| it.is_complete);
-        solved.of_source = Some(covered);
+        // What one warp can reach is no news about code that needs a block.
+        solved.of_source = (!examination.plan.needs_block).then_some(covered);
         for input in inputs {
             examination.try_input(input, None);
         }

@@ -1,7 +1,7 @@
 //! What the rest of warpcheck asks of a module: its functions as sources, alone or in pairs.
 
 use super::read::{Module, Refusal, Role, Use, store_first_difference};
-use crate::kernel::{Interface, Operand, Source};
+use crate::kernel::{Asked, Interface, Operand, Source};
 
 /// A refusal, and the module that it is about.
 #[derive(Debug)]
@@ -14,6 +14,15 @@ impl Module<'_> {
     /// The functions that can be called from outside. The others are checked as parts of these.
     pub fn entries(&self) -> Vec<&str> {
         self.definitions().filter(|name| !self.is_helper(name)).collect()
+    }
+
+    /// Where the user gives a launch, only the kernels among `names` are meant, if there are any.
+    pub fn launchable<N: AsRef<str>>(&self, mut names: Vec<N>, asked: &Asked) -> Vec<N> {
+        if (asked.threads.is_some() || asked.groups.is_some()) && names.iter().any(|name| self.is_kernel(name.as_ref()))
+        {
+            names.retain(|name| !self.defines(name.as_ref()) || self.is_kernel(name.as_ref()));
+        }
+        names
     }
 
     pub fn source(&self, name: &str, purpose: Use) -> Result<Source, Refusal> {
@@ -30,12 +39,13 @@ impl Module<'_> {
 pub struct Pairs<'a> {
     before: Module<'a>,
     after: Module<'a>,
+    asked: Asked,
 }
 
 impl<'a> Pairs<'a> {
-    pub fn new(mut before: Module<'a>, after: Module<'a>) -> Pairs<'a> {
+    pub fn new(mut before: Module<'a>, after: Module<'a>, asked: Asked) -> Pairs<'a> {
         before.inherit_layout(&after);
-        Pairs { before, after }
+        Pairs { before, after, asked }
     }
 
     /// What `name` is called in the output. A module's only function may have been renamed.
@@ -65,7 +75,7 @@ impl<'a> Pairs<'a> {
                 names.push(format!("@{global}"));
             }
         }
-        names
+        self.before.launchable(names, &self.asked)
     }
 
     /// The source and the output. The output's interface starts with the source's.

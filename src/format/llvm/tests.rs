@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::kernel::{OpKind, Source};
-use crate::reference::Reference;
+use crate::run::{Origin, Run, Runner};
 use crate::testing::seeded;
 use crate::warp::Ending;
 
@@ -54,9 +54,9 @@ attributes #0 = { nounwind memory(readwrite, argmem: read) "frame-pointer"="all"
 /// What lane 0 of `@f` returns.
 fn result(text: &str) -> String {
     let Source { kernel, observed, .. } = Module::parse(text).unwrap().source("f", Use::Run).unwrap();
-    let reference = Reference::new(&kernel);
-    let mut warp = reference.warp(&kernel.interface);
-    assert_eq!(reference.run(&mut warp, 100_000).0, Ending::Finished, "{text}");
+    let runner = Runner::of_kernel(&kernel, Origin::Own);
+    let Run { ending, warp, .. } = runner.run(runner.warp(&kernel.interface), 100_000, &mut []);
+    assert_eq!(ending, Ending::Finished, "{text}");
     let (memory, result) = (&warp.data.memory, observed.result.unwrap());
     let start = memory.extents[result.buffer].start;
     let part = |part| memory.read(start + part * result.slot_bytes, result.slot_bytes).to_string();
@@ -259,7 +259,7 @@ proptest! {
             for name in module.entries() {
                 sources.extend([Use::Run, Use::Translate].map(|purpose| module.source(name, purpose).ok()).into_iter().flatten());
             }
-            let pairs = Pairs::new(Module::parse(original).unwrap(), module);
+            let pairs = Pairs::new(Module::parse(original).unwrap(), module, Default::default());
             for name in pairs.names(None) {
                 sources.extend(pairs.read(&name).into_iter().flatten());
             }

@@ -87,7 +87,7 @@ pub fn assemble<C: Flow>(launch: Launch) -> Result<Program<C>, Unsupported> {
     C::epilogue(&mut assembler);
     let Assembler { mut program, d, .. } = assembler;
     (program.code.registers, program.code.warp_registers, program.code.premises) = d.stream.finish();
-    program.code.interface = d.launch.interface;
+    (program.code.interface, program.code.syncs_meet_in_place) = (d.launch.interface, true);
     Ok(program)
 }
 

@@ -8,7 +8,6 @@
 use smallvec::SmallVec;
 
 use super::hanoi::{Hanoi, Instr, Split, Splits};
-use super::program::Body;
 use super::{Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
 use crate::kernel::{Kernel, WarpReg, limits};
 use crate::warp::{Domain, Mask, Trapped, group_by_value, sync_groups};
@@ -19,7 +18,7 @@ pub struct Barriers;
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Barrier {
     Bx(u16),
-    /// A sync's mask. Lanes that have yielded do not count as arrived there. A `WARPSYNC` meets only at its own pc.
+    /// A sync's mask. Lanes that have yielded do not count as arrived there. In a listing it has a pc too.
     Sync(Mask, Option<Pc>),
     /// A barrier of the block.
     Block,
@@ -124,9 +123,8 @@ impl State {
                 leaving = lanes;
             }
             Instr::Warpsync(mask) => {
-                let is_instruction = matches!(program.instructions[pc].body, Body::Control(_));
                 for (mask, arriving) in sync_groups(mask, lanes, domain)? {
-                    self.block(Barrier::Sync(mask, is_instruction.then_some(pc)), pc, arriving);
+                    self.block(Barrier::Sync(mask, program.code.syncs_meet_in_place.then_some(pc)), pc, arriving);
                 }
                 leaving = lanes;
             }

@@ -17,6 +17,8 @@ const ROWS_BEFORE: usize = 200;
 const ROWS_AFTER: usize = 40;
 const FRAMES: usize = 1200;
 const STEPS: u64 = 200_000;
+/// For each warp of a block.
+const BLOCK_STEPS: u64 = 20_000;
 /// A run with no marks that goes round for ever is shown for this many instructions.
 const UNMARKED_STEPS: u64 = 400;
 
@@ -39,24 +41,35 @@ pub fn shoot(
     let mut warp = runner.warp(input);
     (warp.schedule, warp.log.trace) = (schedule.clone(), Some(Vec::new()));
     warp.may_store_undefined |= wrong.is_none();
+    let (is_block, mut lanes) = (!runner.can_be_searched(input), input.lanes);
+    let mut run_whole = |warp| {
+        // Of a block, only the warp that the run ends with is shown.
+        let mut warp = runner.run(warp, if is_block { BLOCK_STEPS } else { end as u64 }, &mut []).warp;
+        let shown = warp.current as u32;
+        warp.log.trace.iter_mut().for_each(|trace| trace.retain(|entered| entered.warp == shown));
+        lanes = warp.lanes().count();
+        warp
+    };
     let mut film = match subject {
-        Subject::Kernel(source) => {
-            of_kernel(&source.kernel, file, runner.run(warp, end as u64, &mut []).warp, first..end)
-        }
+        Subject::Kernel(source) => of_kernel(&source.kernel, file, run_whole(warp), first..end),
         Subject::Program(program, origin) => {
             let listing = if *origin == Origin::Compiled {
                 Listing::of_file(&**program, file)
             } else {
                 Listing::of_program(&**program)
             };
-            of_program(&**program, warp, listing, first..end, focus.is_some())
+            if is_block {
+                rows_only(&**program, run_whole(warp), listing, first..end)
+            } else {
+                of_program(&**program, warp, listing, first..end, focus.is_some())
+            }
         }
     };
-    film["lanes"] = json!(input.lanes);
+    film["lanes"] = json!(lanes);
     film["wrong"] = json!(
         wrong
             .filter(|_| film["marked"] == true)
-            .map(|(row, lanes)| json!({ "row": row, "lanes": lanes.digits(input.lanes) }))
+            .map(|(row, wrong)| json!({ "row": row, "lanes": wrong.digits(lanes) }))
     );
     film["cycle"] = json!(cycle.map(|cycle| [cycle.start, cycle.end]));
     film
@@ -144,6 +157,15 @@ fn state(program: &dyn Executable, execution: &dyn Execution, warp: &Warp, text:
         }
     }
     rows
+}
+
+/// A warp of a block cannot be stepped by itself, so it has its rows and no frames.
+fn rows_only(program: &dyn Executable, warp: Warp, listing: Listing, window: std::ops::Range<usize>) -> Value {
+    let (lanes, trace) = (warp.lanes().count(), warp.log.trace.unwrap_or_default());
+    let shown = trace.iter().take(window.end).skip(window.start);
+    let rows: Vec<Value> =
+        shown.map(|entered| json!([program.code().blocks[entered.block], entered.lanes.digits(lanes)])).collect();
+    json!({ "marked": !trace.is_empty(), "firstRow": window.start, "more": trace.len() > window.end, "rows": rows, "listing": listing.lines, "frames": [] })
 }
 
 /// If there are too many frames, those at the window's end are kept when it has a failure there.

@@ -1,5 +1,5 @@
 ; The output reads workgroup id z in place of y.
-; CASE 3 /only the output/: warpcheck validate $S $A
+; CASE 1 /group.z = 1/: warpcheck validate $S $A
 target triple="amdgcn-amd-amdhsa"
 define amdgpu_kernel void @f(ptr addrspace(1) %p) {
 %t=call i32 @llvm.amdgcn.workgroup.id.y()

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::attributes::{Attributes, Signature};
 use super::conduct::Record;
 use super::lex::{Token, readable};
+use super::module::Module;
 use super::orderings::Orderings;
 use super::reader::Reader;
 use super::types::{Class, Scalar, Scalars};
@@ -214,6 +215,14 @@ fn most_threads(attributes: &Attributes) -> Option<u32> {
     sizes.split(',').try_fold(1u32, |all, size| all.checked_mul(size.trim().parse().ok()?))
 }
 
+impl Module<'_> {
+    pub fn is_kernel(&self, name: &str) -> bool {
+        let signature = self.functions.get(name).and_then(|&entry| self.signature(entry).ok());
+        signature.is_some_and(|signature| signature.prefix.has_any(&["amdgpu_kernel", "ptx_kernel", "spir_kernel"]))
+            || self.annotated_kernels.contains(name)
+    }
+}
+
 impl<'m> Reader<'m> {
     /// The block that a kernel says it has.
     fn required_block(&self, attributes: &Attributes) -> Option<Dimensions> {
@@ -244,8 +253,7 @@ impl<'m> Reader<'m> {
         let required = self.required_block(&signature.attributes);
         let convention = &mut self.convention;
         convention.is_opencl = signature.attributes.has("!kernel_arg_addr_space");
-        convention.is_kernel = signature.prefix.has_any(&["amdgpu_kernel", "ptx_kernel", "spir_kernel"])
-            || self.module.annotated_kernels.contains(&*convention.interface.name);
+        convention.is_kernel = self.module.is_kernel(&convention.interface.name);
         let most_threads = most_threads(&signature.attributes).unwrap_or(limits::THREADS).clamp(1, limits::THREADS);
         let most_lanes = most_threads.min(wave);
         self.frame.is_null_valid = signature.attributes.has("null_pointer_is_valid");

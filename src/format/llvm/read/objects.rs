@@ -258,7 +258,8 @@ impl<'m> Reader<'m> {
             let last_freed = *self.declared.last_freed.get_or_insert_with(|| code.variable());
             self.event(site, &[pointer], None)?;
             code.assign(last_freed, code.buffer_number(pointer, 64), 32);
-            if matches!(self.role, Role::Before(..)) {
+            // Both sides have to show later callees the same memory.
+            if self.role.is_paired() {
                 code.op(Release, 64, [pointer]);
             }
             Ok(())
