@@ -27,6 +27,16 @@ fn each_family_has_its_shape() {
 }
 
 #[test]
+fn block_kernels_hold_on_every_machine_and_have_no_race() {
+    let (summary, _) = fuzz("--count 400 --family block --machine all", 0);
+    assert_eq!((&summary["kernels"], &summary["unknown"]), (&400.into(), &0.into()));
+    let out = tempfile::tempdir().unwrap();
+    warpcheck(&format!("gen --family block --count 40 --out {:?}", out.path())).exits(0);
+    let ran = warpcheck(&format!("check {:?} --races --strict --machine hanoi --samples 2 --json", out.path()));
+    assert_eq!(ran.exits(0).verdicts(), ["ok"; 40].join(" "));
+}
+
+#[test]
 fn sync_kernels_deadlock_and_do_nothing_worse() {
     let (summary, _) = fuzz("--count 400 --family sync", 1);
     let findings = summary["findings"].as_array().unwrap();
@@ -37,7 +47,7 @@ fn sync_kernels_deadlock_and_do_nothing_worse() {
 
 #[test]
 fn every_injected_fault_is_found_shrunk_and_replayed() {
-    let faults = "drop-predicate-init drop-loop-predicate-init drop-exec-restore drop-break drop-bmov drop-yield bsync-before-unlock wrong-join";
+    let faults = "drop-predicate-init drop-loop-predicate-init drop-exec-restore drop-break drop-bmov drop-yield bsync-before-unlock wrong-join drop-barrier";
     for fault in faults.split(' ') {
         let (summary, out) = fuzz(&format!("--count 200 --inject {fault}"), 1);
         for finding in summary["findings"].as_array().unwrap() {

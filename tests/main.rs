@@ -16,6 +16,7 @@ mod one_checker;
 mod page;
 mod passes;
 mod paths;
+mod races;
 mod rules;
 mod solver;
 mod support;

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::evidence::{Launched, Reached};
-use super::inputs::{Input, Inputs, Plan, fingerprint};
+use super::inputs::{Input, Inputs, PLAIN, Plan, fingerprint};
 use super::judge::Baseline;
 use super::own_failures::OwnFailures;
 use super::places::Places;
@@ -43,6 +43,8 @@ pub struct Examination<'a> {
     kept_bytes: u64,
     /// The most work of a run that finished.
     longest: Option<u64>,
+    /// How many inputs have been run.
+    tried: u32,
     source_work: u64,
     all_work: u64,
     fingerprint: u64,
@@ -77,6 +79,7 @@ impl<'a> Examination<'a> {
             places: Places::default(),
             kept_bytes: 0,
             longest: None,
+            tried: 0,
             source_work: 0,
             all_work: 0,
             fingerprint: 0,
@@ -148,8 +151,9 @@ impl<'a> Examination<'a> {
         if only.is_none() {
             self.own_failures.add(own, &baseline, settings);
         }
-        // A block gets more work than a warp, though not in proportion.
-        let share = Settings::share_of(&baseline.input);
+        // However large a block is, it gets the plain inputs.
+        self.tried += 1;
+        let share = if self.tried <= PLAIN { Settings::share_of(&baseline.input) } else { 1 };
         let source_work = baseline.work() / share;
         for (position, trial) in self.trials.iter_mut().enumerate() {
             if trial.is_open() && only.is_none_or(|only| only == position) {

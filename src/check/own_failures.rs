@@ -23,6 +23,8 @@ const MOST_SITES: usize = 8;
 struct Site {
     /// The line of a trap. All hangs are one site.
     trap_line: Option<Option<usize>>,
+    /// The promise that is broken there, if that is the failure.
+    promise: Option<String>,
     outcome: Outcome,
     /// Whether it may be no more than a precondition, or an effect of the launch that we guessed.
     is_excusable: bool,
@@ -90,7 +92,10 @@ impl OwnFailures {
             Ending::Stuck | Ending::Repeats { .. } => None,
         };
         let trap_line = trap.map(|trap| trap.line.number());
-        if let Some(site) = self.sites.iter_mut().find(|site| site.trap_line == trap_line) {
+        // One sum that overflows breaks a promise wherever it goes next, and one warning is enough.
+        let promise = trap.filter(|trap| trap.assumed.is_some()).map(|trap| trap.message.clone());
+        let is_same = |site: &&mut Site| site.trap_line == trap_line || (promise.is_some() && site.promise == promise);
+        if let Some(site) = self.sites.iter_mut().find(is_same) {
             site.needs_guessed_block &= is_guessed_block;
             return site.passed.union_with(&visited(baseline));
         }
@@ -110,7 +115,7 @@ impl OwnFailures {
         let outcome = replay_alone(own, baseline, failure, &run.warp.schedule, settings);
         if outcome.is_failure() {
             let (needs_guessed_block, passed) = (is_guessed_block, visited(baseline));
-            self.sites.push(Site { trap_line, outcome, is_excusable, needs_guessed_block, passed });
+            self.sites.push(Site { trap_line, promise, outcome, is_excusable, needs_guessed_block, passed });
         }
     }
 

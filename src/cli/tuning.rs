@@ -24,7 +24,7 @@ pub struct Tuning {
     /// The threads of a block, up to 1024 in all [default: what the code declares, or a guess]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = block)]
     threads: Option<Dimensions>,
-    /// The blocks of the grid, of which up to four run [default: one runs, and its number is an input]
+    /// The blocks of the grid, of which a few run [default: one runs, and its number is an input]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     groups: Option<Dimensions>,
     /// Dynamic shared memory [default: as much as the code needs]

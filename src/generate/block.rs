@@ -82,6 +82,10 @@ impl Builder {
             0 | 1 => Shape::reducible(size, rng),
             _ => Shape::structured(size, rng),
         };
+        // Loops of phases start here and loops within one start later. With one header for both, a compiler could take
+        // threads to reach the barrier on different trips.
+        let count = Op::binary(self.phases, Add, self.phases, 1);
+        let head = self.add_block(vec![count], Terminator::Jump(self.kernel.blocks.next_idx() + 1));
         let first = add_routine(&mut self.kernel, &self.data, &shape, rng);
         let (last, writes, turn) = (self.kernel.blocks.next_idx(), rng.random(), rng.random_range(0..256));
         for id in (first.index()..last.index()).map(BlockId::new) {
@@ -95,7 +99,7 @@ impl Builder {
         }
         let ops = self.meeting(rng);
         self.add_block(ops, Terminator::Exit);
-        [if self.exits_early && rng.random() { self.early_exit(first, rng) } else { first }, last]
+        [if self.exits_early && rng.random() { self.early_exit(head, rng) } else { head }, last]
     }
 
     /// Within a phase `turn` stays the same, so that no two threads have one slot.
@@ -130,7 +134,6 @@ impl Builder {
         }
         ops.push(Op::binary(self.course, Mul, self.course, 5));
         ops.push(Op::binary(self.course, Add, self.course, rng.random_range(0..16)));
-        ops.push(Op::binary(self.phases, Add, self.phases, 1));
         ops
     }
 

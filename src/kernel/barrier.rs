@@ -8,6 +8,7 @@ use super::{Dest, Op, OpKind, Operand};
 pub struct Barrier {
     pub(crate) action: Action,
     pub(crate) company: Company,
+    pub(crate) orders: Orders,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +34,31 @@ pub enum Company {
     Wave,
 }
 
+/// The memory whose accesses before a barrier do not race with those after it. Only OpenCL can leave some out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Orders {
+    pub shared: bool,
+    pub global: bool,
+}
+
+impl Orders {
+    pub const ALL: Orders = Orders { shared: true, global: true };
+
+    fn suffix(self) -> &'static str {
+        match (self.shared, self.global) {
+            (true, true) => "",
+            (true, false) => ".shared",
+            (false, true) => ".global",
+            (false, false) => ".unordered",
+        }
+    }
+
+    /// By the low bits of OpenCL's `cl_mem_fence_flags`.
+    pub fn of_flags(flags: u64) -> Orders {
+        Orders { shared: flags & 1 != 0, global: flags & 2 != 0 }
+    }
+}
+
 impl Barrier {
     pub(crate) const ACTIONS: [(Action, &str); 3] =
         [(Action::Sync, "bar.sync"), (Action::Arrive, "bar.arrive"), (Action::Wait, "bar.wait")];
@@ -40,13 +66,16 @@ impl Barrier {
         [(Company::Any, ""), (Company::Aligned, ".aligned"), (Company::Block, ".all"), (Company::Wave, ".wave")];
 
     pub(crate) fn new(action: Action, company: Company) -> Barrier {
-        Barrier { action, company }
+        Barrier { action, company, orders: Orders::ALL }
     }
 
     /// Each kind of barrier, and its mnemonic in the text form.
     pub(crate) fn spellings() -> impl Iterator<Item = (Barrier, String)> {
-        Barrier::ACTIONS.into_iter().flat_map(|(action, stem)| {
-            Barrier::COMPANIES.map(|(company, suffix)| (Barrier { action, company }, [stem, suffix].concat()))
+        let kinds = Barrier::ACTIONS.into_iter().flat_map(|action| Barrier::COMPANIES.map(|company| (action, company)));
+        kinds.flat_map(|((action, stem), (company, suffix))| {
+            let spell =
+                move |orders: Orders| (Barrier { action, company, orders }, [stem, suffix, orders.suffix()].concat());
+            (0..4).map(Orders::of_flags).map(spell)
         })
     }
 

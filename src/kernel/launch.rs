@@ -103,7 +103,11 @@ impl Launch {
         if !self.runs_grid {
             return 1;
         }
-        let most = if self.block.is_some_and(|block| block.count() > 512) { 3 } else { 4 };
+        let most = match self.block.map_or(0, Dimensions::count) {
+            ..=32 => 8,
+            33..=512 => 4,
+            _ => 3,
+        };
         self.grid.count().min(most) as u32
     }
 

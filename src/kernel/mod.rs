@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use index_vec::IndexVec;
 
 pub use barrier::Barrier;
-pub(crate) use barrier::{Action, Company};
+pub(crate) use barrier::{Action, Company, Orders};
 pub use ids::{ArgId, BlockId, BufferId, Line, Name, Reg, WarpReg};
 pub(crate) use interface::{ArgKind, Ensure, Expect, Number, Relation, Term};
 pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};

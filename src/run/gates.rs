@@ -99,7 +99,7 @@ impl Gates {
         gate.warps.push(me);
         gate.votes += arrivals.iter().map(|arrival| arrival.votes).sum::<u32>();
         if let Some(races) = &warp.races {
-            races.release(me, news.gathered.entry(key).or_insert_with(|| races.blank()));
+            races.release(me, first.barrier.orders, news.gathered.entry(key).or_insert_with(|| races.blank()));
         }
         if first.barrier.action == Action::Sync {
             self.standings[me] = Standing::Held(arrivals);
@@ -144,7 +144,7 @@ impl Gates {
         }
         let (Some(gate), mut clock) = (self.gates.remove(&key), news.gathered.remove(&key)) else { return Ok(()) };
         if let (Some(races), Some(clock)) = (&warp.races, &mut clock) {
-            exited.iter().for_each(|&other| races.release(other, clock));
+            exited.iter().for_each(|&other| races.release(other, gate.first.barrier.orders, clock));
         }
         let current = warp.current;
         for other in gate.warps {

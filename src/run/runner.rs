@@ -8,7 +8,7 @@ use super::binding::bind;
 use super::gates::Held;
 use super::scheduler::{Scheduler, Stopped};
 use crate::kernel::text::Spelling;
-use crate::kernel::{BlockId, Interface, Kernel, Name, Op, OpKind, Operand, Source};
+use crate::kernel::{BlockId, Interface, Kernel, Name, Op, OpKind, Operand, Orders, Source};
 use crate::machine::{self, Executable, Group, Pc, Step};
 use crate::reference::{Reference, Threads};
 use crate::warp::{Conflict, Domain, Ending, Lookout, Mask, Races, ReadRegisters, Sharing, Trapped, Warp};
@@ -295,7 +295,9 @@ impl<'a> Runner<'a> {
     /// on that, and may hide which of its accesses to global memory are volatile.
     pub fn look_for_races(&self, warp: &mut Warp, is_lockstep: bool) {
         let is_program = self.program().is_some();
-        let lookout = Lookout { is_lockstep: is_lockstep || is_program, is_listing: is_program };
+        let is_partial = |op: &Op| matches!(op.kind, OpKind::Barrier { barrier, .. } if barrier.orders != Orders::ALL);
+        let has_partial_barriers = self.has_barriers && self.ops().any(is_partial);
+        let lookout = Lookout { is_lockstep: is_lockstep || is_program, is_listing: is_program, has_partial_barriers };
         warp.races = Some(Box::new(Races::new(lookout, warp.seating, &warp.data.memory, self.read_registers.clone())));
     }
 

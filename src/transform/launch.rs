@@ -18,13 +18,14 @@ pub fn with_only_ids(original: &Kernel) -> Result<Cow<'_, Kernel>, Unsupported> 
     }
     let mut kernel = original.clone();
     let [number, warp, lane] = ["thread", "warp", "lane"].map(|name| kernel.add_register(name));
-    let mut ops = vec![Op::mov(number, 0)];
-    for (axis, size) in Axis::ALL.into_iter().zip(old.block().0).rev().filter(|&(_, size)| size > 1) {
-        ops.push(Op::binary(number, Mul, number, u64::from(size)));
-        ops.push(Op::binary(number, Add, number, kernel.interface.launch_operand(ThreadId(axis))));
+    let [width, height, depth] = old.block().0.map(u64::from);
+    let mut ops = vec![Op::mov(number, kernel.interface.launch_operand(ThreadId(Axis::X)))];
+    for (axis, size, stride) in [(Axis::Y, height, width), (Axis::Z, depth, width * height)] {
+        if size > 1 {
+            ops.push(Op::binary(lane, Mul, kernel.interface.launch_operand(ThreadId(axis)), stride));
+            ops.push(Op::binary(number, Add, number, lane));
+        }
     }
-    ops.push(Op::binary(warp, Divu, number, u64::from(old.lanes)));
-    ops.push(Op::binary(lane, Remu, number, u64::from(old.lanes)));
 
     let mut replacements: IndexVec<ArgId, Operand> = kernel.interface.arguments.indices().map(Operand::Arg).collect();
     for (id, argument) in old.arguments.iter_enumerated() {
@@ -49,6 +50,11 @@ pub fn with_only_ids(original: &Kernel) -> Result<Cow<'_, Kernel>, Unsupported> 
         Operand::Lane => lane.into(),
         other => other,
     });
+    for (register, opcode) in [(warp, Divu), (lane, Remu)] {
+        if kernel.ops().flat_map(Op::operands).chain(kernel.conditions()).any(|operand| operand == register.into()) {
+            ops.push(Op::binary(register, opcode, number, u64::from(old.lanes)));
+        }
+    }
     // The entry may be in a loop, and these give the same on every trip.
     kernel.blocks[Kernel::ENTRY].ops.splice(0..0, ops);
     Ok(Cow::Owned(kernel))

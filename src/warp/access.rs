@@ -135,6 +135,8 @@ impl Warp {
         let read = (!matches!(op.kind, OpKind::Store { .. })).then(|| memory.read(byte, size));
         let written = self.written(op, at, lane, read);
         let thread = self.thread(lane);
+        let is_watched_store = self.races.is_some() && read.is_none() && space != Space::Private;
+        let is_silent = is_watched_store && written.is_some_and(|(value, _)| value == memory.read(byte, size));
         self.log.read_unwritten |= space == Space::Shared && read.is_some_and(|read| read.undefined != 0);
         let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
         if let Some((value, source)) = written {
@@ -164,7 +166,7 @@ impl Warp {
                 sharing.touch(byte, size, lane, op);
             }
             if let (Some(races), Some(value)) = (&mut self.races, written.or(read)) {
-                races.touch(op, thread, (pointer, byte, space), value);
+                races.touch(op, thread, (pointer, byte, space), value, is_silent);
             }
             Log::keep(&mut self.log.accesses, &mut self.log.truncated, entry);
         }

@@ -103,11 +103,28 @@ impl Warp {
                 }
                 _ => None,
             };
-            if done.is_none() {
+            if done.is_none() && !self.compute_wide(op, active)? {
                 self.execute(op, active)?;
             }
         }
         Ok(())
+    }
+
+    /// Says whether it could do `op`. That costs as much work as on the scalar path, so that bounds mean one thing.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,popcnt")]
+    #[inline(never)]
+    fn compute_wide(&mut self, op: &Op, active: Mask) -> Trapped<bool> {
+        let OpKind::Compute { dest, opcode, width, ref args } = op.kind else { return Ok(false) };
+        let done = if active.0 >> 32 == 0 {
+            self.data.registers.compute_wide::<32>((dest, opcode, width), args, active)
+        } else {
+            self.data.registers.compute_wide::<64>((dest, opcode, width), args, active)
+        };
+        if done.is_some() {
+            self.budget.spend(active.count().into())?;
+        }
+        Ok(done.is_some())
     }
 
     #[inline(never)]

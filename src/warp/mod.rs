@@ -27,6 +27,8 @@ mod sync;
 #[cfg(test)]
 mod tests;
 mod value;
+#[cfg(target_arch = "x86_64")]
+mod wide;
 
 pub(crate) use arrivals::{Arrival, Arrivals};
 pub(crate) use budget::Budget;

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::clocks::{Clock, Clocks};
 use super::{Mask, Memory, ReadRegisters, Seating, Value};
-use crate::kernel::{Line, Op, OpKind, Space};
+use crate::kernel::{Line, Op, OpKind, Orders, Space};
 
 /// More pairs of lines than this are not told apart.
 const MOST_CONFLICTS: usize = 16;
@@ -24,6 +24,8 @@ pub struct Lookout {
     pub is_lockstep: bool,
     /// Whether only shared memory between warps can have a race. Other conflicts still show that the order matters.
     pub is_listing: bool,
+    /// Whether some barrier orders only one kind of memory, or none.
+    pub has_partial_barriers: bool,
 }
 
 /// One side of a conflict.
@@ -40,7 +42,7 @@ pub struct Conflict {
     pub earlier: Touch,
     pub later: Touch,
     pub pointer: u64,
-    /// Both sides write one value. On another input they may not.
+    /// Both sides write one value, or neither changes anything. On another input they may not.
     pub is_harmless: bool,
     /// Both sides are volatile, which may be on purpose.
     pub is_volatile: bool,
@@ -75,8 +77,9 @@ struct Record {
     bits: u32,
     writes: bool,
     manner: Manner,
-    /// For a read: the thread had written that value itself.
-    is_own_value: bool,
+    is_shared: bool,
+    /// A read of what the thread had written itself, or a write of what was there already.
+    is_old_value: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -107,7 +110,7 @@ impl Races {
             lookout,
             seating,
             read_registers,
-            clocks: Clocks::new(units),
+            clocks: Clocks::new(units, lookout.has_partial_barriers),
             now: 0,
             slots: vec![0; memory.bytes.len().div_ceil(4)],
             records: Vec::new(),
@@ -130,8 +133,8 @@ impl Races {
     }
 
     /// Adds to `clock` all that `warp` has done.
-    pub fn release(&self, warp: usize, clock: &mut Clock) {
-        self.clocks.release(self.units(warp as u32, self.seating.lanes_of(warp)), self.now, clock);
+    pub fn release(&self, warp: usize, orders: Orders, clock: &mut Clock) {
+        self.clocks.release(self.units(warp as u32, self.seating.lanes_of(warp)), self.now, orders, clock);
     }
 
     pub fn acquire(&mut self, warp: usize, clock: &Clock) {
@@ -141,7 +144,7 @@ impl Races {
     pub(super) fn synchronize(&mut self, warp: usize, lanes: Mask) {
         if !self.lookout.is_lockstep {
             let mut clock = self.blank();
-            self.clocks.release(self.units(warp as u32, lanes), self.now, &mut clock);
+            self.clocks.release(self.units(warp as u32, lanes), self.now, Orders::ALL, &mut clock);
             self.clocks.acquire(self.units(warp as u32, lanes), &clock);
         }
     }
@@ -150,8 +153,16 @@ impl Races {
         self.now = self.now.saturating_add(1);
     }
 
-    /// `thread` has accessed `pointer`, which is at `byte` among all bytes, and has read or written `value`.
-    pub(super) fn touch(&mut self, op: &Op, thread: u32, (pointer, byte, space): (u64, usize, Space), value: Value) {
+    /// `thread` has accessed `pointer`, which is at `byte` among all bytes, and has read or written `value`. A store
+    /// `is_silent` if it changes nothing.
+    pub(super) fn touch(
+        &mut self,
+        op: &Op,
+        thread: u32,
+        (pointer, byte, space): (u64, usize, Space),
+        value: Value,
+        is_silent: bool,
+    ) {
         let Some(at) = op.location() else { return };
         let size = usize::from(at.width / 8);
         let manner = match op.kind {
@@ -166,7 +177,18 @@ impl Races {
         for (nth, word) in (byte / 4..(byte + size).div_ceil(4)).enumerate() {
             let (bits, value) = ((whole >> (32 * nth)) as u32, (values >> (32 * nth)) as u32);
             let (time, line) = (self.now, op.line);
-            let new = Record { lanes, warp, time, line, value, bits, writes, manner, is_own_value: false };
+            let new = Record {
+                lanes,
+                warp,
+                time,
+                line,
+                value,
+                bits,
+                writes,
+                manner,
+                is_shared: space == Space::Shared,
+                is_old_value: is_silent,
+            };
             self.touch_word(word, new, pointer, is_watched);
         }
 
@@ -184,7 +206,7 @@ impl Races {
         if writes && manner != Manner::Plain {
             let units = self.units(warp, lanes);
             let clock = self.published.entry(byte / 4).or_insert_with(|| self.clocks.blank());
-            self.clocks.release(units, self.now, clock);
+            self.clocks.release(units, self.now, Orders::ALL, clock);
         }
     }
 
@@ -195,13 +217,13 @@ impl Races {
             let is_ordered = if old.warp == new.warp {
                 old.time < new.time
             } else {
-                self.clocks.knows(new.warp, old.warp, old.time)
+                self.clocks.knows(new.warp, old.warp, old.time, old.is_shared)
             };
             return if is_ordered { None } else { old.lanes.lowest() };
         }
         let stride = self.seating.stride;
         let thread = new.warp * stride + new.lanes.0.trailing_zeros();
-        old.lanes.iter().find(|lane| !self.clocks.knows(thread, old.warp * stride + lane, old.time))
+        old.lanes.iter().find(|lane| !self.clocks.knows(thread, old.warp * stride + lane, old.time, old.is_shared))
     }
 
     fn touch_word(&mut self, word: usize, mut new: Record, pointer: u64, is_watched: bool) {
@@ -212,7 +234,7 @@ impl Races {
         let slot = self.slots[word] as usize - 1;
         let mut records = std::mem::take(&mut self.records[slot]);
         let is_own = |old: &Record| old.writes && old.warp == new.warp && old.lanes.covers(new.lanes);
-        new.is_own_value = !new.writes && records.iter().any(|old| is_own(old) && has_value_of(old, &new));
+        new.is_old_value |= !new.writes && records.iter().any(|old| is_own(old) && has_value_of(old, &new));
         for old in records.iter().filter(|old| old.bits & new.bits != 0 && (old.writes || new.writes)) {
             if let Some(lane) = self.unordered(old, &new) {
                 self.conflict((old, lane), &new, pointer, is_watched);
@@ -224,18 +246,21 @@ impl Races {
 
     /// Adds `new`, and drops the records that it makes needless.
     fn remember(&self, records: &mut SmallVec<[Record; 2]>, new: Record) {
-        let is_alike = |old: &Record| (old.bits, old.writes, old.manner) == (new.bits, new.writes, new.manner);
+        // A write that changes nothing cannot stand in for one that did.
+        let changes = |record: &Record| record.writes && !record.is_old_value;
+        let kind = |record: &Record| (record.bits, record.writes, changes(record), record.manner);
+        let is_alike = |old: &Record| kind(old) == kind(&new);
         if let Some(last) = records.last_mut()
             && last.time == new.time
             && is_alike(last)
-            && last.is_own_value == new.is_own_value
+            && last.is_old_value == new.is_old_value
             && (last.value == new.value || matches!(new.manner, Manner::Atomic(_)))
         {
             return last.lanes |= new.lanes;
         }
         // Whatever would conflict with an older access that is ordered before this one conflicts with this one too.
         let replaces =
-            |old: &Record| is_alike(old) || (new.writes && new.manner == Manner::Plain && old.bits & !new.bits == 0);
+            |old: &Record| is_alike(old) || (changes(&new) && new.manner == Manner::Plain && old.bits & !new.bits == 0);
         let group = |record: &Record| record.warp / self.seating.warps_per_group;
         let mut kept = [0; 3];
         for position in (0..records.len()).rev() {
@@ -258,8 +283,10 @@ impl Races {
             self.is_order_open |= !commute;
             return self.atomics_are_open |= !commute;
         }
-        let says_value = |record: &Record| !is_atomic(record) && (record.writes || record.is_own_value);
-        let is_harmless = says_value(old) && says_value(new) && has_value_of(old, new);
+        let says_value = |record: &Record| !is_atomic(record) && (record.writes || record.is_old_value);
+        let changes_nothing = |record: &Record| !is_atomic(record) && (!record.writes || record.is_old_value);
+        let is_harmless = has_value_of(old, new)
+            && ((says_value(old) && says_value(new)) || (changes_nothing(old) && changes_nothing(new)));
         self.is_order_open |= !is_harmless;
         let touch = |record: &Record, lane| Touch {
             thread: record.warp * self.seating.stride + lane,

@@ -38,7 +38,7 @@ pub struct Registers {
     pub(super) flags: Vec<Flags>,
     /// The lane registers, then the arguments.
     pub(super) rows: Vec<Row>,
-    upper: Vec<Row>,
+    pub(super) upper: Vec<Row>,
     shadows: Vec<[u64; 64]>,
     pub(super) first_argument: usize,
     /// Of each buffer, up to the last that has one.

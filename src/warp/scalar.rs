@@ -62,7 +62,7 @@ pub fn atomic_result(atomic: Atomic, width: u8, old: Value, [first, second]: [Va
 }
 
 /// The operands are already cut to their widths.
-#[inline]
+#[inline(always)]
 pub fn on_bits(opcode: Opcode, width: u8, [a, b, c]: [u64; 3]) -> Result<u64, BadDivision> {
     use Opcode::*;
     let (sa, sb) = (signed(a, width), signed(b, width));

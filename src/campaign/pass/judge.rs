@@ -1,7 +1,7 @@
 //! The verdict on what a compiler made of one kernel.
 
 use super::compiler::{Breakdown, Product};
-use crate::check::{Outcome, Settings, validate};
+use crate::check::{Outcome, Settings, Target, check, validate};
 use crate::kernel::{Kernel, Verdict};
 
 /// What stands in the place of a machine when the compiler gave no code.
@@ -34,6 +34,13 @@ pub fn settings(kernel: &Kernel, samples: u32) -> Settings {
     Settings { max_steps, steps_per_operation: Some(2), samples, ..Settings::default() }
 }
 
+/// Shrinking a block can take away what ordered its threads, and a compiler then owes it nothing.
+fn has_race(kernel: &Kernel, settings: &Settings) -> bool {
+    let settings = Settings { races: Some(true), samples: 0, ..settings.clone() };
+    kernel.interface.launch.block.is_some()
+        && check(&kernel.clone().into(), &[Target::Reference], &settings)[0].outcome.verdict == Verdict::Race
+}
+
 /// Also gives the outcome, if there was code to run.
 pub fn judge(kernel: &Kernel, product: &Product, settings: &Settings) -> (Tested, Option<Outcome>) {
     let mut kernel = kernel.clone();
@@ -51,7 +58,7 @@ pub fn judge(kernel: &Kernel, product: &Product, settings: &Settings) -> (Tested
     let outcome = &deciding.outcome;
     let tested = if outcome.verdict == Verdict::Unknown {
         Tested::Unknown(outcome.message.clone())
-    } else if !outcome.is_failure() || outcome.kernel_to_blame {
+    } else if !outcome.is_failure() || outcome.kernel_to_blame || has_race(&kernel, settings) {
         Tested::Passed
     } else {
         if let Some(input) = outcome.input() {

@@ -15,7 +15,8 @@ use rand::RngExt;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use growth::grow;
-use guesses::{Guesser, PLAIN, align_tightly};
+pub use guesses::PLAIN;
+use guesses::{Guesser, align_tightly};
 pub use lanes::spare_failing_lanes;
 pub use sampler::has_inputs;
 use sampler::{Sampler, constants_of, float_widths};

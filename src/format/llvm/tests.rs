@@ -266,8 +266,8 @@ proptest! {
         }
         for Source { kernel, .. } in sources {
             prop_assert_eq!(kernel.verify(), Ok(()));
-            let reference = Reference::new(&kernel);
-            reference.run(&mut reference.warp(&kernel.interface), 1000);
+            let runner = Runner::of_kernel(&kernel, Origin::Own);
+            runner.run(runner.warp(&kernel.interface), 1000, &mut []);
         }
     }
 }

@@ -243,9 +243,9 @@ impl<'a, C: Flow> Assembler<'a, C> {
         d.ignore(&["DEFER_BLOCKING"]);
         let mut id = d.source()?;
         let mut count = if d.remaining() > usize::from(reduces) { d.source()? } else { ZERO };
-        // Since Volta one register holds both, with the id in its low four bits.
-        if id == count && !matches!(id, Operand::Imm(_)) && !d.is_maxwell() {
-            (id, count) = (d.word(Opcode::And, id, 15), d.field_of(id, 4, 12, false));
+        // One register holds both, with the id in its low half.
+        if id == count && !matches!(id, Operand::Imm(_)) {
+            (id, count) = (d.word(Opcode::And, id, 15), d.field_of(id, 16, 12, false));
         }
         // The hardware counts arrivals, wherever they are.
         let barrier = Barrier::new(action, Company::Any);

@@ -89,7 +89,7 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Volta,   &[],                           &["R2UR"],   lanes::to_uniform),
     (Volta,   &[],                           &["REDUX"],  lanes::reduce),
     (Volta,   &["MATCH"],                    &[],         lanes::matching),
-    (Volta,   &["B2R"],                      &[],         lanes::barrier_result),
+    (Both,    &["B2R"],                      &[],         lanes::barrier_result),
     (Both,    &["BPT"],                      &[],         trap),
 ];
 

@@ -99,7 +99,7 @@ impl<'m> Reader<'m> {
         let signature = entry.map(|entry| module.signature(entry)).transpose()?;
         self.spend(entry.map_or(0, |entry| entry.body.unwrap_or(entry.attributes) - entry.start), callee)?;
         // A pass may not rely on a body that the linker can replace.
-        let body = if self.role.is_paired() && module.is_interposable(&name) {
+        let body = if (self.role.is_paired() && module.is_interposable(&name)) || self.overrides_body(&name) {
             None
         } else {
             entry.and_then(|entry| entry.body)

@@ -233,7 +233,9 @@ impl Code {
         let exact = |opcode, args: &[Operand]| self.float_op(opcode, width, args, flags.only_flushing(opcode, width));
         let pick = if name.starts_with("min") { Fmin } else { Fmax };
         Some(match (name, args) {
-            ("fabs", &[a]) => self.moved(flags, width, self.magnitude(a, width)),
+            ("fabs" | "nvvm.fabs" | "nvvm.fabs.f" | "nvvm.fabs.d", &[a]) => {
+                self.moved(flags, width, self.magnitude(a, width))
+            }
             ("copysign", &[a, b]) => self.moved(flags, width, self.copy_sign(a, self.moved(flags, width, b), width)),
             ("arithmetic.fence", &[a]) => a,
             ("canonicalize", &[a]) => self.moved(flags, width, exact(Fmul, &[a, float(1.0, width)])),

@@ -167,6 +167,10 @@ impl<'m> Reader<'m> {
         {
             align = align.max(theirs.align());
         }
+        // Code casts shared arrays to wider types, and where they lie is only our guess.
+        if space == Space::Shared && matches!(self.role, Role::Alone(Use::Run)) {
+            align = align.max(16);
+        }
         let (size, skew) = (bytes.unwrap_or(0), self.skew(align));
         if self.module.layout.pointer_width(global.space.into()) == 32 && size + u64::from(skew) >= NARROW_BYTES {
             return Err(unsupported(at, format!("a 32-bit pointer to {NARROW_BYTES} bytes or more")));

@@ -43,7 +43,8 @@ impl<'m> Reader<'m> {
         if site.scalars().any(|(_, of, _)| of.class == Class::Float) {
             flags = self.float_flags(&site.prefix.clone().and(&site.attributes));
         }
-        if APPROXIMATE.split(' ').any(|known| known == name) {
+        let is_hardwares_own = name.starts_with("nvvm.") && name.contains(".approx");
+        if is_hardwares_own || APPROXIMATE.split(' ').any(|known| known == name) {
             self.excuse(format!("`llvm.{name}` is treated as an unknown function of its arguments"));
             let arguments = self.shown_arguments(site);
             return Ok(self.hashed(site, &arguments));

@@ -6,7 +6,7 @@ use crate::kernel::Action::{Arrive, Sync, Wait};
 use crate::kernel::Collective::{Poll, Readlane};
 use crate::kernel::Opcode::{And, Eq, Ne};
 use crate::kernel::Operand::{self, Imm};
-use crate::kernel::{Action, Barrier, Company, OpKind, Reg};
+use crate::kernel::{Action, Barrier, Company, OpKind, Orders, Reg};
 use crate::lift::Build;
 
 /// The registers through which lanes see each other at a `vote.sync` or a `shfl.sync`. All of those share them, since
@@ -82,9 +82,18 @@ impl Reader<'_> {
         if self.convention.is_opencl { Company::Block } else { Company::Aligned }
     }
 
-    /// Barrier 0 for the whole block.
-    pub fn plain_barrier(&mut self) {
-        self.push_barrier(Barrier::new(Sync, self.company()), Imm(0), Imm(0));
+    /// OpenCL's `barrier`, whose `flags` name the memory that it orders.
+    pub fn barrier_with_flags(&mut self, flags: Operand) {
+        let code = self.code;
+        let kinds = code.word(And, flags, 3);
+        for known in 0..4 {
+            let barrier = Barrier { orders: Orders::of_flags(known), ..Barrier::new(Sync, self.company()) };
+            match code.word(Eq, kinds, known) {
+                Imm(0) => {}
+                Imm(_) => self.push_barrier(barrier, Imm(0), Imm(0)),
+                is_it => code.only_if(is_it, || self.push_barrier(barrier, Imm(0), Imm(0))),
+            }
+        }
     }
 
     fn push_barrier(&mut self, barrier: Barrier, id: Operand, count: Operand) {

@@ -15,7 +15,7 @@ use super::reader::Reader;
 use super::settle::Act;
 use super::types::{Scalar, address_space, starts_type};
 use super::values::Parts;
-use super::{Read, Role, unsupported};
+use super::{Read, unsupported};
 use crate::kernel::{Buffer, BufferId, Kernel, Opcode::*, Operand, Operand::Imm, Reg, Size, Space};
 use crate::lift::Build;
 

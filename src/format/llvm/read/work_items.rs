@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use super::calls::Site;
 use super::reader::Reader;
 use super::values::Parts;
+use super::{Role, Use};
 use crate::kernel::Axis;
 use crate::kernel::LaunchValue::{self, BlockSize, GridSize, GroupId, ThreadId};
 use crate::kernel::Opcode::{Add, Eq, Mul};
@@ -13,6 +14,11 @@ use crate::kernel::Operand::{self, Imm};
 use crate::lift::Build;
 
 impl Reader<'_> {
+    /// Whether a call to `name` is taken by its meaning even if it has a body. A library's barrier drops its flags.
+    pub fn overrides_body(&self, name: &str) -> bool {
+        self.convention.is_opencl && matches!(self.role, Role::Alone(Use::Run)) && name == "_Z7barrierj"
+    }
+
     /// The result of a call to the declared function `name`, if it is one of those.
     pub fn work_item_call(&mut self, name: &str, site: &Site) -> Option<Parts> {
         // A pass knows no more of them than their attributes say.
@@ -26,7 +32,7 @@ impl Reader<'_> {
         let (argument, _) = site.scalar(0).filter(|_| site.args.len() == 1)?;
         let parts = match (stem, &site.result[..]) {
             ("barrier" | "work_group_barrier", []) => {
-                self.plain_barrier();
+                self.barrier_with_flags(argument);
                 Parts::new()
             }
             ("mem_fence" | "read_mem_fence" | "write_mem_fence", []) => Parts::new(),
