@@ -14,7 +14,7 @@ use super::places::{have_line, visited};
 use super::settings::Settings;
 use crate::kernel::Verdict;
 use crate::run::{Run, Runner};
-use crate::warp::{Conflict, Ending, WarpOrder};
+use crate::warp::{Conflict, Ending, MOST_CONFLICTS, WarpOrder};
 
 /// More pairs of lines than this are not reported.
 const MOST_SITES: usize = 8;
@@ -71,7 +71,9 @@ impl RaceSites {
         let again =
             (zeroes || is_other_view).then(|| self.rerun(own, baseline, first.warp.schedule.warps, zeroes, settings));
         let run = again.as_ref().unwrap_or(first);
-        if !matches!(&run.ending, Ending::Trapped(trap) if trap.verdict != Verdict::Unknown) {
+        // A run that failed, or had more conflicts than are kept, cannot show that a line is free of them.
+        let has_failed = matches!(&run.ending, Ending::Trapped(trap) if trap.verdict != Verdict::Unknown);
+        if !has_failed && run.conflicts().len() < MOST_CONFLICTS {
             let lines = run.conflicts().iter().flat_map(Conflict::lines).collect();
             self.seen.push(Seen { places: visited(baseline), lines });
         }

@@ -41,7 +41,7 @@ pub(crate) use log::{Access, Entered, Log};
 pub use mask::Mask;
 pub(crate) use memory::{Memory, pointer_to};
 pub(crate) use objects::Sizes;
-pub(crate) use races::{Conflict, Lookout, Races, Touch};
+pub(crate) use races::{Conflict, Lookout, MOST_CONFLICTS, Races, Touch};
 pub(crate) use registers::{Registers, Start};
 pub(crate) use schedule::{Choices, Frozen, LaneOrder, Schedule, SideOrder, WarpOrder};
 pub(crate) use seating::Seating;

@@ -15,7 +15,7 @@ use super::{Mask, Memory, ReadRegisters, Seating, Value};
 use crate::kernel::{Line, Op, OpKind, Orders, Space};
 
 /// More pairs of lines than this are not told apart.
-const MOST_CONFLICTS: usize = 16;
+pub const MOST_CONFLICTS: usize = 16;
 
 /// Which accesses are looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
