@@ -1,6 +1,6 @@
 //! Checks GPU (SIMT) control flow without a GPU.
 //!
-//! A [`Kernel`] is a control-flow graph that every lane of one warp runs. [`check`] lowers it for models
+//! A [`Kernel`] is a control-flow graph that every thread of a block runs. [`check`] lowers it for models
 //! of real SIMT machines, and compares each with independent lanes:
 //!
 //! ```
@@ -50,7 +50,7 @@
 //!
 //! # Limits
 //!
-//! Every verdict is about one warp, under sequential consistency, on a model. Timing is not modelled.
+//! Every verdict is about one launch, under sequential consistency, on a model. Timing is not modelled.
 //! `ok` covers the inputs and schedules that [`Outcome::message`] names, and no others. What cannot be
 //! settled is [`Verdict::Unknown`], with the reason.
 
