@@ -85,7 +85,8 @@ impl OwnFailures {
                 self.one_warp_passed |= !is_guessed_block;
                 return self.passed.union_with(&visited(baseline));
             }
-            Ending::OutOfSteps => return,
+            // It has not shown any failure, as far as it got.
+            Ending::OutOfSteps => return self.passed.union_with(&visited(baseline)),
             Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => return,
             Ending::Trapped(trap) if trap.assumed.is_some() && !heeds_promises => return,
             Ending::Trapped(trap) => Some(trap),

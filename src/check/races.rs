@@ -47,12 +47,12 @@ impl RaceSites {
         RaceSites { is_lockstep, sites: Vec::new(), seen: Vec::new(), tries: 0 }
     }
 
-    /// Runs the code again in `order`. With `zeroes`, shared memory starts as zeros.
-    fn rerun(&self, own: &Runner, baseline: &Baseline, order: WarpOrder, zeroes: bool, settings: &Settings) -> Run {
+    /// Runs the code again in `order`. With `fills`, shared memory starts defined.
+    fn rerun(&self, own: &Runner, baseline: &Baseline, order: WarpOrder, fills: bool, settings: &Settings) -> Run {
         let mut warp = own_warp(own, &baseline.input, settings, baseline.recording.most_work.saturating_mul(4));
         own.look_for_races(&mut warp, self.is_lockstep);
         (warp.schedule.warps, warp.log.misses) = (order, Some(Vec::new()));
-        if zeroes {
+        if fills {
             warp.data.memory.define_shared();
         }
         let run = own.run(warp, own_steps(own, settings, baseline.is_declared()), &mut []);
@@ -66,10 +66,13 @@ impl RaceSites {
             return;
         }
         // A read that comes too early finds nothing written, and may end the run before the write is seen.
-        let zeroes = matches!(&first.ending, Ending::Trapped(trap) if trap.verdict == Verdict::Uninitialized);
+        let reads_too_early = matches!(&first.ending, Ending::Trapped(trap) if trap.verdict == Verdict::Uninitialized);
+        let hides_values = first.warp.races.as_ref().is_some_and(|races| races.has_undefined_writes)
+            && first.conflicts().iter().any(|conflict| conflict.is_harmless);
+        let fills = reads_too_early || hides_values;
         let is_other_view = self.is_lockstep && own.kernel().is_some() && !first.conflicts().is_empty();
         let again =
-            (zeroes || is_other_view).then(|| self.rerun(own, baseline, first.warp.schedule.warps, zeroes, settings));
+            (fills || is_other_view).then(|| self.rerun(own, baseline, first.warp.schedule.warps, fills, settings));
         let run = again.as_ref().unwrap_or(first);
         // A run that failed, or had more conflicts than are kept, cannot show that a line is free of them.
         let has_failed = matches!(&run.ending, Ending::Trapped(trap) if trap.verdict != Verdict::Unknown);
@@ -85,7 +88,7 @@ impl RaceSites {
             }
             let needs_proof = conflict.is_volatile || own.program().is_some();
             if needs_proof
-                && !*order_matters.get_or_insert_with(|| self.order_matters(own, baseline, run, zeroes, settings))
+                && !*order_matters.get_or_insert_with(|| self.order_matters(own, baseline, run, fills, settings))
             {
                 continue;
             }
@@ -101,7 +104,7 @@ impl RaceSites {
         own: &Runner,
         baseline: &Baseline,
         run: &Run,
-        zeroes: bool,
+        fills: bool,
         settings: &Settings,
     ) -> bool {
         let atomics_are_open = run.warp.races.as_ref().is_some_and(|races| races.atomics_are_open);
@@ -111,7 +114,7 @@ impl RaceSites {
         self.tries += 1;
         let parts_lanes = own.kernel().is_some() && !self.is_lockstep;
         let differs = |is_reversed| {
-            let other = self.rerun(own, baseline, WarpOrder { is_reversed, parts_lanes }, zeroes, settings);
+            let other = self.rerun(own, baseline, WarpOrder { is_reversed, parts_lanes }, fills, settings);
             other.ending == Ending::Finished && other.warp.data.memory.first_difference(&run.warp.data.memory).is_some()
         };
         differs(true) || (parts_lanes && differs(false))

@@ -166,11 +166,12 @@ impl Memory {
         }
     }
 
-    /// Makes all copies of shared memory start as zeros.
+    /// Gives each word of shared memory a first value: a small one, which is safe as an index and seldom stored.
     pub fn define_shared(&mut self) {
         let ends = self.extents.iter().skip(1).map(|next| next.start).chain([self.bytes.len()]);
         for (extent, end) in self.extents.iter().zip(ends).filter(|(extent, _)| extent.space == Space::Shared) {
             self.shadow[extent.start..end].fill(0);
+            self.bytes[extent.start..end].iter_mut().step_by(4).for_each(|low_byte| *low_byte = 3);
         }
     }
 

@@ -77,6 +77,8 @@ struct Record {
     bits: u32,
     writes: bool,
     manner: Manner,
+    /// Whether what it writes depends on what was there, as with most atomics.
+    updates: bool,
     is_shared: bool,
     /// A read of what the thread had written itself, or a write of what was there already.
     is_old_value: bool,
@@ -101,6 +103,8 @@ pub struct Races {
     pub is_order_open: bool,
     /// Whether it may through atomics alone.
     pub atomics_are_open: bool,
+    /// Undefined values all look alike, so a conflict among them looks harmless.
+    pub has_undefined_writes: bool,
 }
 
 impl Races {
@@ -118,6 +122,7 @@ impl Races {
             conflicts: Vec::new(),
             is_order_open: false,
             atomics_are_open: false,
+            has_undefined_writes: false,
         }
     }
 
@@ -172,6 +177,8 @@ impl Races {
         };
         let (warp, lanes) = (thread / self.seating.stride, Mask::lane(thread % self.seating.stride));
         let (writes, is_watched) = (op.writes_memory(), space == Space::Shared || !self.lookout.is_listing);
+        let updates = matches!(manner, Manner::Atomic(_)) && !self.read_registers.is_blind_exchange(op);
+        self.has_undefined_writes |= writes && value.undefined != 0;
         let whole = u128::from(u64::MAX >> (64 - 8 * size)) << (8 * (byte % 4));
         let values = u128::from(value.bits) << (8 * (byte % 4)) & whole;
         for (nth, word) in (byte / 4..(byte + size).div_ceil(4)).enumerate() {
@@ -186,6 +193,7 @@ impl Races {
                 bits,
                 writes,
                 manner,
+                updates,
                 is_shared: space == Space::Shared,
                 is_old_value: is_silent,
             };
@@ -248,13 +256,13 @@ impl Races {
     fn remember(&self, records: &mut SmallVec<[Record; 2]>, new: Record) {
         // A write that changes nothing cannot stand in for one that did.
         let changes = |record: &Record| record.writes && !record.is_old_value;
-        let kind = |record: &Record| (record.bits, record.writes, changes(record), record.manner);
+        let kind = |record: &Record| (record.bits, record.writes, changes(record), record.manner, record.updates);
         let is_alike = |old: &Record| kind(old) == kind(&new);
         if let Some(last) = records.last_mut()
             && last.time == new.time
             && is_alike(last)
             && last.is_old_value == new.is_old_value
-            && (last.value == new.value || matches!(new.manner, Manner::Atomic(_)))
+            && (last.value == new.value || new.updates)
         {
             return last.lanes |= new.lanes;
         }
@@ -283,7 +291,7 @@ impl Races {
             self.is_order_open |= !commute;
             return self.atomics_are_open |= !commute;
         }
-        let says_value = |record: &Record| !is_atomic(record) && (record.writes || record.is_old_value);
+        let says_value = |record: &Record| !record.updates && (record.writes || record.is_old_value);
         let changes_nothing = |record: &Record| !is_atomic(record) && (!record.writes || record.is_old_value);
         let is_harmless = has_value_of(old, new)
             && ((says_value(old) && says_value(new)) || (changes_nothing(old) && changes_nothing(new)));

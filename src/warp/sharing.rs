@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 
 use super::Memory;
-use crate::kernel::{Atomic, Dest, Op, OpKind, Operand};
+use crate::kernel::{Atomic, Dest, Location, Op, OpKind, Operand};
 
 /// The registers that something reads.
 #[derive(Clone, Debug, Default)]
@@ -31,12 +31,20 @@ impl ReadRegisters {
         ReadRegisters(Some(Arc::new(read)))
     }
 
+    /// The kind and place of `op`, if it is an atomic whose result nobody looks at.
+    fn unread_atomic(&self, op: &Op) -> Option<(Atomic, Location)> {
+        let OpKind::Atomic { dest: Dest::Reg(dest), atomic, at, .. } = op.kind else { return None };
+        (!self.0.as_ref()?.contains(dest.index())).then_some((atomic, at))
+    }
+
+    /// Whether `op` is an exchange that only serves as a store.
+    pub(super) fn is_blind_exchange(&self, op: &Op) -> bool {
+        matches!(self.unread_atomic(op), Some((Atomic::Exch, _)))
+    }
+
     /// A number that `op` has in common with exactly the accesses that it commutes with.
     pub(super) fn family(&self, op: &Op) -> Option<u8> {
-        let OpKind::Atomic { dest: Dest::Reg(dest), atomic, at, .. } = op.kind else { return None };
-        if self.0.as_ref()?.contains(dest.index()) {
-            return None;
-        }
+        let (atomic, at) = self.unread_atomic(op)?;
         let operation = match atomic {
             Atomic::Cas | Atomic::Exch | Atomic::Fadd => return None,
             Atomic::Sub => Atomic::Add,

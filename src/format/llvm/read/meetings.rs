@@ -4,7 +4,7 @@ use super::reader::Reader;
 use super::{Role, Use};
 use crate::kernel::Action::{Arrive, Sync, Wait};
 use crate::kernel::Collective::{Poll, Readlane};
-use crate::kernel::Opcode::{And, Eq, Ne};
+use crate::kernel::Opcode::{And, Eq, Ne, Or};
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{Action, Barrier, Company, OpKind, Orders, Reg};
 use crate::lift::Build;
@@ -85,7 +85,19 @@ impl Reader<'_> {
     /// OpenCL's `barrier`, whose `flags` name the memory that it orders.
     pub fn barrier_with_flags(&mut self, flags: Operand) {
         let code = self.code;
-        let kinds = code.word(And, flags, 3);
+        let mut kinds = code.word(And, flags, 3);
+        if !matches!(kinds, Imm(_)) {
+            // Each set of flags has a barrier of its own below, so the threads have to agree on one.
+            let asking = Barrier { orders: Orders::of_flags(0), ..Barrier::new(Sync, self.company()) };
+            let own = kinds;
+            kinds = Imm(0);
+            for flag in [1, 2] {
+                let votes =
+                    code.result_of(|dest| asking.counting_op(dest, [Imm(0), Imm(0), code.word(And, own, flag)]));
+                kinds = code.word(Or, kinds, code.select(32, votes, Imm(flag), Imm(0)));
+            }
+            code.limit(code.word(Eq, kinds, own), "threads give one barrier different flags");
+        }
         for known in 0..4 {
             let barrier = Barrier { orders: Orders::of_flags(known), ..Barrier::new(Sync, self.company()) };
             match code.word(Eq, kinds, known) {
