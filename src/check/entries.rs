@@ -134,7 +134,10 @@ fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<I
             trial.fail(failure);
         }
         let (subject, is_output) = (trial.subject, trial.is_output());
+        let unmodelled_in_output = trial.runner.as_ref().filter(|_| is_output).map(Runner::unmodelled);
         let (mut outcome, issued) = trial.conclude();
+        outcome.evidence.unreached = bench.own.unmodelled();
+        outcome.evidence.unreached.extend(unmodelled_in_output.into_iter().flatten());
         prover.deepen(subject, may_wait, &mut outcome);
         require_evidence(&mut outcome, bench.own.program().is_some());
         if let (Some(source), true) = (bench.source, is_output) {

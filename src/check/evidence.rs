@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::explore::{Bound, Fairness, Progress};
-use crate::kernel::Dimensions;
+use crate::kernel::{Dimensions, Name};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Evidence {
@@ -32,6 +32,9 @@ pub struct Evidence {
     /// Whether lanes went different ways on the first input.
     #[serde(skip)]
     pub diverged: bool,
+    /// What is wrong with the code that is not modelled, of which no input reached any.
+    #[serde(skip)]
+    pub unreached: Vec<Name>,
     /// Why the solver could add no inputs, if it was asked to.
     #[serde(skip)]
     pub solver_gave_up: Option<String>,

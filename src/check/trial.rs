@@ -106,7 +106,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn compares_volatiles(&self) -> bool {
-        self.subject.is_some_and(|subject| subject.source().is_some())
+        self.runner.as_ref().is_some_and(Runner::keeps_volatiles)
     }
 
     fn outcome(&self, verdict: Verdict, message: impl Into<String>) -> Outcome {
@@ -129,6 +129,12 @@ impl<'a> Trial<'a> {
 
     /// `is_sources` says that the input was made without a look at the subject.
     pub fn judge(&mut self, baseline: &Baseline, is_sources: bool) {
+        if let (Ending::Trapped(trap), true) = (&baseline.run.ending, baseline.met_unmodelled_code())
+            && (trap.is_unmodelled || self.bench.own.program().is_some())
+        {
+            let place = trap.line.number().map_or(String::new(), |line| format!(" (line {line})"));
+            return self.give_up(format!("{}{place}", trap.message));
+        }
         let found = match self.runner.take() {
             Some(runner) => {
                 let found = self.against_source(&runner, baseline);
@@ -210,13 +216,8 @@ impl<'a> Trial<'a> {
 
     fn alone(&mut self, baseline: &Baseline) -> Found {
         let Bench { own, settings, .. } = self.bench;
-        match baseline.flaw() {
-            // An instruction that is not modelled may hide anything, whatever the other inputs show.
-            Some(Skip::Limit(why)) if own.program().is_some() && baseline.met_unmodelled_code() => {
-                return Ok(Judgement::Unknown(why));
-            }
-            Some(flaw) => return Ok(Judgement::Skipped(flaw)),
-            None => {}
+        if let Some(flaw) = baseline.flaw() {
+            return Ok(Judgement::Skipped(flaw));
         }
         let (run, log) = (&baseline.run, &baseline.run.warp.log);
         self.shares_memory |= run.shares_memory();

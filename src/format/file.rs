@@ -1,9 +1,10 @@
 //! A file of any format, as the sources or programs in it. Each is read only when it is asked for, so that one
 //! that is large or unsupported costs no other.
 
-use super::llvm::{self, Module, Refusal, Use};
+use super::llvm::{self, Module};
+use super::reading::{Refusal, Use};
 use super::recognize::Format;
-use super::{amdgcn, sass};
+use super::{amdgcn, ptx, sass};
 use crate::kernel::{Asked, Interface, Kernel, Line, Name, Processor, Source, SyntaxError};
 use crate::machine::{Executable, Kind, Unsupported, parse_program};
 use crate::run::{Origin, Subject};
@@ -13,6 +14,7 @@ enum Content<'a> {
     /// It is parsed again for each machine that it runs on.
     Program(&'a str, Box<dyn Executable>),
     Llvm(Box<Module<'a>>),
+    Ptx(Box<ptx::Module<'a>>),
     Amdgcn(amdgcn::Listing<'a>),
     Sass(sass::Listing<'a>),
 }
@@ -40,6 +42,7 @@ impl<'a> File<'a> {
             }
             Format::Program => Content::Program(text, launched(parse_program(text)?, &asked)?),
             Format::Llvm => Content::Llvm(Box::new(Module::parse(text)?)),
+            Format::Ptx => Content::Ptx(Box::new(ptx::Module::parse(text)?)),
             Format::Amdgcn => Content::Amdgcn(amdgcn::Listing::parse(text)?),
             Format::Sass => Content::Sass(sass::Listing::parse(text)?),
         };
@@ -47,6 +50,7 @@ impl<'a> File<'a> {
             Content::Kernel(kernel) => vec![&*kernel.interface.name],
             Content::Program(_, program) => vec![&*program.code().interface.name],
             Content::Llvm(module) => module.launchable(module.entries(), &asked),
+            Content::Ptx(module) => module.names(&asked),
             Content::Amdgcn(listing) => listing.names(),
             Content::Sass(listing) => listing.names(),
         };
@@ -65,7 +69,7 @@ impl<'a> File<'a> {
     /// The machine of a program, even if it cannot be decoded. `None` for a source.
     pub fn machine(&self, unit: usize) -> Option<&'static str> {
         match &self.content {
-            Content::Kernel(_) | Content::Llvm(_) => None,
+            Content::Kernel(_) | Content::Llvm(_) | Content::Ptx(_) => None,
             Content::Program(_, program) => Some(program.machine()),
             Content::Amdgcn(listing) => Some(listing.machine(unit)),
             Content::Sass(listing) => Some(listing.machine(unit)),
@@ -76,7 +80,7 @@ impl<'a> File<'a> {
     pub fn processor(&self, unit: usize) -> Option<Processor> {
         match &self.content {
             Content::Amdgcn(listing) => Some(listing.processor(unit)),
-            Content::Sass(listing) => Some(listing.processor(unit)),
+            Content::Ptx(_) | Content::Sass(_) => Some(ptx::PROCESSOR),
             _ => None,
         }
     }
@@ -87,15 +91,21 @@ impl<'a> File<'a> {
         let found = match &self.content {
             Content::Amdgcn(listing) => listing.find(name),
             Content::Sass(listing) => listing.find(name),
-            _ => self.names.iter().position(|other| **other == *name),
+            Content::Ptx(_) => self.position(name).or_else(|| self.position(&ptx::symbol(name))),
+            _ => self.position(name),
         };
         found.or((is_only && self.names.len() == 1).then_some(0))
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|other| **other == *name)
     }
 
     pub fn source(&self, unit: usize, purpose: Use) -> Result<Source, Refusal> {
         match &self.content {
             Content::Kernel(kernel) => Ok(Source::from((**kernel).clone())),
             Content::Llvm(module) => module.source(&self.names[unit], purpose),
+            Content::Ptx(module) => module.source(&self.names[unit], purpose),
             _ => Err(unsupported(Unsupported("this is a machine's program, and a kernel is needed here".into()))),
         }
     }
@@ -121,7 +131,8 @@ impl<'a> File<'a> {
         let machine_name = machine.map(|machine| machine.name);
         Ok(match (&self.content, source) {
             (Content::Llvm(module), Some(source)) => module.output_of(&self.names[unit], source)?.into(),
-            (Content::Llvm(_) | Content::Kernel(_), _) => self.source(unit, Use::Run)?.into(),
+            (Content::Ptx(module), Some(source)) => module.output_of(&self.names[unit], source)?.into(),
+            (Content::Llvm(_) | Content::Ptx(_) | Content::Kernel(_), _) => self.source(unit, Use::Run)?.into(),
             (Content::Program(text, _), _) => {
                 let program = machine.map_or_else(|| parse_program(text), |machine| (machine.parse)(text))?;
                 Subject::Program(launched(program, &self.asked)?, Origin::Written)

@@ -7,12 +7,14 @@ pub mod llvm;
 mod pairs;
 pub mod promela;
 pub mod ptx;
+mod reading;
 mod recognize;
 pub mod sass;
 mod source_lines;
 
 pub use file::File;
-pub use llvm::{Refusal, Refused, Use};
+pub use llvm::Refused;
+pub use reading::{Refusal, Use};
 pub use pairs::Pairs;
 pub use recognize::{Format, text_of};
 pub use source_lines::SourceLines;

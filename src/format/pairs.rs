@@ -1,7 +1,9 @@
 //! Pairs what a compiler read with what it wrote. Both sides get one launch and one memory.
 
 use super::file::File;
-use super::llvm::{self, Refusal, Refused, Use};
+use super::llvm::{self, Refused};
+use super::ptx;
+use super::reading::{Refusal, Use};
 use crate::kernel::{Line, Name, Source};
 use crate::machine::Kind;
 use crate::run::Subject;
@@ -44,7 +46,13 @@ impl<'a> Pairs<'a> {
         let output =
             after.find_output(name, before.names.len() == 1).ok_or_else(|| Refused::After(missing("output")))?;
         let source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;
-        let subject = after.subject(output, Some(&source.kernel.interface), machine).map_err(Refused::After)?;
+        let mut subject = after.subject(output, Some(&source.kernel.interface), machine).map_err(Refused::After)?;
+        if let Subject::Kernel(output) = &mut subject
+            && output.is_compiled
+        {
+            output.observed = source.observed.clone();
+            output.unchecked = ptx::new_freedom(&source, output);
+        }
         Ok((source, subject))
     }
 }

@@ -1,6 +1,6 @@
 //! Tells a file's format by its content, and says what is wrong with one that is no input.
 
-use crate::kernel::limits;
+use crate::kernel::{Kernel, limits};
 use crate::kernel::text::{Declarations, lines};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,11 +14,13 @@ pub enum Format {
     Amdgcn,
     /// A listing for NVIDIA GPUs.
     Sass,
+    /// NVIDIA's portable assembly.
+    Ptx,
 }
 
 impl Format {
     /// The extensions of files that a folder is taken to hold for us, whatever is in them.
-    pub const EXTENSIONS: [&str; 5] = ["simt", "prog", "ll", "s", "sass"];
+    pub const EXTENSIONS: [&str; 6] = ["simt", "prog", "ll", "s", "sass", "ptx"];
 
     pub fn extension(self) -> &'static str {
         Format::EXTENSIONS[self as usize]
@@ -27,6 +29,9 @@ impl Format {
     pub fn of(text: &str) -> Option<Format> {
         if super::llvm::is_module(text) {
             return Some(Format::Llvm);
+        }
+        if super::ptx::is_module(text) {
+            return Some(Format::Ptx);
         }
         if super::amdgcn::is_listing(text) {
             return Some(Format::Amdgcn);
@@ -46,7 +51,8 @@ impl Format {
 }
 
 /// How some files start that people hand us by mistake, and what to do about each.
-const BINARIES: [(&[u8], &str); 6] = [
+const BINARIES: [(&[u8], &str); 7] = [
+    (b"\x03\x02\x23\x07", "this is SPIR-V, which warpcheck does not read"),
     (b"BC\xc0\xde", "this is LLVM bitcode: turn it into text with `llvm-dis`"),
     (b"\xde\xc0\x17\x0b", "this is LLVM bitcode: turn it into text with `llvm-dis`"),
     (b"\x7fELF", "this is an ELF binary: list a cubin with `nvdisasm`, or compile for AMD with `-S`"),
@@ -58,10 +64,19 @@ const BINARIES: [(&[u8], &str); 6] = [
     (b"\xfe\xff", "this is UTF-16 text: save it as UTF-8"),
 ];
 
-/// The same for text, by how one of its first lines starts.
-const OTHER_TEXT: [(&str, &str); 2] = [
-    (".address_size", "this is PTX: compile it with `ptxas`, and list the cubin with `nvdisasm`"),
-    ("Disassembly of section", "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
+const MIR: &str = "this is LLVM's machine IR: finish compiling it with `llc -start-after=PASS`";
+const HOST_ASSEMBLY: &str = "this is assembly for a CPU, such as x86 or Arm: compile for amdgcn or nvptx64";
+const SOURCE_CODE: &str = "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`";
+
+/// The same for text in no format of ours, by how one of its lines starts. The first that fits counts.
+const OTHER_TEXT: [(&[&str], &str); 7] = [
+    (&["Disassembly of section"], "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
+    (&["--- |", "body:  ", "body: |", "tracksRegLiveness:"], MIR),
+    (&["; SPIR-V", "OpCapability"], "this is SPIR-V, which warpcheck does not read"),
+    (&["#version"], "this is GLSL, which warpcheck does not read"),
+    (&["#include", "#define", "__global__", "__kernel", "extern \"C\"", "template", "kernel void"], SOURCE_CODE),
+    (&["func.func", "tt.func", "gpu.module", "module {", "module attributes"], "this is MLIR: lower it to LLVM IR or PTX"),
+    (&[".text", ".globl", ".section", ".intel_syntax"], HOST_ASSEMBLY),
 ];
 
 /// The text in a file, however it was saved, or why it has none.
@@ -73,14 +88,22 @@ pub fn text_of(bytes: &[u8]) -> Result<String, String> {
         return Err(format!("the file is past the limit of {} MiB: split it", limits::FILE_BYTES >> 20));
     }
     if bytes.contains(&0) {
-        return Err("this is a binary file, and warpcheck reads text: .simt, LLVM IR, or a listing".into());
+        return Err("this is a binary file, and warpcheck reads text: .simt, LLVM IR, PTX or a listing".into());
     }
     let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_string();
     if text.trim().is_empty() {
         return Err("the file is empty: if a tool was to write it, see whether that tool failed".into());
     }
-    let has_line = |start| text.lines().take(30).any(|line| line.trim_start().starts_with(start));
-    if let Some((_, advice)) = OTHER_TEXT.into_iter().find(|&(start, _)| has_line(start)) {
+    // Some of those lines would pass for a label or a declaration, so only a kernel that does not parse is looked at.
+    let is_ours = match Format::of(&text) {
+        Some(Format::Simt) | None => false,
+        Some(_) => !text.lines().take(30).any(|line| line.starts_with("Disassembly of section") || line.starts_with("--- |")),
+    };
+    let has_line = |start: &&str| text.lines().take(2000).any(|line| line.trim_start().starts_with(start));
+    if !is_ours
+        && let Some((_, advice)) = OTHER_TEXT.into_iter().find(|(starts, _)| starts.iter().any(has_line))
+        && text.parse::<Kernel>().is_err()
+    {
         return Err(advice.into());
     }
     Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })

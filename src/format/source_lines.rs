@@ -22,6 +22,12 @@ fn number_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     text.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty())
 }
 
+/// The file, the line and the column after the first word of `text`.
+fn numbers_of(text: &str) -> [&str; 3] {
+    let mut fields = text.split(|c: char| c.is_whitespace() || c == ',').filter(|field| !field.is_empty()).skip(1);
+    [(); 3].map(|()| fields.next().unwrap_or_default())
+}
+
 fn quoted(text: &str) -> impl Iterator<Item = &str> {
     text.split('"').skip(1).step_by(2)
 }
@@ -78,8 +84,14 @@ impl<'a> SourceLines<'a> {
         if let Some((_, comment)) = marker.split_once(';') {
             return comment.split("@[").filter_map(in_comment).collect();
         }
-        let mut fields = marker.split_whitespace().skip(1);
-        let file = fields.next().and_then(|file| quoted(self.numbered.get(file)?).last());
-        file.zip(fields.next()).into_iter().collect()
+        // PTX names the place of the call, whose own directive came earlier.
+        let (mut chain, mut next) = (Vec::new(), Some(marker));
+        while let Some(marker) = next.filter(|_| chain.len() < DEEPEST) {
+            let [file, line, _] = numbers_of(marker);
+            chain.extend(self.numbered.get(file).and_then(|file| quoted(file).last()).map(|file| (file, line)));
+            let call = marker.find("inlined_at").map(|start| numbers_of(&marker[start..]));
+            next = call.and_then(|call| above.find(|line| is_marker(line) && numbers_of(line) == call).copied());
+        }
+        chain
     }
 }

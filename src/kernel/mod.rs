@@ -4,6 +4,7 @@
 //! A kernel is read from its `.simt` form with [`str::parse`], and printed with [`std::fmt::Display`].
 
 mod barrier;
+mod float_format;
 mod ids;
 mod interface;
 mod launch;
@@ -24,6 +25,7 @@ use index_vec::IndexVec;
 
 pub use barrier::Barrier;
 pub(crate) use barrier::{Action, Company, Orders};
+pub(crate) use float_format::FloatFormat;
 pub use ids::{ArgId, BlockId, BufferId, Line, Name, Reg, WarpReg};
 pub(crate) use interface::{ArgKind, Ensure, Expect, Number, Relation, Term};
 pub use interface::{ArgValue, Argument, Buffer, Interface, Size, Space};

@@ -2,6 +2,8 @@
 
 use strum::{EnumIter, EnumString, IntoStaticStr};
 
+use super::FloatFormat;
+
 /// A pure operation on up to three values of one width.
 ///
 /// Operands are cut to the width, and the result is zero-extended. An operand that is a condition
@@ -130,6 +132,29 @@ pub enum Opcode {
     Ftou,
     /// A float of the width as a float of the other width.
     Fconvert,
+    /// A half-precision float, in 16 bits, as a float of the width.
+    FromHalf,
+    /// A float of the width as a half-precision one.
+    ToHalf,
+    /// A bfloat16 as a float of the width.
+    FromBfloat,
+    /// A float of the width as a bfloat16.
+    ToBfloat,
+    /// `a`, or a zero of its sign if it is subnormal.
+    Fflush,
+    /// 2 to the power `a`.
+    Fexp2,
+    /// The logarithm to base 2.
+    Flog2,
+    /// The sine.
+    Fsin,
+    /// The cosine.
+    Fcos,
+    /// The hyperbolic tangent.
+    Ftanh,
+    /// A value that is not modelled, such as the time. A run that it steers shows nothing.
+    #[doc(hidden)]
+    Opaque,
     /// Whether the addresses from `a` to `b`, in either order, lie in one buffer or at its very end.
     #[doc(hidden)]
     Spans,
@@ -171,6 +196,8 @@ enum Class {
     Integer,
     Division,
     Float,
+    /// A float operation that readers need and no writer spells.
+    ReadersFloat,
     /// It asks about memory or changes it, so it is not pure. Only readers write these, to state what their
     /// language promises.
     Object,
@@ -183,6 +210,7 @@ enum Gives {
     Bit,
     Wide,
     OtherFloat,
+    NarrowFloat,
 }
 
 /// All that is known of an opcode but its meaning.
@@ -218,6 +246,10 @@ impl Opcode {
             Itof | Utof => (1, Float, Same, Some(0)),
             Ftoi | Ftou => (1, Float, Wide, None),
             Fconvert => (1, Float, OtherFloat, None),
+            ToHalf | ToBfloat => (1, ReadersFloat, NarrowFloat, None),
+            FromHalf | FromBfloat | Fflush => (1, ReadersFloat, Same, None),
+            Fexp2 | Flog2 | Fsin | Fcos | Ftanh => (1, ReadersFloat, Same, None),
+            Opaque => (0, Object, Same, None),
             Spans => (2, Object, Bit, None),
             Identify | Release | MayFree | Abandon => (1, Object, Same, None),
             Keep | Digest | DigestKnown | Clobber | ClobberKnown | Recall => (3, Object, Same, None),
@@ -233,7 +265,11 @@ impl Opcode {
     /// How many bits of operand `position` it reads at `width`.
     #[inline]
     pub(crate) fn operand_width(self, position: usize, width: u8) -> u8 {
-        if self.row().wide_operand == Some(position) { 64 } else { width }
+        match self {
+            Opcode::FromHalf | Opcode::FromBfloat => 16,
+            _ if self.row().wide_operand == Some(position) => 64,
+            _ => width,
+        }
     }
 
     /// How many bits of the result can be set at `width`.
@@ -244,11 +280,32 @@ impl Opcode {
             Gives::Bit => 1,
             Gives::Wide => 64,
             Gives::OtherFloat => 96 - width,
+            Gives::NarrowFloat => 16,
         }
     }
 
     pub(crate) fn is_float(self) -> bool {
-        self.row().class == Class::Float
+        matches!(self.row().class, Class::Float | Class::ReadersFloat)
+    }
+
+    /// The format of the operands of a float operation.
+    pub(crate) fn operand_format(self, width: u8) -> FloatFormat {
+        if self == Opcode::FromBfloat { FloatFormat::Bfloat } else { FloatFormat::of_width(self.operand_width(0, width)) }
+    }
+
+    /// The format of the result of an operation that gives a float.
+    pub(crate) fn result_format(self, width: u8) -> FloatFormat {
+        if self == Opcode::ToBfloat { FloatFormat::Bfloat } else { FloatFormat::of_width(self.result_width(width)) }
+    }
+
+    /// Whether it is a function that hardware only approximates, and that the solver knows nothing of.
+    pub(crate) fn is_transcendental(self) -> bool {
+        matches!(self, Opcode::Fexp2 | Opcode::Flog2 | Opcode::Fsin | Opcode::Fcos | Opcode::Ftanh)
+    }
+
+    /// Whether it can be written as LLVM IR.
+    pub(crate) fn is_writable(self) -> bool {
+        !matches!(self.row().class, Class::Object | Class::ReadersFloat)
     }
 
     pub(crate) fn is_division(self) -> bool {

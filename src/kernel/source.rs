@@ -16,6 +16,8 @@ pub struct Source {
     pub is_solitary: bool,
     /// Whether it calls code that we cannot see, and that may hold barriers or tell threads apart.
     pub has_unseen_calls: bool,
+    /// Whether a back end made it, so that its private and shared memory are its own.
+    pub is_compiled: bool,
     pub observed: Observed,
     pub open: Open,
     /// Why a difference from another source proves nothing, if so.
@@ -34,6 +36,7 @@ impl From<Kernel> for Source {
             is_declared: true,
             is_solitary: false,
             has_unseen_calls: false,
+            is_compiled: false,
             observed: Observed::default(),
             open: Open::default(),
             excuse: None,
@@ -140,4 +143,6 @@ pub enum Premise {
     Promise(Name),
     /// A limit of the model. A run that passes it shows nothing, and the text says why.
     Limit(Name),
+    /// Code whose effect is not modelled. A run that gets there may hide anything, whatever other runs show.
+    Unmodelled(Name),
 }

@@ -19,6 +19,19 @@ pub fn offset_bits(width: u8) -> u64 {
     if width == 64 { 40 } else { 20 }
 }
 
+impl Shuffle {
+    /// As PTX and LLVM spell it.
+    pub fn named(name: &str) -> Option<Shuffle> {
+        match name {
+            "up" => Some(Shuffle::Up),
+            "down" => Some(Shuffle::Down),
+            "bfly" => Some(Shuffle::Butterfly),
+            "idx" => Some(Shuffle::Index),
+            _ => None,
+        }
+    }
+}
+
 pub trait Bits: Build {
     /// The function of `inputs` whose truth table is `table`, on each bit. The first input is the highest bit of the
     /// table's index.
@@ -77,6 +90,19 @@ pub trait Bits: Build {
     /// Whether `lane` is one of `mask`.
     fn has_lane(&self, mask: Operand, lane: Operand) -> Operand {
         self.op(Mov, 1, [self.wide(Shr, mask, lane)])
+    }
+
+    /// The lanes of a warp of 32 whose numbers are `eq`, `lt`, `le`, `ge` or `gt` than this one's.
+    fn lanes_that_are(&self, relation: &str) -> Option<Operand> {
+        let from_here_up = |ones: u64| self.word(Shl, Imm(ones), Lane);
+        Some(match relation {
+            "eq" => from_here_up(1),
+            "ge" => from_here_up(0xffff_ffff),
+            "gt" => from_here_up(0xffff_fffe),
+            "lt" => self.op(Not, 32, [from_here_up(0xffff_ffff)]),
+            "le" => self.op(Not, 32, [from_here_up(0xffff_fffe)]),
+            _ => return None,
+        })
     }
 
     /// The lane that PTX's `shfl` reads, and whether the one that it asked for was in range. `bounds` has the last

@@ -1,9 +1,9 @@
-//! Formulas on floats of 32 and 64 bits.
+//! Formulas on floats. A width of 16 stands for half precision.
 
 use super::Build;
-use crate::kernel::Opcode::*;
+use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand::{self, Imm};
-use crate::kernel::low_bits;
+use crate::kernel::{FloatFormat, low_bits};
 
 /// Sets of floats, numbered as by `llvm.is.fpclass` and AMD's `v_cmp_class`: the two kinds of NaN, then the classes
 /// from negative to positive infinity.
@@ -16,7 +16,7 @@ pub mod classes {
 }
 
 pub fn float_bits(value: f64, width: u8) -> u64 {
-    if width == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
+    FloatFormat::of_width(width).bits(value)
 }
 
 pub fn float(value: f64, width: u8) -> Operand {
@@ -28,7 +28,34 @@ pub(super) fn sign_bit(width: u8) -> u64 {
 }
 
 pub(super) fn fraction_bits(width: u8) -> u8 {
-    if width == 32 { 23 } else { 52 }
+    FloatFormat::of_width(width).fraction_bits()
+}
+
+/// The operations, with their widths, that take a float from one format to another. Only the last can round.
+pub fn conversions(from: FloatFormat, to: FloatFormat) -> impl Iterator<Item = (Opcode, u8)> {
+    use FloatFormat::*;
+    let between = from.width().max(to.width()).max(32);
+    let widening = match from {
+        Half => Some((FromHalf, between)),
+        Bfloat => Some((FromBfloat, between)),
+        _ => (!to.is_narrow()).then_some((Fconvert, from.width())),
+    };
+    let narrowing = match to {
+        Half => Some((ToHalf, between)),
+        Bfloat => Some((ToBfloat, between)),
+        _ => None,
+    };
+    [widening, narrowing].into_iter().flatten().take(if from == to { 0 } else { 2 })
+}
+
+/// The format in which `opcode` is computed for floats of `format`. Rounding that result again gives what one
+/// rounding would, but for an `fma` of bfloats whose terms are over 2^37 apart.
+pub fn working_format(opcode: Opcode, format: FloatFormat) -> FloatFormat {
+    match (format.is_narrow(), opcode) {
+        (false, _) => format,
+        (true, Fma) => FloatFormat::Double,
+        (true, _) => FloatFormat::Single,
+    }
 }
 
 pub trait Floats: Build {
@@ -41,7 +68,27 @@ pub trait Floats: Build {
     }
 
     fn is_nan(&self, value: Operand, width: u8) -> Operand {
-        self.op(Funord, width, [value, value])
+        match width {
+            16 => self.op(Ltu, 16, [float(f64::INFINITY, 16), self.magnitude(value, 16)]),
+            _ => self.op(Funord, width, [value, value]),
+        }
+    }
+
+    fn copy_sign(&self, value: Operand, from: Operand, width: u8) -> Operand {
+        self.op(Or, width, [self.magnitude(value, width), self.op(And, width, [from, Imm(sign_bit(width))])])
+    }
+
+    /// `value` in another format, rounded to the nearest.
+    fn convert(&self, value: Operand, from: FloatFormat, to: FloatFormat) -> Operand {
+        conversions(from, to).fold(value, |value, (opcode, width)| self.op(opcode, width, [value]))
+    }
+
+    /// `opcode` on floats of any format.
+    fn in_format(&self, opcode: Opcode, format: FloatFormat, args: &[Operand]) -> Operand {
+        let working = working_format(opcode, format);
+        let args: Vec<Operand> = args.iter().map(|&arg| self.convert(arg, format, working)).collect();
+        let result = self.op(opcode, working.width(), args);
+        if matches!(opcode, Feq | Flt | Fle | Funord | Ftoi | Ftou) { result } else { self.convert(result, working, format) }
     }
 
     /// Whether `value` is in one of the [`classes`] whose bits are set.
@@ -68,6 +115,9 @@ pub trait Floats: Build {
 
     /// `value`, or a zero of its sign if it is subnormal.
     fn flush(&self, value: Operand, width: u8) -> Operand {
+        if width > 16 {
+            return self.op(Fflush, width, [value]);
+        }
         let exponent = self.op(And, width, [value, Imm(float_bits(f64::INFINITY, width))]);
         self.select(width, exponent, value, self.op(And, width, [value, Imm(sign_bit(width))]))
     }

@@ -1,14 +1,18 @@
 //! What the readers of all formats share, so that a rule is written once.
 //!
 //! A reader turns each instruction of its language into a few data operations. [`Build`] is how it writes them, and
-//! [`Floats`], [`Rounding`] and [`Bits`] are formulas that any builder gets for free. Readers of listings keep their registers in a
-//! [`Stream`], and tie their parameters to a source's arguments with [`bind`].
+//! [`Floats`], [`Rounding`] and [`Bits`] are formulas that any builder gets for free. Readers of sources write a [`Code`]. Readers of
+//! listings keep their registers in a [`Stream`], and tie their parameters to a source's arguments with [`bind`].
 
 mod bits;
 mod build;
+mod code;
+mod fields;
 mod floats;
 mod globals;
 mod mangling;
+mod meetings;
+mod opaque;
 mod parameters;
 mod rounding;
 mod stream;
@@ -17,8 +21,12 @@ mod tests;
 
 pub use bits::{Bits, Shuffle, offset_bits};
 pub use build::Build;
-pub use floats::{Floats, classes, float, float_bits};
+pub use code::{Code, Place};
+pub use fields::Fields;
+pub use mangling::{Kind as ParameterKind, parameter_kinds};
+pub use opaque::{TEXEL_EXCUSE, opaque, texel};
+pub use floats::{Floats, classes, conversions, float, float_bits, working_format};
 pub use globals::{Object, add_buffer, global_named, has_dynamic_shared_memory, place_global, segment};
-pub use parameters::{Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters};
+pub use parameters::{Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters, read_pieces};
 pub use rounding::{Direction, Rounding};
 pub use stream::{Storage, Stream, Unit};

@@ -78,6 +78,23 @@ impl Piece {
     }
 }
 
+/// Up to eight `bytes` of the parameters, if any of `pieces` lies there. Narrow parameters share a word, and the bytes
+/// between them are 0.
+pub fn read_pieces(code: &impl Build, pieces: &[Piece], offset: u64, bytes: u64) -> Option<Operand> {
+    let mut all = None;
+    for piece in pieces {
+        let (from, to) = (offset.max(piece.offset), (offset + bytes).min(piece.offset + piece.bytes));
+        if from >= to {
+            continue;
+        }
+        let shift = |opcode, value, bytes: u64| if bytes == 0 { value } else { code.wide(opcode, value, 8 * bytes) };
+        let part = code.op(Opcode::Mov, 8 * (to - from) as u8, [shift(Opcode::Shr, piece.value(code), from - piece.offset)]);
+        let placed = shift(Opcode::Shl, part, from - offset);
+        all = Some(all.map_or(placed, |all| code.wide(Opcode::Or, all, placed)));
+    }
+    all
+}
+
 fn check_size(name: &str, declared: &[Declared]) -> Result<(), String> {
     let bytes = declared.iter().fold(0, |sum: u64, parameter| sum.saturating_add(parameter.bytes.max(1)));
     if bytes > MOST_BYTES { Err(format!("`{name}` has more than {MOST_BYTES} bytes of parameters")) } else { Ok(()) }

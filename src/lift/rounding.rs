@@ -1,8 +1,9 @@
 //! Formulas on a float's exponent and on how it was rounded. They use only operations that round to nearest.
 
 use super::floats::{fraction_bits, sign_bit};
-use super::{Floats, classes, float, float_bits};
-use crate::kernel::Opcode::*;
+use super::{Floats, classes, float};
+use crate::kernel::{FloatFormat, low_bits};
+use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand::{self, Imm};
 
 /// Where a result goes that is no float, if not to the nearest.
@@ -11,6 +12,11 @@ pub enum Direction {
     Up,
     Down,
     TowardsZero,
+}
+
+impl Direction {
+    /// Why a run shows nothing where [`Rounding::directed`] is not certain.
+    pub const LIMIT: &str = "directed rounding of a double is not modelled near its underflow and overflow";
 }
 
 fn bias(width: u8) -> i64 {
@@ -125,9 +131,86 @@ pub trait Rounding: Floats {
         (self.round(nearest, error, width, direction), is_certain)
     }
 
+    /// A sum, difference, product, `fma`, quotient or square root in `direction`, and the condition under which that is
+    /// certain.
+    fn directed(&self, opcode: Opcode, width: u8, args: &[Operand], direction: Direction) -> Option<(Operand, Operand)> {
+        let terms = match (opcode, args) {
+            (Fadd, &[a, b]) => [a, float(1.0, width), b],
+            (Fsub, &[a, b]) => [a, float(1.0, width), self.negate(b, width)],
+            // This zero changes no product, not even its sign.
+            (Fmul, &[a, b]) => [a, b, float(if direction == Direction::Down { 0.0 } else { -0.0 }, width)],
+            (Fma, &[a, b, c]) => [a, b, c],
+            (Fdiv | Fsqrt, _) => {
+                let nearest = self.op(opcode, width, args);
+                let (error, is_certain) = self.error_of_inverse(opcode, width, args, nearest);
+                return Some((self.round(nearest, error, width, direction), is_certain));
+            }
+            _ => return None,
+        };
+        Some(self.directed_fma(terms, width, direction))
+    }
+
+    /// As [`Rounding::error_of_fma`], for a quotient or a square root.
+    fn error_of_inverse(&self, opcode: Opcode, width: u8, args: &[Operand], nearest: Operand) -> (Operand, Operand) {
+        if width == 32 {
+            // No such result of floats is so near to a float that a double cannot tell.
+            let widen = |&value: &Operand| self.op(Fconvert, 32, [value]);
+            let finer = self.op(opcode, 64, args.iter().map(widen).collect::<Vec<_>>());
+            return (self.wide(Fsub, finer, widen(&nearest)), Imm(1));
+        }
+        let (a, divisor) = (args[0], args.get(1).copied().unwrap_or(nearest));
+        let remainder = self.op(Fma, 64, [self.negate(nearest, 64), divisor, a]);
+        let is_moderate = |value| self.word(Ltu, self.word(Sub, self.exponent_field(value, 64), 123), 1800);
+        let is_special = |value| self.is_in_classes(value, 64, classes::NANS | classes::INFINITIES | classes::ZEROS);
+        let is_exact = self.either(is_special(a), is_special(divisor));
+        let error = self.wide(Xor, remainder, self.wide(And, divisor, sign_bit(64)));
+        (error, self.either(is_exact, self.both(is_moderate(a), is_moderate(nearest))))
+    }
+
+    /// `value` in another format.
+    fn convert_towards(&self, value: Operand, from: FloatFormat, to: FloatFormat, direction: Option<Direction>) -> Operand {
+        let nearest = self.convert(value, from, to);
+        let Some(direction) = direction else { return nearest };
+        let [exact, made] = [(value, from), (nearest, to)].map(|(value, of)| self.convert(value, of, FloatFormat::Double));
+        self.round(nearest, self.wide(Fsub, exact, made), to.width(), direction)
+    }
+
+    /// A 64-bit integer as a float.
+    fn integer_to_float(&self, integer: Operand, is_signed: bool, to: FloatFormat, direction: Option<Direction>) -> Operand {
+        let (opcode, width) = (if is_signed { Itof } else { Utof }, to.width());
+        if to.is_narrow() {
+            return self.convert_towards(self.op(opcode, 64, [integer]), FloatFormat::Double, to, direction);
+        }
+        let nearest = self.op(opcode, width, [integer]);
+        let Some(direction) = direction else { return nearest };
+        // The way back saturates, but only from a float that is above every integer.
+        let back = self.op(if is_signed { Ftoi } else { Ftou }, width, [nearest]);
+        let is_past_all = self.op(Feq, width, [nearest, float(2f64.powi(64 - i32::from(is_signed)), width)]);
+        let error = self.select(64, is_past_all, float(-1.0, 64), self.op(Itof, 64, [self.wide(Sub, integer, back)]));
+        self.round(nearest, error, width, direction)
+    }
+
+    /// A float, less its fraction, as the nearest integer of `to` bits. A NaN gives 0.
+    fn saturated_integer(&self, value: Operand, from: FloatFormat, to: u8, is_signed: bool) -> Operand {
+        let whole = self.in_format(if is_signed { Ftoi } else { Ftou }, from, &[value]);
+        let highest = low_bits(to) >> u8::from(is_signed);
+        let capped = self.wide(if is_signed { Min } else { Minu }, whole, highest);
+        self.resize(if is_signed { self.wide(Max, capped, !highest) } else { capped }, 64, to)
+    }
+
+    /// The same as NVIDIA has it: if either side has 64 bits, a NaN gives the top bit.
+    fn nvidia_integer(&self, value: Operand, from: FloatFormat, to: u8, is_signed: bool) -> Operand {
+        let integer = self.saturated_integer(value, from, to, is_signed);
+        if to < 64 && from != FloatFormat::Double {
+            return integer;
+        }
+        self.select(to, self.in_format(Funord, from, &[value, value]), Imm(1 << (to - 1)), integer)
+    }
+
     /// `value` within 0 and 1. A NaN gives 0.
     fn saturate(&self, value: Operand, width: u8) -> Operand {
-        self.op(Fmin, width, [self.op(Fmax, width, [value, Imm(0)]), Imm(float_bits(1.0, width))])
+        let format = FloatFormat::of_width(width);
+        self.in_format(Fmin, format, &[self.in_format(Fmax, format, &[value, Imm(0)]), float(1.0, width)])
     }
 }
 

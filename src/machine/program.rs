@@ -131,6 +131,9 @@ impl Code {
         let Some(Operand::Reg(condition)) = trap.assumed else { return trap };
         match self.premises.get(&condition) {
             Some(Premise::Limit(text)) => (trap.verdict, trap.message) = (Verdict::Unknown, text.to_string()),
+            Some(Premise::Unmodelled(text)) => {
+                (trap.verdict, trap.message, trap.is_unmodelled) = (Verdict::Unknown, text.to_string(), true);
+            }
             Some(Premise::Promise(text)) => (trap.verdict, trap.message) = (Verdict::Fault, text.to_string()),
             None => return trap,
         }

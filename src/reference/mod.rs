@@ -172,6 +172,10 @@ impl<'a> Reference<'a> {
     fn with_premise(&self, mut trap: Box<Trap>) -> Box<Trap> {
         let Some(Operand::Reg(condition)) = trap.assumed else { return trap };
         let (verdict, text) = match self.kernel.premises.get(&condition) {
+            Some(Premise::Unmodelled(text)) => {
+                trap.is_unmodelled = true;
+                (Verdict::Unknown, text)
+            }
             Some(Premise::Promise(text)) => (trap.verdict, text),
             Some(Premise::Limit(text)) => (Verdict::Unknown, text),
             None => return trap,

@@ -8,7 +8,7 @@ use super::binding::bind;
 use super::gates::Held;
 use super::scheduler::{Scheduler, Stopped};
 use crate::kernel::text::Spelling;
-use crate::kernel::{BlockId, Interface, Kernel, Name, Op, OpKind, Operand, Orders, Source};
+use crate::kernel::{BlockId, Interface, Kernel, Name, Op, OpKind, Operand, Orders, Premise, Source};
 use crate::machine::{self, Executable, Group, Pc, Step};
 use crate::reference::{Reference, Threads};
 use crate::warp::{Conflict, Domain, Ending, Lookout, Mask, Races, ReadRegisters, Sharing, Trapped, Warp};
@@ -77,6 +77,7 @@ impl Subject {
     /// Runs it on the inputs of its source.
     pub fn runner(&self) -> Runner<'_> {
         match self {
+            Subject::Kernel(source) if source.is_compiled => Runner::of_kernel(&source.kernel, Origin::Compiled),
             Subject::Kernel(source) => Runner::of_kernel(&source.kernel, Origin::Written),
             Subject::Program(program, origin) => Runner::of_program(&**program, *origin),
         }
@@ -198,6 +199,16 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Why each piece of its code that is not modelled is not, with no reason twice.
+    pub fn unmodelled(&self) -> Vec<Name> {
+        let premises = match &self.code {
+            Code::Kernel(reference) => &reference.kernel.premises,
+            Code::Program(program) => &program.code().premises,
+        };
+        let reason = |premise: &Premise| if let Premise::Unmodelled(why) = premise { Some(why.clone()) } else { None };
+        premises.values().filter_map(reason).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
     /// Whether searches and proofs can run it on `input`. They know one warp, and no barrier but the plain one.
     pub fn can_be_searched(&self, input: &Interface) -> bool {
         let is_plain = |op: &Op| match op.kind {
@@ -243,6 +254,11 @@ impl<'a> Runner<'a> {
     /// Whether someone else made it of the source, so that it has a file and an interface of its own.
     pub fn is_output(&self) -> bool {
         matches!(self.origin, Origin::Written | Origin::Compiled)
+    }
+
+    /// Whether its volatile accesses have to be the source's. A back end lays out memory anew, and splits accesses.
+    pub fn keeps_volatiles(&self) -> bool {
+        self.kernel().is_some() && self.origin != Origin::Compiled
     }
 
     pub fn spelling(&self) -> Spelling {

@@ -97,7 +97,7 @@ fn kernel_of_all_operations(index: u64, widest_product: u8) -> Kernel {
                 ops.push(OpKind::Sync(pick(rng, &[1, u64::MAX]).into()).into());
             }
             _ => {
-                let opcode = pick(rng, &Opcode::iter().filter(|opcode| opcode.is_pure()).collect::<Vec<_>>());
+                let opcode = pick(rng, &Opcode::iter().filter(|opcode| opcode.is_writable()).collect::<Vec<_>>());
                 let width = match opcode {
                     _ if opcode.is_float() => bytes.max(32),
                     Mulhi | Mulhiu => pick(rng, &[bytes, any_width]).min(widest_product),
@@ -233,7 +233,7 @@ fn agrees_with_lli(count: u64) {
     // All but `readlane`, `poll` and `writelane`, which cannot be written.
     assert_eq!(
         executed.len(),
-        Opcode::iter().filter(|opcode| opcode.is_pure()).count() + Atomic::iter().len() + Collective::iter().len() - 3
+        Opcode::iter().filter(|opcode| opcode.is_writable()).count() + Atomic::iter().len() + Collective::iter().len() - 3
     );
 }
 

@@ -34,7 +34,7 @@ impl Warp {
     #[inline]
     pub fn pointer(&self, at: &Location, lane: u32) -> Trapped<u64> {
         let index = self.data.registers.get(at.index, lane).defined();
-        let index = index.ok_or_else(|| Trap::undefined(at.index, Mask::lane(lane), "an address"))?;
+        let index = index.ok_or_else(|| self.undefined(at.index, Mask::lane(lane), "an address"))?;
         // The cap keeps a huge index out of bounds, and away from the next buffer.
         Ok(at
             .buffer
@@ -143,7 +143,8 @@ impl Warp {
             if value.undefined != 0 && space.is_observed() {
                 // Bits here and there are padding, or what a bit field has not set yet.
                 let is_unwritten = self.log.read_unwritten && value == Value::UNDEFINED.cut(at.width);
-                if !self.may_store_undefined || (self.refuses_unwritten && is_unwritten && source != Operand::Undef) {
+                let is_refused = self.refuses_unwritten && is_unwritten && source != Operand::Undef;
+                if (is_refused || !self.may_store_undefined) && self.log.opaque.is_none() {
                     let what = format!("the value stored in {}", memory.describe(pointer));
                     return Err(Trap::undefined(source, Mask::lane(lane), &what));
                 }
@@ -166,7 +167,10 @@ impl Warp {
                 sharing.touch(byte, size, lane, op);
             }
             if let (Some(races), Some(value)) = (&mut self.races, written.or(read)) {
-                races.touch(op, thread, (pointer, byte, space), value, is_silent);
+                // Two threads' opaque values are taken to differ.
+                let is_opaque = self.log.opaque.is_some() && value.undefined != 0;
+                let value = if is_opaque { Value::of((u64::from(thread) + 1) * 0x0001_0001_0001_0001) } else { value };
+                races.touch(op, thread, (pointer, byte, space), value, is_silent && !is_opaque);
             }
             Log::keep(&mut self.log.accesses, &mut self.log.truncated, entry);
         }

@@ -5,7 +5,7 @@ use super::{
     Arrivals, Budget, Domain, Entered, Frozen, Log, Mask, Memory, Races, Registers, Schedule, Seating, Sharing, Sizes,
     Start, Trap, Trapped, Value,
 };
-use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand, Seat};
+use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand, Seat, Verdict};
 
 /// All that data operations read and write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -135,6 +135,11 @@ impl Warp {
                 self.mark(mark, active);
                 return Ok(());
             }
+            OpKind::Compute { dest, opcode: Opcode::Opaque, width, .. } => {
+                self.log.opaque.get_or_insert(op.line);
+                self.log.read_unwritten = true;
+                self.compute(dest, Opcode::Mov, width, &[Operand::Undef; 3], active)
+            }
             OpKind::Compute { dest, opcode, width, ref args } => self.compute(dest, opcode, width, args, active),
             OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active),
             OpKind::Collective { dest, collective, args } => self.collective(dest, collective, args, active),
@@ -143,6 +148,15 @@ impl Warp {
             OpKind::Sync(_) => Err(Trap::fault(active, "a sync is run as a data operation")),
         };
         done.map_err(|trap| trap.at(op.line))
+    }
+
+    /// An undefined bit of `operand` decides `what`. That is no fault if the bit may be an opaque value's.
+    #[cold]
+    pub(super) fn undefined(&self, operand: Operand, lanes: Mask, what: &str) -> Box<Trap> {
+        let Some(line) = self.log.opaque else { return Trap::undefined(operand, lanes, what) };
+        let place = line.number().map_or(String::new(), |line| format!(", such as that of line {line},"));
+        let why = format!("a value that is not modelled{place} decides {what}");
+        Box::new(Trap { is_unmodelled: true, ..*Trap::new(Verdict::Unknown, lanes, why) })
     }
 
     fn assume(&self, condition: Operand, active: Mask) -> Trapped<()> {
@@ -198,13 +212,17 @@ impl Warp {
             let result = if !is_pure {
                 self.ask_of_memory(opcode, values, lane)?
             } else if opcode == Opcode::Freeze && values[0].cut(width).undefined != 0 {
+                if self.log.opaque.is_some() && !values[0].poison {
+                    self.data.registers.set(dest, lane, values[0].cut(width));
+                    continue;
+                }
                 self.log.picked_a_value = true;
                 self.schedule.frozen.apply(values[0]).cut(width)
             } else {
                 match evaluate(opcode, width, values) {
                     Ok(result) if result.undefined == 0 => result,
                     Ok(result) => self.with_undefined_bits(opcode, width, values, result),
-                    Err(_) => return Err(bad_division(args, values, width, lane)),
+                    Err(_) => return Err(self.bad_division(args, values, width, lane)),
                 }
             };
             self.data.registers.set(dest, lane, result);
@@ -298,7 +316,7 @@ impl Warp {
     fn truth(&self, condition: Operand, active: Mask) -> Trapped<Mask> {
         match self.ballot(condition, active) {
             Value { bits, undefined: 0, .. } => Ok(Mask(bits)),
-            Value { undefined, .. } => Err(Trap::undefined(condition, Mask(undefined), "which lanes run")),
+            Value { undefined, .. } => Err(self.undefined(condition, Mask(undefined), "which lanes run")),
         }
     }
 
@@ -306,17 +324,17 @@ impl Warp {
         self.log.diverged |= part.any() && part != active;
         part
     }
-}
 
 #[cold]
-fn bad_division(args: &[Operand; 3], values: [Value; 3], width: u8, lane: u32) -> Box<Trap> {
+fn bad_division(&self, args: &[Operand; 3], values: [Value; 3], width: u8, lane: u32) -> Box<Trap> {
     let is_by_zero = values[1].cut(width).defined() == Some(0);
     match values[..2].iter().rposition(|value| value.cut(width).undefined != 0) {
         Some(position) if !is_by_zero => {
-            Trap::undefined(args[position], Mask::lane(lane), "whether a division is legal")
+            self.undefined(args[position], Mask::lane(lane), "whether a division is legal")
         }
         _ => Trap::fault(Mask::lane(lane), "a division is by zero, or overflows"),
     }
+}
 }
 
 impl Domain for Warp {
@@ -354,7 +372,7 @@ impl Domain for Warp {
         for lane in active.iter() {
             match self.data.registers.get(value, lane).cut(width).defined() {
                 Some(bits) => equal |= Mask(u64::from(bits == case) << lane),
-                None => return Err(Trap::undefined(value, Mask::lane(lane), "a switch")),
+                None => return Err(self.undefined(value, Mask::lane(lane), "a switch")),
             }
         }
         Ok(self.note_split(equal, active))
@@ -362,7 +380,7 @@ impl Domain for Warp {
 
     fn read(&mut self, value: Operand, lane: u32) -> Trapped<u64> {
         let bits = self.data.registers.get(value, lane).defined();
-        bits.ok_or_else(|| Trap::undefined(value, Mask::lane(lane), "a mask, a lane or a return address"))
+        bits.ok_or_else(|| self.undefined(value, Mask::lane(lane), "a mask, a lane or a return address"))
     }
 
     fn peek(&self, value: Operand, width: u8, lane: u32) -> Option<u64> {

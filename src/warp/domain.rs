@@ -24,6 +24,8 @@ pub struct Trap {
     pub(crate) assumed: Option<Operand>,
     /// Whether an access was out of bounds.
     pub(crate) is_overrun: bool,
+    /// Whether it met code or a value that is not modelled, and not a mere bound.
+    pub(crate) is_unmodelled: bool,
 }
 
 impl Trap {
@@ -38,6 +40,7 @@ impl Trap {
             undefined: None,
             assumed: None,
             is_overrun: false,
+            is_unmodelled: false,
         })
     }
 

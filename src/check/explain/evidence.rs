@@ -122,6 +122,10 @@ pub fn put_into_words(outcome: &mut Outcome, is_guessed: bool) {
                 ));
             }
         }
+        if let [why, others @ ..] = &evidence.unreached[..] {
+            let more = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+            last.push(format!("no input reaches the code that is not modelled: {why}{more}"));
+        }
         if evidence.all_paths.is_some() && evidence.held > 0 {
             first.push(format!("when run: {}", runs(evidence)));
         }

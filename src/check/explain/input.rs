@@ -9,6 +9,8 @@ const LISTED: usize = 64;
 
 pub fn number(bits: u64, width: u8, is_float: bool) -> String {
     match width {
+        // Two formats have this width.
+        16 if is_float => format!("{bits:#06x}"),
         32 if is_float => format!("{:?} ({bits:#x})", f32::from_bits(bits as u32)),
         _ if is_float => format!("{:?} ({bits:#x})", f64::from_bits(bits)),
         3.. if signed(bits, width) < 0 => format!("{bits} ({})", signed(bits, width)),

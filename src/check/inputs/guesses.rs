@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::sampler::{Sampler, Style, fill, set};
 use crate::generate::{Rng, pick};
-use crate::kernel::{ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, Interface, Purpose, Space, low_bits};
+use crate::kernel::{ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, FloatFormat, Interface, Purpose, Space, low_bits};
 use crate::warp::pointer_to;
 
 /// The inputs that [`Guesser::plain`] can make.
@@ -63,8 +63,7 @@ impl Guesser<'_> {
         }
         for argument in input.arguments.iter_mut().filter(|argument| is_value(argument)) {
             let value = match argument.kind {
-                ArgKind::Float if argument.width == 64 => 2f64.to_bits(),
-                ArgKind::Float => 2f32.to_bits().into(),
+                ArgKind::Float => FloatFormat::of_width(argument.width).bits(2.0),
                 // The last block is the one that a size cuts through.
                 ArgKind::Group(_) => u64::from(number >= 4) * u64::MAX,
                 _ => size,
@@ -128,6 +127,7 @@ impl Guesser<'_> {
         let mut upper_half = 0;
         fill(buffer, lanes, |index| match width {
             8 => u32::from_le_bytes([(); 4].map(|()| self.sampler.value(style, 8, rng) as u8)),
+            16 => (self.sampler.value(style, 16, rng) << 16 | self.sampler.value(style, 16, rng)) as u32,
             64 if index % 2 == 1 => upper_half,
             _ => {
                 let bits = self.sampler.value(style, width, rng);

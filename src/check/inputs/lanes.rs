@@ -10,6 +10,7 @@ use crate::warp::{Ending, Mask};
 pub fn spare_failing_lanes(input: &mut Interface, run: &Run, good: &mut Mask) -> bool {
     let differs_by_lane = |argument: &Argument| argument.is_number() && matches!(argument.value, ArgValue::PerLane(_));
     let failing = match (&run.ending, &run.threads) {
+        (Ending::Trapped(trap), _) if trap.is_unmodelled => return false,
         (Ending::Trapped(trap), _) => trap.lanes,
         (_, Some(threads)) => threads.live(),
         (_, None) => Mask::NONE,

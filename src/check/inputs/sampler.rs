@@ -4,8 +4,8 @@ use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use crate::generate::{Rng, pick, rng};
-use crate::kernel::{ArgValue, Buffer, Interface, Op, OpKind, Operand, Space, Terminator, low_bits};
-use crate::run::{Code, Runner};
+use crate::kernel::{ArgValue, Buffer, FloatFormat, Interface, Op, OpKind, Operand, Space, Terminator, low_bits};
+use crate::run::Runner;
 
 /// An input buffer gets this many varied words at most. The rest keep their declared values.
 const VARIED_WORDS: u64 = 4096;
@@ -78,7 +78,7 @@ pub fn constants_of(runner: &Runner) -> Vec<u64> {
             constants.extend(cases.iter().map(|&(case, _)| case));
         }
     }
-    for operand in operations(runner).flat_map(Op::operands) {
+    for operand in runner.ops().flat_map(Op::operands) {
         if let Operand::Imm(value) = operand {
             constants.push(value);
         }
@@ -91,20 +91,13 @@ pub fn constants_of(runner: &Runner) -> Vec<u64> {
 /// The widths of the floats that the code computes with.
 pub fn float_widths(runner: &Runner) -> Vec<u8> {
     let computes_with = |wanted: &u8| {
-        operations(runner).any(|op| match op.kind {
-            OpKind::Compute { opcode, width, .. } => opcode.is_float() && width == *wanted,
+        runner.ops().any(|op| match op.kind {
+            OpKind::Compute { opcode, width, .. } => opcode.is_float() && opcode.operand_width(1, width) == *wanted,
             OpKind::Atomic { atomic, at, .. } => atomic.opcode().is_some_and(|it| it.is_float()) && at.width == *wanted,
             _ => false,
         })
     };
-    [32, 64].into_iter().filter(computes_with).collect()
-}
-
-fn operations<'a>(runner: &Runner<'a>) -> Box<dyn Iterator<Item = &'a Op> + 'a> {
-    match &runner.code {
-        Code::Kernel(reference) => Box::new(reference.kernel.ops()),
-        Code::Program(program) => Box::new(program.code().ops.iter()),
-    }
+    [16, 32, 64].into_iter().filter(computes_with).collect()
 }
 
 pub struct Sampler {
@@ -161,6 +154,7 @@ impl Sampler {
                 // A signalling NaN, and a negative one with a payload.
                 4 => float_bits(f64::INFINITY, width) | 1,
                 5 => all,
+                6 if width == 16 => rng.random_range(1..0x400),
                 _ => float_bits(pick(rng, &SPECIAL_FLOATS), width),
             },
         }
@@ -172,7 +166,7 @@ fn ordinary_float(rng: &mut Rng) -> f64 {
 }
 
 fn float_bits(value: f64, width: u8) -> u64 {
-    if width == 64 { value.to_bits() } else { (value as f32).to_bits().into() }
+    FloatFormat::of_width(width).bits(value)
 }
 
 /// Sets a buffer's words, each from its index.

@@ -7,8 +7,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rounding::{Bounded, Interval, Operation, is_subnormal, quiet_bit, value_of};
-use crate::kernel::{Atomic, Collective, Dest, Freedom, Op, OpKind, Opcode, Open, Operand, Reg, Space};
+use super::rounding::{Bounded, Interval, Operation};
+use crate::kernel::{Atomic, Collective, Dest, FloatFormat, Freedom, Op, OpKind, Opcode, Open, Operand, Reg, Space};
 use crate::run::Watcher;
 use crate::warp::{Domain, Mask, Memory, Value, Warp};
 
@@ -80,7 +80,7 @@ impl<'a> Loose<'a> {
         let mut nearest = ended.clone();
         for &at in self.bytes.keys() {
             if let Some(interval) = self.float_at(at)
-                && let size = usize::from(interval.width / 8)
+                && let size = usize::from(interval.width() / 8)
                 && let Some(made) = output.counterpart(ended, at, size)
                 && made.defined().is_some_and(|bits| interval.contains(bits))
             {
@@ -105,7 +105,7 @@ impl<'a> Loose<'a> {
     fn float_at(&self, at: usize) -> Option<Interval> {
         let &(Slack::Float(interval), 0) = self.bytes.get(&at)? else { return None };
         let continues = |nth| matches!(self.bytes.get(&(at + nth)), Some(&(Slack::Float(_), other)) if other == nth);
-        (1..usize::from(interval.width / 8)).all(continues).then_some(interval)
+        (1..usize::from(interval.width() / 8)).all(continues).then_some(interval)
     }
 
     fn slack(&self, operand: Operand, lane: u32, warp: &Warp) -> Option<Slack> {
@@ -122,7 +122,7 @@ impl<'a> Loose<'a> {
         let mut slacks = (at..at + size).filter_map(|byte| self.bytes.get(&byte)).map(|&(slack, _)| slack).peekable();
         slacks.peek()?;
         Some(match self.float_at(at) {
-            Some(interval) if usize::from(interval.width / 8) == size => Slack::Float(interval),
+            Some(interval) if usize::from(interval.width() / 8) == size => Slack::Float(interval),
             _ if slacks.all(|slack| matches!(slack, Slack::Address)) => Slack::Address,
             _ => Slack::Any,
         })
@@ -130,8 +130,8 @@ impl<'a> Loose<'a> {
 
     fn store(&mut self, at: usize, size: usize, slack: Option<Slack>) {
         let (slack, loose_bytes) = match slack {
-            Some(Slack::Float(interval)) if usize::from(interval.width / 8) > size => (Slack::Any, size),
-            Some(slack @ Slack::Float(interval)) => (slack, usize::from(interval.width / 8)),
+            Some(Slack::Float(interval)) if usize::from(interval.width() / 8) > size => (Slack::Any, size),
+            Some(slack @ Slack::Float(interval)) => (slack, usize::from(interval.width() / 8)),
             Some(slack) => (slack, size),
             None => (Slack::Any, 0),
         };
@@ -157,19 +157,20 @@ impl<'a> Loose<'a> {
         if matches!(opcode, Opcode::Itof | Opcode::Utof) {
             return lane.slacks[0].map(|_| Slack::Any);
         }
-        let bits = lane.values.map(|value| value.cut(width).bits);
+        let format = opcode.operand_format(width);
+        let bits = lane.values.map(|value| value.cut(format.width()).bits);
         let mut operands = Vec::new();
         for (slack, bits) in lane.slacks.into_iter().zip(bits).take(arity) {
             operands.push(match slack {
-                None => Interval::point(bits, width),
-                Some(Slack::Float(interval)) if interval.width == width => interval,
+                None => Interval::point(bits, format),
+                Some(Slack::Float(interval)) if interval.format == format => interval,
                 Some(_) => return Some(Slack::Any),
             });
         }
         if freedom.flushes {
-            let gives_float = opcode.result_width(width) >= 32 && !matches!(opcode, Opcode::Ftoi | Opcode::Ftou);
-            self.met_subnormal |= bits[..arity].iter().any(|&operand| is_subnormal(operand, width))
-                || (gives_float && is_subnormal(result, opcode.result_width(width)));
+            let gives_float = opcode.result_width(width) > 1 && !matches!(opcode, Opcode::Ftoi | Opcode::Ftou);
+            self.met_subnormal |= bits[..arity].iter().any(|&operand| format.is_subnormal(operand))
+                || (gives_float && opcode.result_format(width).is_subnormal(result));
         }
         match (Operation { opcode, width, bits, operands: &operands, result, freedom }).bound() {
             Bounded::Within(interval) if self.open.any_nan || !interval.is_nan() => Some(Slack::Float(interval)),
@@ -186,7 +187,7 @@ impl<'a> Loose<'a> {
         use Opcode::*;
         let ([a, b, c], values) = (lane.slacks, lane.values);
         let moved = |slack: Option<Slack>| match slack {
-            Some(Slack::Float(interval)) if interval.width > width => Some(Slack::Any),
+            Some(Slack::Float(interval)) if interval.width() > width => Some(Slack::Any),
             other => other,
         };
         let (sign, other) = (1u64 << (width - 1), values[1].cut(width).bits);
@@ -196,7 +197,7 @@ impl<'a> Loose<'a> {
             // This is how readers ask whether a value is defined.
             (Eq, ..) if args[0] == args[1] => None,
             (Or | Xor | Shl | Shr, Some(Slack::Float(_)), None) if other == 0 => moved(a),
-            (Xor | Or | And, Some(Slack::Float(interval)), None) if interval.width == width => match opcode {
+            (Xor | Or | And, Some(Slack::Float(interval)), None) if interval.width() == width => match opcode {
                 Xor if other == sign => Some(Slack::Float(interval.negated())),
                 Or if other == sign => Some(Slack::Float(interval.magnitude().negated())),
                 And if other == sign - 1 => Some(Slack::Float(interval.magnitude())),
@@ -230,18 +231,19 @@ impl<'a> Loose<'a> {
             // Which private buffer a pointer is into makes no difference to the other operations on objects.
             lane.slacks[0].filter(|slack| !matches!(slack, Slack::Address))
         } else {
+            let format = FloatFormat::of_width(width);
             match Loose::of_bits(opcode, width, args, lane, warp) {
                 Some(Slack::Address) if freedom.address => Some(Slack::Any),
                 Some(Slack::Float(interval)) if freedom.zero_sign => Some(Slack::Float(interval.with_either_zero())),
-                None if freedom.zero_sign && result.defined().is_some_and(|bits| value_of(bits, width) == 0.0) => {
-                    Some(Slack::Float(Interval::point(result.bits, width).with_either_zero()))
+                None if freedom.zero_sign && result.defined().is_some_and(|bits| format.value(bits) == 0.0) => {
+                    Some(Slack::Float(Interval::point(result.bits, format).with_either_zero()))
                 }
                 other => other,
             }
         };
         if let Some(Slack::Float(interval)) = slack
             && (opcode.is_float() || freedom.zero_sign)
-            && let Some(chosen) = self.chosen(interval, width, lane, result)
+            && let Some(chosen) = self.chosen(interval, opcode.operand_format(width), lane, result)
         {
             warp.data.registers.set(dest, lane.lane, Value::of(chosen));
         }
@@ -249,24 +251,24 @@ impl<'a> Loose<'a> {
     }
 
     /// This run's choice for a NaN or a zero whose bits are open.
-    fn chosen(&mut self, interval: Interval, operand_width: u8, lane: &Pending, result: Value) -> Option<u64> {
-        let (width, result) = (interval.width, result.defined()?);
-        let other_sign = result ^ 1 << (width - 1);
-        let is_open_zero = value_of(result, width) == 0.0 && interval.contains(other_sign);
+    fn chosen(&mut self, interval: Interval, of_operands: FloatFormat, lane: &Pending, result: Value) -> Option<u64> {
+        let (format, result) = (interval.format, result.defined()?);
+        let other_sign = result ^ format.sign_bit();
+        let is_open_zero = format.value(result) == 0.0 && interval.contains(other_sign);
         if !interval.is_nan() && !is_open_zero {
             return None;
         }
         self.met_open_bits = true;
-        let mut operands = lane.values.iter().map(|value| value.cut(width).bits);
-        let nan = if interval.is_nan() && operand_width == width {
-            operands.find(|&bits| value_of(bits, width).is_nan())
+        let mut operands = lane.values.iter().map(|value| value.cut(format.width()).bits);
+        let nan = if interval.is_nan() && of_operands == format {
+            operands.find(|&bits| format.value(bits).is_nan())
         } else {
             None
         };
         match self.choice {
             Choice::First => None,
             Choice::OperandsNan => nan,
-            Choice::QuietedNan => nan.map(|bits| bits | quiet_bit(width)),
+            Choice::QuietedNan => nan.map(|bits| bits | format.quiet_bit()),
             Choice::OtherSign => Some(other_sign),
         }
     }

@@ -97,7 +97,7 @@ impl Judge<'_> {
         if (self.baseline.shares_memory() || self.reads_masks()) && warp.seating.warps() == 1 {
             (warp.log.accesses, warp.log.meetings) = (Some(Vec::new()), Some(Vec::new()));
         }
-        if self.subject.kernel().is_some() && source.log.volatiles.is_some() {
+        if self.subject.keeps_volatiles() && source.log.volatiles.is_some() {
             warp.log.volatiles = Some(Vec::new());
         }
         // Where lanes race, another schedule of the source may touch other places.
@@ -140,6 +140,11 @@ impl Judge<'_> {
             (_, Ending::Stuck | Ending::Repeats { .. }) => Judgement::Fails(Failure::Hang),
             (_, Ending::Finished) => self.compare(&run.warp),
         };
+        // Undefined bits stand in for an opaque value, and would match anything or nothing.
+        let stores_opaque = |run: &Run| run.warp.log.opaque.is_some() && run.warp.log.stored_undefined;
+        if self.subject.is_output() && (stores_opaque(source) || stores_opaque(run)) {
+            return Judgement::Unknown("a value that is not modelled is part of the result".into());
+        }
         // Where threads race, the subject may well take a way that the source's one run did not.
         if matches!(judgement, Judgement::Fails(Failure::Trap)) && self.baseline.shares_memory() && !self.can_search() {
             judgement = self.in_open_order();

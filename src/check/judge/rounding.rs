@@ -3,18 +3,23 @@
 //! This is interval arithmetic. An operation is evaluated at the ends of its operands' intervals, which is enough
 //! where it is monotonic. Then its own freedom widens the result.
 
-use crate::kernel::{Freedom, Opcode, Rounding};
+use crate::kernel::{FloatFormat, Freedom, Opcode, Rounding};
 use crate::warp::scalar::on_bits;
 
 /// Outside this range, another order of operations may overflow or underflow.
-const ORDINARY: std::ops::Range<f64> = 1e-9..1e9;
+fn ordinary(format: FloatFormat) -> std::ops::Range<f64> {
+    if format == FloatFormat::Half { 4e-3..250.0 } else { 1e-9..1e9 }
+}
+
 /// The relative error of an approximate operation.
-const APPROXIMATION: f64 = 1.0 / (1 << 18) as f64;
+fn approximation(format: FloatFormat) -> f64 {
+    0.5f64.powi(18).max(2.0 * format.epsilon())
+}
 
 /// The floats from `low` to `high`, where -0 is below +0. If those are NaN, any NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
-    pub width: u8,
+    pub format: FloatFormat,
     low: f64,
     high: f64,
     /// What the formula gives with every sign positive. The error of another order grows with this.
@@ -32,30 +37,14 @@ pub enum Bounded {
     },
 }
 
-pub fn value_of(bits: u64, width: u8) -> f64 {
-    if width == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
-}
-
-fn bits_of(value: f64, width: u8) -> u64 {
-    if width == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
-}
-
-pub fn is_subnormal(bits: u64, width: u8) -> bool {
-    if width == 32 { f32::from_bits(bits as u32).is_subnormal() } else { f64::from_bits(bits).is_subnormal() }
-}
-
-pub fn quiet_bit(width: u8) -> u64 {
-    if width == 32 { 1 << 22 } else { 1 << 51 }
-}
-
-fn epsilon(width: u8) -> f64 {
-    if width == 32 { f32::EPSILON.into() } else { f64::EPSILON }
-}
-
 impl Interval {
-    pub fn point(bits: u64, width: u8) -> Interval {
-        let value = value_of(bits, width);
-        Interval { width, low: value, high: value, scale: value.abs() }
+    pub fn point(bits: u64, format: FloatFormat) -> Interval {
+        let value = format.value(bits);
+        Interval { format, low: value, high: value, scale: value.abs() }
+    }
+
+    pub fn width(self) -> u8 {
+        self.format.width()
     }
 
     pub fn is_nan(self) -> bool {
@@ -67,7 +56,7 @@ impl Interval {
     }
 
     pub fn contains(self, bits: u64) -> bool {
-        let value = value_of(bits, self.width);
+        let value = self.format.value(bits);
         if self.is_nan() || value.is_nan() {
             return self.is_nan() && value.is_nan();
         }
@@ -98,11 +87,8 @@ impl Interval {
 
     /// Takes in at least `error` more on each side.
     fn widened(self, error: f64) -> Interval {
-        let (low, high) = (self.low - error, self.high + error);
-        match self.width {
-            32 => Interval { low: (low as f32).next_down().into(), high: (high as f32).next_up().into(), ..self },
-            _ => Interval { low: low.next_down(), high: high.next_up(), ..self },
-        }
+        let past = |end: f64, is_upwards| self.format.value(self.format.neighbour(self.format.bits(end), is_upwards));
+        Interval { low: past(self.low - error, false), high: past(self.high + error, true), ..self }
     }
 
     pub fn into_bounded(self) -> Bounded {
@@ -142,8 +128,8 @@ impl Operation<'_> {
             return if is_fixed { Bounded::Fixed } else { Bounded::Unbounded { is_extreme: false } };
         }
 
-        let mut result = Interval::point(self.result, opcode.result_width(width));
-        for corner in corners.into_iter().map(|bits| value_of(bits, result.width)) {
+        let mut result = Interval::point(self.result, opcode.result_format(width));
+        for corner in corners.into_iter().map(|bits| opcode.result_format(width).value(bits)) {
             if corner.is_nan() != result.is_nan() {
                 return Bounded::Unbounded { is_extreme: true };
             } else if corner.total_cmp(&result.low).is_lt() {
@@ -153,7 +139,7 @@ impl Operation<'_> {
             }
         }
         let are_zeros = operands.iter().all(|operand| operand.low == 0.0 && operand.high == 0.0);
-        let differ_in_sign = (self.bits[0] ^ self.bits[1]) >> (width - 1) & 1 == 1;
+        let differ_in_sign = operands.len() == 2 && (self.bits[0] ^ self.bits[1]) >> (width - 1) & 1 == 1;
         if freedom.zero_sign || (freedom.lax_order && are_zeros && differ_in_sign) {
             result = result.with_either_zero();
         }
@@ -161,9 +147,9 @@ impl Operation<'_> {
     }
 
     fn with_own_freedom(&self, mut result: Interval) -> Bounded {
-        let value = value_of(self.result, result.width);
+        let (value, format) = (result.format.value(self.result), self.opcode.operand_format(self.width));
         let values = || self.operands.iter().map(|operand| operand.low).chain([value]);
-        let is_ordinary = |value: f64| value == 0.0 || ORDINARY.contains(&value.abs());
+        let is_ordinary = |value: f64| value == 0.0 || ordinary(result.format).contains(&value.abs());
         let is_extreme = match self.freedom.rounding {
             Rounding::Exact => false,
             // Only an overflow can be fused away.
@@ -172,7 +158,7 @@ impl Operation<'_> {
         };
         let product = self.operands.iter().take(2).map(|operand| operand.scale).product::<f64>();
         let splits_off_overflow =
-            self.opcode == Opcode::Fma && value_of(bits_of(product, self.width), self.width).is_infinite();
+            self.opcode == Opcode::Fma && format.value(format.bits(product)).is_infinite();
         if is_extreme || (self.freedom.rounding != Rounding::Exact && splits_off_overflow) {
             return Bounded::Unbounded { is_extreme: true };
         }
@@ -180,15 +166,23 @@ impl Operation<'_> {
         match self.freedom.rounding {
             Rounding::Contracted if value.is_finite() && has_rounded() => {
                 // Split in two, an `fma` rounds its product too.
-                result = result.widened(if self.opcode == Opcode::Fma { epsilon(self.width) * product } else { 0.0 });
+                result = result.widened(if self.opcode == Opcode::Fma { format.epsilon() * product } else { 0.0 });
             }
-            Rounding::Approximate if value != 0.0 => result = result.widened(APPROXIMATION * value.abs()),
+            // Near their zeros, these are off by an absolute amount. A wave's slope is at most 1.
+            Rounding::Approximate if matches!(self.opcode, Opcode::Fsin | Opcode::Fcos) => {
+                let Interval { low, high, .. } = self.operands[0];
+                result = result.widened(approximation(format) * high.abs().max(1.0) + (high - low));
+            }
+            Rounding::Approximate if matches!(self.opcode, Opcode::Flog2 | Opcode::Ftanh) => {
+                result = result.widened(approximation(format) * value.abs().max(1.0));
+            }
+            Rounding::Approximate if value != 0.0 => result = result.widened(approximation(result.format) * value.abs()),
             // The compiler's order may round where the source's does not.
             Rounding::Reordered => {
                 result.scale = self.scale(product).max(value.abs());
                 if result.scale > 0.0 {
                     let is_approximate = matches!(self.opcode, Opcode::Fdiv | Opcode::Fsqrt);
-                    let error = if is_approximate { APPROXIMATION } else { 2.0 * epsilon(result.width) };
+                    let error = if is_approximate { approximation(format) } else { 2.0 * result.format.epsilon() };
                     result = result.widened(error * result.scale);
                 }
             }
@@ -203,18 +197,21 @@ impl Operation<'_> {
             (Opcode::Fmul, _) => product,
             (Opcode::Fma, [_, _, c]) => product + c.scale,
             (Opcode::Fdiv, [a, b]) => a.scale * b.scale / (b.low * b.low),
+            (Opcode::Fconvert | Opcode::ToHalf | Opcode::ToBfloat | Opcode::FromHalf | Opcode::FromBfloat, [a]) => a.scale,
             _ => 0.0,
         }
     }
 
     fn has_signalling_nan(&self) -> bool {
-        self.bits[..2].iter().any(|&bits| value_of(bits, self.width).is_nan() && bits & quiet_bit(self.width) == 0)
+        let format = self.opcode.operand_format(self.width);
+        self.bits[..2].iter().any(|&bits| format.value(bits).is_nan() && bits & format.quiet_bit() == 0)
     }
 
     /// Whether the result is not the real number that the operands give.
     fn is_rounded(&self) -> bool {
-        let [a, b, _] = self.bits.map(|bits| value_of(bits, self.width));
-        let result = value_of(self.result, self.opcode.result_width(self.width));
+        let format = self.opcode.operand_format(self.width);
+        let [a, b, _] = self.bits.map(|bits| format.value(bits));
+        let result = self.opcode.result_format(self.width).value(self.result);
         // A remainder that is too small for a double would pass for 0.
         let is_product_of = |product: f64, a: f64, b: f64| {
             a.mul_add(b, -product) == 0.0 && (product.abs() > 1e-290 || a == 0.0 || b == 0.0)
@@ -223,16 +220,16 @@ impl Operation<'_> {
             Opcode::Fadd => result - a != b || result - b != a,
             Opcode::Fsub => a - result != b || result + b != a,
             Opcode::Fmul => !is_product_of(result, a, b),
-            Opcode::Fma => !is_product_of(value_of(bits_of(a * b, self.width), self.width), a, b),
+            Opcode::Fma => !is_product_of(format.value(format.bits(a * b)), a, b),
             Opcode::Fdiv => !is_product_of(a, result, b),
             Opcode::Fsqrt => !is_product_of(a, result, result),
-            Opcode::Fconvert => result != a,
+            Opcode::Fconvert | Opcode::ToHalf | Opcode::ToBfloat => result != a,
             _ => false,
         }
     }
 }
 
-/// Whether the ends of the operands give the ends of the result.
+/// Whether the ends of the operands give the ends of the result. Sines are always approximate, which makes up for the rest.
 fn is_monotonic(opcode: Opcode, operands: &[Interval]) -> bool {
     match (opcode, operands) {
         _ if operands.iter().all(|operand| operand.is_point()) => true,
@@ -250,7 +247,7 @@ fn corners(opcode: Opcode, width: u8, operands: &[Interval]) -> Vec<u64> {
     let corner = |ends: usize| {
         let mut bits = [0; 3];
         for (position, operand) in operands.iter().enumerate() {
-            bits[position] = bits_of(if ends >> position & 1 == 0 { operand.low } else { operand.high }, width);
+            bits[position] = operand.format.bits(if ends >> position & 1 == 0 { operand.low } else { operand.high });
         }
         on_bits(opcode, width, bits).ok()
     };

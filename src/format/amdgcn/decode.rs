@@ -128,7 +128,7 @@ impl<'a> Decoder<'a> {
             if let Err(what) = self.line(*line) {
                 // It costs the verdict only if the wave gets here.
                 self.builder.stream.take_ops();
-                self.builder.stop(Premise::Limit(format!("{what} is not supported").into()));
+                self.builder.stop(Premise::Unmodelled(format!("{what} is not supported").into()));
             }
             self.builder.end_instruction();
             if self.builder.program.code.ops.len() > limits::OPERATIONS {
@@ -150,7 +150,7 @@ impl<'a> Decoder<'a> {
                 builder.push(Op::compute(Dest::Warp(SCC), Opcode::Eq, 64, &[address, known.into()]));
                 builder.push_control(Instr::Branch(Condition::Scc1, label));
             }
-            builder.stop(Premise::Limit("a jump to code that is not in the listing is not supported".into()));
+            builder.stop(Premise::Unmodelled("a jump to code that is not in the listing is not supported".into()));
             builder.end_instruction();
         }
         if let Some(back) = back {

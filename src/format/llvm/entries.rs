@@ -1,6 +1,7 @@
 //! What the rest of warpcheck asks of a module: its functions as sources, alone or in pairs.
 
-use super::read::{Module, Refusal, Role, Use, store_first_difference};
+use super::read::{Module, Role, store_first_difference};
+use crate::format::reading::{Refusal, Use};
 use crate::kernel::{Asked, Interface, Operand, Source};
 
 /// A refusal, and the module that it is about.

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::format::{Refusal, Use};
 use crate::kernel::{OpKind, Source};
 use crate::run::{Origin, Run, Runner};
 use crate::testing::seeded;

@@ -1,11 +1,11 @@
 //! Moves, logic, shifts and bit fields.
 
-use super::decoder::{Decoded, Decoder, ONES, Unknown, ZERO};
+use super::decoder::{Decoded, Decoder, Unknown, ZERO};
 use super::flags;
 use super::statement::{File, Register};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand;
-use crate::lift::{Bits, Build};
+use crate::lift::{Bits, Build, Fields};
 
 pub fn mov(d: &mut Decoder) -> Decoded {
     let (width, dest) = (d.width(), d.dest()?);
@@ -92,25 +92,6 @@ pub fn shift(d: &mut Decoder) -> Decoded {
     d.write(dest, shifted)
 }
 
-/// `length` ones from bit `position` up, as far as they fit a word.
-fn ones(d: &mut Decoder, position: Operand, length: Operand) -> Operand {
-    let [position, length] = [position, length].map(|count| d.word(Minu, count, 32));
-    let above = d.wide(Shl, ONES, length);
-    let low = d.op(Not, 32, [above]);
-    let placed = d.wide(Shl, low, position);
-    d.op(Mov, 32, [placed])
-}
-
-/// The `length` bits from `position` up. Past the word's end there is its sign, or 0.
-fn extract(d: &mut Decoder, value: Operand, position: Operand, length: Operand, signed: bool) -> Operand {
-    let [position, length] = [position, length].map(|count| d.word(Minu, count, 32));
-    let value = if signed { d.op(Sext, 32, [value]) } else { value };
-    let (lowered, spare) = (d.wide(Sar, value, position), d.word(Sub, 32.into(), length));
-    let raised = d.word(Shl, lowered, spare);
-    let field = d.word(if signed { Sar } else { Shr }, raised, spare);
-    d.select(32, length, field, ZERO)
-}
-
 /// The position and length that Maxwell packs into two bytes.
 fn packed_field(d: &mut Decoder) -> Decoded<[Operand; 2]> {
     d.source().map(|packed| [0, 8].map(|shift| d.field_of(packed, shift, 8, false)))
@@ -119,15 +100,13 @@ fn packed_field(d: &mut Decoder) -> Decoded<[Operand; 2]> {
 pub fn bfe(d: &mut Decoder) -> Decoded {
     let (signed, dest, value, [position, length]) = (!d.flag("U32"), d.dest()?, d.source()?, packed_field(d)?);
     let value = if d.flag("BREV") { d.op(Brev, 32, [value]) } else { value };
-    d.write_with(dest, |d| extract(d, value, position, length, signed));
+    d.write_with(dest, |d| d.extract(32, value, [position, length], signed));
     Ok(())
 }
 
 pub fn bfi(d: &mut Decoder) -> Decoded {
     let (dest, value, [position, length], base) = (d.dest()?, d.source()?, packed_field(d)?, d.source()?);
-    let (mask, placed) = (ones(d, position, length), d.word(Shl, value, position));
-    let (inside, outside) = (d.word(And, placed, mask), d.word(Andn, base, mask));
-    d.write_with(dest, |d| d.word(Or, inside, outside));
+    d.write_with(dest, |d| d.insert_field(32, value, base, [position, length]));
     Ok(())
 }
 
@@ -139,31 +118,20 @@ fn count(d: &mut Decoder, wraps: bool) -> Decoded<Operand> {
 pub fn sgxt(d: &mut Decoder) -> Decoded {
     let (signed, wraps) = (!d.flag("U32"), d.flag("W"));
     let (dest, value, length) = (d.dest()?, d.source()?, count(d, wraps)?);
-    d.write_with(dest, |d| extract(d, value, ZERO, length, signed));
+    d.write_with(dest, |d| d.extract(32, value, [ZERO, length], signed));
     Ok(())
 }
 
 pub fn bmsk(d: &mut Decoder) -> Decoded {
     let wraps = d.flag("W");
     let (dest, position, length) = (d.dest()?, count(d, wraps)?, count(d, wraps)?);
-    d.write_with(dest, |d| ones(d, position, length));
+    d.write_with(dest, |d| d.ones(32, position, length));
     Ok(())
 }
 
-/// `PRMT`: each nibble of the selector picks one of eight bytes, or with its top bit that byte's sign.
 pub fn permute(d: &mut Decoder) -> Decoded {
     let (dest, low, selector, high) = (d.dest()?, d.source()?, d.source()?, d.source()?);
-    let (bytes, mut result) = (d.join(low, high), ZERO);
-    for place in 0..4 {
-        let (index, wants_sign) = (d.field_of(selector, 4 * place, 3, false), d.word(And, selector, 8 << (4 * place)));
-        let shift = d.word(Shl, index, 3);
-        let byte = d.wide(Shr, bytes, shift);
-        let spread = d.select(32, wants_sign, 7.into(), ZERO);
-        let byte = d.op(Sar, 8, [byte, spread]);
-        let placed = d.word(Shl, byte, 8 * place);
-        result = d.wide(Or, result, placed);
-    }
-    d.write(dest, result)
+    d.write(dest, d.permute_bytes(low, high, selector))
 }
 
 /// `POPC` and `BREV`.
@@ -173,13 +141,10 @@ pub fn unary(d: &mut Decoder, opcode: Opcode) -> Decoded {
     Ok(())
 }
 
-/// `FLO`: the highest bit that is not a sign, or with `.SH` its distance from the top. -1 if there is none.
+/// `FLO`
 pub fn find_leading_one(d: &mut Decoder) -> Decoded {
     let (signed, from_top, dest, value) = (!d.flag("U32"), d.flag("SH"), d.dest()?, d.invertible()?);
-    let sign = if signed { d.word(Sar, value, 31) } else { ZERO };
-    let value = d.word(Xor, value, sign);
-    let zeros = d.op(Clz, 32, [value]);
-    d.write_with(dest, |d| if from_top { d.select(32, value, zeros, ONES) } else { d.word(Sub, 31.into(), zeros) });
+    d.write_with(dest, |d| d.leading_one(32, value, signed, from_top));
     Ok(())
 }
 

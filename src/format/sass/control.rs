@@ -133,7 +133,7 @@ impl<'a, C: Flow> Assembler<'a, C> {
             self.steps.clear();
             self.d.stream.take_ops();
             let why = format!("{} is not supported", format!("`{mnemonic}` {detail}").trim_end());
-            self.d.stream.require(0.into(), Premise::Limit(why.into()));
+            self.d.stream.require(0.into(), Premise::Unmodelled(why.into()));
             self.guard = guard;
         }
         self.flush();

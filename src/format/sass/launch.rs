@@ -4,11 +4,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::decoder::{Decoded, Decoder, ONE, ONES, ZERO};
+use super::decoder::{Decoded, Decoder, ZERO};
 use super::listing::Entry;
 use crate::format::ptx::LANES;
 use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Name, Opcode, Operand, Size, Space};
-use crate::lift::{self, Build, Piece};
+use crate::lift::{self, Bits, Build, Piece};
 use crate::machine::Unsupported;
 
 /// Each read of a constant looks at all of them.
@@ -137,19 +137,7 @@ impl Decoder<'_> {
             4 if bytes == 4 => return self.address_word(offset),
             _ => return None,
         }
-        // Narrow parameters share a word.
-        let mut word = None;
-        for piece in &self.launch.parameters {
-            let (from, to) = (offset.max(piece.offset), (offset + bytes).min(piece.offset + piece.bytes));
-            if from < to {
-                let part = self.bytes_of(piece.value(self), from - piece.offset, to - from);
-                word = Some(self.wide(
-                    Opcode::Or,
-                    word.unwrap_or(ZERO),
-                    self.wide(Opcode::Shl, part, 8 * (from - offset)),
-                ));
-            }
-        }
+        let word = lift::read_pieces(self, &self.launch.parameters, offset, bytes);
         if word.is_some() || bytes != 4 {
             return word;
         }
@@ -188,16 +176,15 @@ pub fn special_register(d: &mut Decoder) -> Decoded {
     }
     let value = match (field.text, d.launch.shared) {
         ("SRZ", _) if is_pair => return d.write_pair(dest, ZERO),
+        ("SR_CLOCKLO" | "SR_GLOBALTIMERLO", _) if is_pair => return d.write_pair(dest, lift::opaque(d, 64)),
         _ if is_pair => return Err(field.unknown()),
+        ("SR_CLOCKLO" | "SR_CLOCKHI" | "SR_GLOBALTIMERLO" | "SR_GLOBALTIMERHI" | "SR_VIRTUALSMID", _) => lift::opaque(d, 32),
         ("SRZ" | "SR_CgaCtaId", _) => ZERO,
         ("SR_SWINHI", Some(shared)) => d.bytes_of(Operand::Address(shared), 4, 4),
         _ if d.uniform => return Err(field.unknown()),
         ("SR_LANEID", _) => Operand::Lane,
-        ("SR_EQMASK", _) => d.word(Opcode::Shl, ONE, Operand::Lane),
-        (mask @ ("SR_GEMASK" | "SR_GTMASK" | "SR_LTMASK" | "SR_LEMASK"), _) => {
-            let ones = if matches!(mask, "SR_GEMASK" | "SR_LTMASK") { ONES } else { Operand::Imm(0xffff_fffe) };
-            let above = d.word(Opcode::Shl, ones, Operand::Lane);
-            if mask.starts_with("SR_G") { above } else { d.op(Opcode::Not, 32, [above]) }
+        (mask @ ("SR_EQMASK" | "SR_GEMASK" | "SR_GTMASK" | "SR_LTMASK" | "SR_LEMASK"), _) => {
+            d.lanes_that_are(&mask[3..5].to_lowercase()).ok_or_else(|| field.unknown())?
         }
         _ => return Err(field.unknown()),
     };

@@ -36,7 +36,7 @@ use self::control::assemble;
 use self::launch::Launch;
 use self::listing::Entry;
 use super::ptx;
-use crate::kernel::{Interface, Processor, SyntaxError, limits};
+use crate::kernel::{Interface, SyntaxError, limits};
 use crate::machine::barriers::Barriers;
 use crate::machine::hanoi::Hanoi;
 use crate::machine::tokens::Tokens;
@@ -68,10 +68,6 @@ impl<'a> Listing<'a> {
     pub fn find(&self, source_name: &str) -> Option<usize> {
         let named = |name: &str| self.entries.iter().position(|entry| *entry.name == *name);
         named(source_name).or_else(|| named(&ptx::symbol(source_name)))
-    }
-
-    pub fn processor(&self, _index: usize) -> Processor {
-        Processor { wave: ptx::LANES, permute_reach: ptx::LANES }
     }
 
     /// The machine that models the kernel's hardware, even if the kernel cannot be decoded.

@@ -9,7 +9,7 @@ use z3::Solver;
 use z3::ast::{Ast, BV};
 
 use super::term::resize;
-use crate::kernel::Opcode;
+use crate::kernel::{FloatFormat, Opcode};
 
 /// Each operation that has been used, as a term over three placeholders.
 #[derive(Default)]
@@ -29,21 +29,23 @@ impl Floats {
 }
 
 /// The exponent and significand bits, as SMT-LIB writes them.
-fn format_of(width: u8) -> &'static str {
-    if width == 32 { "8 24" } else { "11 53" }
+fn spelled(format: FloatFormat) -> String {
+    format!("{} {}", format.width() - format.fraction_bits() - 1, format.fraction_bits() + 1)
 }
 
 /// The bits of a float, with the one NaN that we make.
-fn bits_of(float: &str, width: u8) -> String {
-    let nan = if width == 32 { "#x7fc00000" } else { "#x7ff8000000000000" };
+fn bits_of(float: &str, format: FloatFormat) -> String {
+    let nan = format!("(_ bv{} {})", format.bits(f64::NAN), format.width());
     format!("(let ((r {float})) (ite (fp.isNaN r) {nan} (fp.to_ieee_bv r)))")
 }
 
 /// The result, in terms of the floats `a`, `b` and `c` and the integer `float.a`.
 fn formula(opcode: Opcode, width: u8) -> String {
     use Opcode::*;
-    let format = format_of(width);
-    let float = |text: &str| bits_of(text, width);
+    let result = opcode.result_format(width);
+    let format = spelled(FloatFormat::of_width(width));
+    let float = |text: &str| bits_of(text, result);
+    let bits = format!("((_ extract {} 0) float.a)", width - 1);
     let flag = |text: &str| format!("(ite {text} #b1 #b0)");
     let power = |exponent: u8| format!("((_ to_fp {format}) RNE {}.0)", 1u128 << exponent);
     let first_if = |ordered: &str, sign: &str| {
@@ -84,16 +86,21 @@ fn formula(opcode: Opcode, width: u8) -> String {
             power(0),
             power(64)
         ),
-        Fconvert => bits_of(&format!("((_ to_fp {}) RNE a)", format_of(96 - width)), 96 - width),
+        Fconvert | FromHalf | ToHalf | FromBfloat | ToBfloat => float(&format!("((_ to_fp {}) RNE a)", spelled(result))),
+        Fflush => format!("(ite (fp.isSubnormal a) (bvand {bits} (_ bv{} {width})) {bits})", result.sign_bit()),
+        // All that a proof may use is that equal operands give equal results.
+        _ if opcode.is_transcendental() => format!("({opcode:?}{width} {bits})"),
         other => unreachable!("{other:?} is an integer operation"),
     }
 }
 
 fn parse(opcode: Opcode, width: u8) -> BV {
     let each = |text: &dyn Fn(&str) -> String| ["a", "b", "c"].map(text).concat();
-    let declarations = each(&|name| format!("(declare-const float.{name} (_ BitVec 64))"));
+    let declarations = each(&|name| format!("(declare-const float.{name} (_ BitVec 64))"))
+        + &format!("(declare-fun {opcode:?}{width} ((_ BitVec {width})) (_ BitVec {width}))");
+    let format = opcode.operand_format(width);
     let floats =
-        each(&|name| format!("({name} ((_ to_fp {}) ((_ extract {} 0) float.{name})))", format_of(width), width - 1));
+        each(&|name| format!("({name} ((_ to_fp {}) ((_ extract {} 0) float.{name})))", spelled(format), format.width() - 1));
     let holder = Solver::new();
     holder.from_string(format!(
         "{declarations} (declare-fun result ((_ BitVec {})) Bool) (assert (result (let ({floats}) {})))",

@@ -92,7 +92,7 @@ proptest! {
     #[test]
     fn every_operation_means_the_same_on_terms((any_width, values) in operands()) {
         let floats = Floats::default();
-        for opcode in Opcode::iter().filter(|opcode| opcode.is_pure()) {
+        for opcode in Opcode::iter().filter(|opcode| opcode.is_pure() && !opcode.is_transcendental()) {
             let width = if opcode.is_float() { any_width.next_multiple_of(32) } else { any_width };
             let values = std::array::from_fn(|i| if i < opcode.arity() { values[i] } else { (Value::of(0), false) });
             let operands = Operands::new(values);

@@ -196,26 +196,29 @@ impl<'m> Reader<'m> {
 
     fn atomic(&mut self, at: &Token, flags: &Attributes, cursor: &mut Cursor<'m>) -> Read<Made> {
         let (code, target, value) = (self.code, self.read_target(cursor)?, self.next_typed(cursor)?);
-        let (&[of @ Scalar { width: 8 | 16 | 32 | 64, .. }], &[first]) = (&value.scalars[..], &value.parts[..]) else {
+        let bits = value.scalars.iter().map(|of| usize::from(of.width)).sum();
+        let (8 | 16 | 32 | 64, Shape::Scalar(of) | Shape::Vector(_, of)) = (bits, &value.of.shape) else {
             return Err(unsupported(at, "an atomic operation on this type"));
         };
+        let (of, width) = (*of, bits as u8);
+        let first = code.repack(&value.parts, of.width, 1, width)[0];
         self.knows_lanes = true;
-        let place = location(target.address, of.width, flags.has("volatile"));
+        let place = location(target.address, width, flags.has("volatile"));
         let (new, made) = if at.is("atomicrmw") {
             let is_against_listing = matches!(self.role, Role::Alone(Use::Compare(Some(_))));
             if is_against_listing && self.module.is_amdgcn() && flags.last().starts_with('f') {
                 self.excuse("the back end may flush the floats of an atomic, or add up those of several lanes first");
             }
-            let old = code.read_modify_write(flags.last(), place, first);
+            let old = code.read_modify_write(flags.last(), place, first, of);
             let old = old.ok_or_else(|| unsupported(at, format!("`atomicrmw {}`", flags.last())))?;
-            (first, (value.scalars, smallvec![old]))
+            (first, (value.scalars, code.repack(&[old], width, value.parts.len(), of.width)))
         } else {
             cursor.expect(",")?;
             let (new, _) = self.scalar(cursor)?;
             let old = code.result_of(|dest| Op::atomic(dest, Atomic::Cas, place, &[first, new]));
             (new, (smallvec![of, Scalar::integer(1)], smallvec![old, code.op(Eq, of.width, [old, first])]))
         };
-        let (trailer, bytes) = (self.module.trailer(cursor)?, u64::from(of.width / 8));
+        let (trailer, bytes) = (self.module.trailer(cursor)?, u64::from(width / 8));
         self.note_ordering(&trailer, Some(target.pointer));
         self.accessed(target, Imm(bytes), trailer.align().unwrap_or(bytes), Access::ALL);
         self.note_aliasing(&trailer, target, Imm(bytes), Access::ALL);

@@ -1,5 +1,6 @@
 //! The syntax of a call, and calls to functions that have a body.
 
+use super::assembly::Assembly;
 use super::attributes::{Attributes, Signature};
 use super::effects::{Access, Effects};
 use super::function::{Call, Caller};
@@ -8,7 +9,7 @@ use super::lex::{Cursor, Kind, Token, readable};
 use super::library::is_library;
 use super::reader::Reader;
 use super::settle::Act;
-use super::types::{Class, Scalar, Scalars};
+use super::types::{Class, Scalar, Scalars, Type};
 use super::values::{Parts, Typed, another_type};
 use super::{Read, Role, unsupported};
 use crate::kernel::{Operand, Operand::Imm, Terminator, limits};
@@ -22,6 +23,7 @@ pub struct Site<'m> {
     pub args: Vec<Typed>,
     /// Those of each argument.
     pub parameters: Vec<Attributes<'m>>,
+    pub result_type: Type,
     pub result: Scalars,
     /// Fast-math flags, and the attributes of the result.
     pub prefix: Attributes<'m>,
@@ -68,15 +70,16 @@ fn calling_convention<'m>(prefix: &Attributes<'m>) -> Option<&'m str> {
 impl<'m> Reader<'m> {
     pub fn call(&mut self, opcode: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
         let module = self.module;
-        let (prefix, result) = (Attributes::before_type(cursor)?, module.read_type(cursor)?);
+        let (prefix, result_type) = (Attributes::before_type(cursor)?, module.read_type(cursor)?);
         let callee = cursor.take();
-        if callee.kind != Kind::Global {
-            return Err(unsupported(callee, if callee.is("asm") { "inline assembly" } else { "an indirect call" }));
+        let assembly = if callee.is("asm") { Some(Assembly::read(cursor)?) } else { None };
+        if !matches!(callee.kind, Kind::Global | Kind::Local) && assembly.is_none() {
+            return Err(unsupported(callee, "an indirect call"));
         }
         if IGNORED.iter().any(|ignored| callee.text.starts_with(ignored)) {
             return Ok(Made::default());
         }
-        let result = result.scalars(callee)?;
+        let result = result_type.scalars(callee)?;
         if callee.text.starts_with("llvm.read_register.") {
             self.knows_lanes = true;
             return Ok((result.clone(), self.read_register(callee, &result, *cursor)?));
@@ -89,11 +92,30 @@ impl<'m> Reader<'m> {
             args.push(self.of_type(of, cursor)?);
         }
         let (attributes, stops) = (module.trailer(cursor)?, cursor.peek().is("unreachable"));
-        let mut site = Site { callee, args, parameters, result, prefix, attributes, is_library: false, stops };
-        if site.attributes.has("[") && callee.text != "llvm.assume" {
-            return Err(unsupported(callee, "an operand bundle"));
+        let site = Site { callee, args, parameters, result_type, result, prefix, attributes, is_library: false, stops };
+        let (token, result) = (self.controlling_token(&site)?, site.result.clone());
+        let parts = match assembly {
+            Some(assembly) => self.assembly(&assembly, &site)?,
+            None if callee.kind == Kind::Local => self.unmodelled(&site, "an indirect call")?,
+            None => self.direct_call(opcode, site)?,
+        };
+        if let Some(definition) = token {
+            self.used_token(definition);
         }
+        Ok((result, parts))
+    }
 
+    /// A call that is not modelled, because of `what`. It costs the verdict only if a lane gets there.
+    pub fn unmodelled(&self, site: &Site, what: impl std::fmt::Display) -> Read<Parts> {
+        if self.role.is_translated() {
+            return Err(unsupported(site.callee, what));
+        }
+        self.code.unmodelled(what);
+        Ok(site.result.iter().map(|_| Imm(0)).collect())
+    }
+
+    fn direct_call(&mut self, opcode: &Token, mut site: Site<'m>) -> Read<Parts> {
+        let (module, callee) = (self.module, site.callee);
         let name = readable(callee.text);
         let entry = module.functions.get(&name).copied();
         let signature = entry.map(|entry| module.signature(entry)).transpose()?;
@@ -138,7 +160,7 @@ impl<'m> Reader<'m> {
             self.declared.memory_lasts |= promises.is_dereferenceable() && !is_intrinsic;
             parts = self.promised(&parts, &site.result, &promises);
         }
-        Ok((site.result, parts))
+        Ok(parts)
     }
 
     fn call_without_body(&mut self, name: &str, site: &Site<'m>) -> Read<Parts> {

@@ -6,7 +6,7 @@
 
 use super::aliasing::HAS_INVARIANTS;
 use super::calls::Site;
-use super::code::Place;
+use crate::lift::Place;
 use super::declared::Model;
 use super::effects::{Access, Captures, Effects, Liberties};
 use super::lex::Token;

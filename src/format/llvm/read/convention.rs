@@ -241,7 +241,7 @@ impl<'m> Reader<'m> {
         };
         match self.role {
             Role::Alone(Use::Compare(Some(processor))) => processor.wave,
-            _ if self.module.triple.starts_with("nvptx") => 32,
+            _ if self.module.is_nvptx() => 32,
             _ => stated_wave(&signature.attributes).or_else(of_output).unwrap_or(64),
         }
     }

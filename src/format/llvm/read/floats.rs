@@ -4,15 +4,15 @@
 //! operation that they are on.
 
 use super::attributes::Attributes;
-use super::code::Code;
+use crate::lift::Code;
 use super::reader::Reader;
-use crate::kernel::{Freedom, Opcode, Opcode::*, Operand, Operand::Imm, Rounding, low_bits};
-use crate::lift::{Build, Floats, float_bits};
-use crate::warp::scalar::on_bits;
+use crate::kernel::FloatFormat::{self, Bfloat, Double, Single};
+use crate::kernel::{Freedom, Opcode, Opcode::*, Operand, Operand::Imm, Rounding};
+use crate::lift::classes::{INFINITIES, NANS};
+use crate::lift::{Build, Floats, Rounding as _, working_format};
 
 pub const FUSES: &str = "lets floating-point operations be fused";
-const NANS: u64 = 0b11;
-const INFINITIES: u64 = 0b10_0000_0100;
+pub const APPROXIMATES: &str = "allows approximate floating-point results";
 
 pub fn float_opcode(instruction: &str) -> Option<Opcode> {
     Some(match instruction {
@@ -23,10 +23,6 @@ pub fn float_opcode(instruction: &str) -> Option<Opcode> {
         "frem" => Frem,
         _ => return None,
     })
-}
-
-fn float(value: f64, width: u8) -> Operand {
-    Imm(float_bits(value, width))
 }
 
 /// What an instruction's flags and its function's attributes allow.
@@ -65,28 +61,35 @@ impl FloatFlags {
             (self.reorders, "lets floating-point operations be reordered"),
             (self.ignores_zero_sign, "ignores the sign of a zero"),
             (self.contracts || self.reorders, FUSES),
-            (self.approximates || self.reorders, "allows approximate floating-point results"),
+            (self.approximates || self.reorders, APPROXIMATES),
         ];
         all.into_iter().filter(|(is_allowed, _)| *is_allowed).map(|(_, phrase)| phrase)
     }
 
-    fn freedom(self, opcode: Opcode, width: u8) -> Freedom {
+    fn freedom(self, opcode: Opcode, format: FloatFormat) -> Freedom {
         let rounding = match opcode {
             Fadd | Fsub | Fmul | Fma | Fdiv | Frem | Fsqrt | Fconvert if self.reorders => Rounding::Reordered,
+            _ if opcode.is_transcendental() => Rounding::Approximate,
             Fdiv | Frem | Fsqrt if self.approximates => Rounding::Approximate,
             Fadd | Fsub | Fmul | Fma | Fdiv | Fsqrt | Fconvert if self.contracts => Rounding::Contracted,
             _ => Rounding::Exact,
         };
-        Freedom { rounding, zero_sign: self.ignores_zero_sign, ..self.only_flushing(opcode, width) }
+        Freedom { rounding, zero_sign: self.ignores_zero_sign, ..self.only_flushing(format) }
     }
 
-    fn only_flushing(self, opcode: Opcode, width: u8) -> Freedom {
-        let flushes = match (opcode, width) {
-            (Fconvert, _) => self.flushes_floats || self.flushes_doubles,
-            (_, 32) => self.flushes_floats,
+    /// Halves go by the mode of doubles. A back end computes on bfloats as on floats.
+    fn only_flushing(self, format: FloatFormat) -> Freedom {
+        let flushes = match format {
+            Single => self.flushes_floats,
+            Bfloat => self.flushes_floats || self.flushes_doubles,
             _ => self.flushes_doubles,
         };
         Freedom { flushes, ..Freedom::default() }
+    }
+
+    /// Those of an instruction that the hardware only approximates.
+    pub fn approximating(self) -> FloatFlags {
+        FloatFlags { approximates: true, flushes_floats: true, ..self }
     }
 }
 
@@ -139,57 +142,70 @@ impl Reader<'_> {
 }
 
 impl Code {
-    fn copy_sign(&self, value: Operand, from: Operand, width: u8) -> Operand {
-        self.op(Or, width, [self.magnitude(value, width), self.op(And, width, [from, Imm(1 << (width - 1))])])
+    /// Whether `value` is in one of the classes whose bits are set.
+    pub fn has_class(&self, value: Operand, format: FloatFormat, classes: u64) -> Operand {
+        match format {
+            _ if classes == 0 => Imm(0),
+            Bfloat => self.is_in_classes(self.word(Shl, value, 16), 32, classes),
+            _ => self.is_in_classes(value, format.width(), classes),
+        }
     }
 
     /// Whether one of `values` breaks `nnan` or `ninf`.
-    fn breaks_flags(&self, flags: FloatFlags, width: u8, values: &[Operand]) -> Operand {
-        values.iter().fold(Imm(0), |broken, &value| self.either(broken, self.is_in_classes(value, width, flags.banned)))
+    fn breaks_flags(&self, flags: FloatFlags, format: FloatFormat, values: &[Operand]) -> Operand {
+        values.iter().fold(Imm(0), |broken, &value| self.either(broken, self.has_class(value, format, flags.banned)))
     }
 
     /// One operation. It is folded only if its result leaves a compiler no choice, which a NaN does.
-    fn float_op(&self, opcode: Opcode, width: u8, args: &[Operand], freedom: Freedom) -> Operand {
-        let literal = |position: usize| args.get(position).map_or(Some(0), |&arg| self.literal_bits(arg));
-        if let (Some(a), Some(b), Some(c), true) = (literal(0), literal(1), literal(2), freedom == Freedom::default())
-            && let Ok(bits) = on_bits(opcode, width, [a, b, c])
-            && (opcode.result_width(width) == 1 || self.is_nan(Imm(bits), opcode.result_width(width)) == Imm(0))
+    fn float_op(&self, opcode: Opcode, format: FloatFormat, args: &[Operand], freedom: Freedom) -> Operand {
+        if freedom == Freedom::default()
+            && args.iter().all(|arg| matches!(arg, Imm(_)))
+            && let Imm(bits) = self.in_format(opcode, format, args)
+            && !format.value(bits).is_nan()
         {
             return Imm(bits);
         }
-        self.open(opcode, width, args, freedom)
+        self.open_float(opcode, format, args, freedom)
     }
 
-    fn with_freedom(
-        &self,
-        opcode: Opcode,
-        flags: FloatFlags,
-        width: u8,
-        args: &[Operand],
-        freedom: Freedom,
-    ) -> Operand {
-        let (result, result_width) = (self.float_op(opcode, width, args, freedom), opcode.result_width(width));
-        let broken =
-            self.either(self.breaks_flags(flags, width, args), self.breaks_flags(flags, result_width, &[result]));
-        self.poison_if(result, result_width, broken)
+    fn with_freedom(&self, opcode: Opcode, flags: FloatFlags, format: FloatFormat, args: &[Operand], freedom: Freedom) -> Operand {
+        let result = self.float_op(opcode, format, args, freedom);
+        let broken = self.either(self.breaks_flags(flags, format, args), self.breaks_flags(flags, format, &[result]));
+        self.poison_if(result, format.width(), broken)
     }
 
     /// An operation from floats to a float, under `flags`.
-    pub fn arithmetic(&self, opcode: Opcode, flags: FloatFlags, width: u8, args: &[Operand]) -> Operand {
-        self.with_freedom(opcode, flags, width, args, flags.freedom(opcode, width))
+    pub fn arithmetic(&self, opcode: Opcode, flags: FloatFlags, format: FloatFormat, args: &[Operand]) -> Operand {
+        self.with_freedom(opcode, flags, format, args, flags.freedom(opcode, format))
+    }
+
+    /// `fpext` and `fptrunc`.
+    pub fn float_cast(&self, flags: FloatFlags, value: Operand, from: FloatFormat, to: FloatFormat) -> Operand {
+        let freedom = Freedom { flushes: flags.flushes_floats || flags.flushes_doubles, ..flags.freedom(Fconvert, from) };
+        let result = match value {
+            Imm(bits) if freedom == Freedom::default() && !from.value(bits).is_nan() => self.convert(value, from, to),
+            _ => self.open_conversion(value, from, to, freedom),
+        };
+        let broken = self.either(self.breaks_flags(flags, from, &[value]), self.breaks_flags(flags, to, &[result]));
+        self.poison_if(result, to.width(), broken)
     }
 
     /// The result of an operation that only moves bits, under `flags`.
-    pub fn moved(&self, flags: FloatFlags, width: u8, mut value: Operand) -> Operand {
+    pub fn moved(&self, flags: FloatFlags, format: FloatFormat, mut value: Operand) -> Operand {
         if flags.ignores_zero_sign {
-            value = self.open(Mov, width, &[value], Freedom { zero_sign: true, ..Freedom::default() });
+            value = self.open(Mov, format.width(), &[value], Freedom { zero_sign: true, ..Freedom::default() });
         }
-        self.poison_if(value, width, self.breaks_flags(flags, width, &[value]))
+        self.poison_if(value, format.width(), self.breaks_flags(flags, format, &[value]))
     }
 
-    pub fn fcmp(&self, predicate: &str, flags: FloatFlags, width: u8, a: Operand, b: Operand) -> Option<Operand> {
-        let op = |opcode, x, y| self.float_op(opcode, width, &[x, y], flags.only_flushing(opcode, width));
-        let is_unordered = || self.op(Funord, width, [a, b]);
+    /// `value`, which may be flushed, or become another NaN.
+    fn canonical(&self, flags: FloatFlags, format: FloatFormat, value: Operand) -> Operand {
+        self.moved(flags, format, self.float_op(Fmul, format, &[value, Imm(format.bits(1.0))], flags.only_flushing(format)))
+    }
+
+    pub fn fcmp(&self, predicate: &str, flags: FloatFlags, format: FloatFormat, a: Operand, b: Operand) -> Option<Operand> {
+        let op = |opcode, x, y| self.float_op(opcode, format, &[x, y], flags.only_flushing(format));
+        let is_unordered = || self.in_format(Funord, format, &[a, b]);
         let ordered = |relation: &str| match relation {
             "eq" => Some(op(Feq, a, b)),
             "lt" => Some(op(Flt, a, b)),
@@ -210,56 +226,96 @@ impl Code {
                 _ => return None,
             },
         };
-        Some(self.poison_if(holds, 1, self.breaks_flags(flags, width, &[a, b])))
+        Some(self.poison_if(holds, 1, self.breaks_flags(flags, format, &[a, b])))
     }
 
-    /// `fptosi` and `fptoui`, or with `saturating` their intrinsics.
-    pub fn float_to_integer(&self, value: Operand, from: u8, to: u8, signed: bool, saturating: bool) -> Operand {
-        let whole = self.op(if signed { Ftoi } else { Ftou }, from, [value]);
-        let highest = low_bits(to) >> u8::from(signed);
-        if saturating {
-            let capped = self.op(if signed { Min } else { Minu }, 64, [whole, Imm(highest)]);
-            return self.resize(if signed { self.op(Max, 64, [capped, Imm(!highest)]) } else { capped }, 64, to);
-        }
-        let (rounded, end) = (self.op(Ftrunc, from, [value]), 2f64.powi(i32::from(to) - i32::from(signed)));
-        let above = self.op(Fle, from, [float(if signed { -end } else { 0.0 }, from), rounded]);
-        let fits = self.both(above, self.op(Flt, from, [rounded, float(end, from)]));
+    /// `fptosi` and `fptoui`.
+    pub fn float_to_integer(&self, value: Operand, from: FloatFormat, to: u8, signed: bool) -> Operand {
+        let format = working_format(Ftoi, from);
+        let (value, width) = (self.convert(value, from, format), format.width());
+        let whole = self.op(if signed { Ftoi } else { Ftou }, width, [value]);
+        let (rounded, end) = (self.op(Ftrunc, width, [value]), 2f64.powi(i32::from(to) - i32::from(signed)));
+        let above = self.op(Fle, width, [Imm(format.bits(if signed { -end } else { 0.0 })), rounded]);
+        let fits = self.both(above, self.op(Flt, width, [rounded, Imm(format.bits(end))]));
         self.poison_if(self.resize(whole, 64, to), to, self.not(fits))
     }
 
+    /// `ldexp`, with a signed word for the power.
+    pub fn scaled(&self, flags: FloatFlags, value: Operand, power: Operand, format: FloatFormat) -> Operand {
+        let working = if format.is_narrow() { Double } else { format };
+        let value = self.convert(self.canonical(flags, format, value), format, working);
+        self.canonical(flags, format, self.convert(self.scale(value, power, working.width()), working, format))
+    }
+
+    /// `frexp`: the fraction, and the power as a word.
+    pub fn split_float(&self, flags: FloatFlags, value: Operand, format: FloatFormat) -> (Operand, Operand) {
+        let working = working_format(Fmul, format);
+        let value = self.convert(self.canonical(flags, format, value), format, working);
+        let (fraction, power) = self.fraction_and_power(value, working.width());
+        (self.convert(fraction, working, format), power)
+    }
+
+    /// A function that a back end builds from the hardware's, with a factor before or after it.
+    fn transcendental(&self, name: &str, flags: FloatFlags, format: FloatFormat, value: Operand) -> Option<Operand> {
+        use std::f64::consts::*;
+        let (before, opcode, after) = match name {
+            _ if format == Double => return None,
+            "exp2" => (1.0, Fexp2, 1.0),
+            "exp" => (LOG2_E, Fexp2, 1.0),
+            "exp10" => (LOG2_10, Fexp2, 1.0),
+            "log2" => (1.0, Flog2, 1.0),
+            "log" => (1.0, Flog2, LN_2),
+            "log10" => (1.0, Flog2, LOG10_2),
+            "sin" => (1.0, Fsin, 1.0),
+            "cos" => (1.0, Fcos, 1.0),
+            "tanh" => (1.0, Ftanh, 1.0),
+            _ => return None,
+        };
+        Some(self.approximation(opcode, flags, format, value, [before, after]))
+    }
+
+    /// `after × opcode(before × value)`, as far as hardware gets it right.
+    pub fn approximation(&self, opcode: Opcode, flags: FloatFlags, format: FloatFormat, value: Operand, [before, after]: [f64; 2]) -> Operand {
+        if [before, after] == [1.0; 2] {
+            return self.arithmetic(opcode, flags, format, &[value]);
+        }
+        let (freedom, times) = (flags.freedom(opcode, format), |value, factor: f64| self.wide(Fmul, value, factor.to_bits()));
+        let widened = self.open_conversion(value, format, Double, flags.only_flushing(format));
+        let exact = times(self.open(opcode, 64, &[times(widened, before)], freedom), after);
+        self.moved(flags, format, self.open_conversion(exact, Double, format, freedom))
+    }
+
     /// `llvm.NAME` from floats to a float.
-    pub fn float_intrinsic(&self, name: &str, flags: FloatFlags, width: u8, args: &[Operand]) -> Option<Operand> {
-        let single = |opcode, args: &[Operand]| self.arithmetic(opcode, flags, width, args);
-        let exact = |opcode, args: &[Operand]| self.float_op(opcode, width, args, flags.only_flushing(opcode, width));
-        let pick = if name.starts_with("min") { Fmin } else { Fmax };
+    pub fn float_intrinsic(&self, name: &str, flags: FloatFlags, format: FloatFormat, args: &[Operand]) -> Option<Operand> {
+        let single = |opcode, args: &[Operand]| self.arithmetic(opcode, flags, format, args);
+        let exact = |opcode, args: &[Operand]| self.float_op(opcode, format, args, flags.only_flushing(format));
+        let (pick, width) = (if name.starts_with("min") { Fmin } else { Fmax }, format.width());
         Some(match (name, args) {
-            ("fabs" | "nvvm.fabs" | "nvvm.fabs.f" | "nvvm.fabs.d", &[a]) => {
-                self.moved(flags, width, self.magnitude(a, width))
-            }
-            ("copysign", &[a, b]) => self.moved(flags, width, self.copy_sign(a, self.moved(flags, width, b), width)),
+            ("fabs", &[a]) => self.moved(flags, format, self.magnitude(a, width)),
+            ("copysign", &[a, b]) => self.moved(flags, format, self.copy_sign(a, self.moved(flags, format, b), width)),
             ("arithmetic.fence", &[a]) => a,
-            ("canonicalize", &[a]) => self.moved(flags, width, exact(Fmul, &[a, float(1.0, width)])),
+            ("canonicalize", &[a]) => self.canonical(flags, format, a),
             ("sqrt", [_]) => single(Fsqrt, args),
             ("floor", [_]) => single(Ffloor, args),
             ("ceil", [_]) => single(Fceil, args),
             ("trunc", [_]) => single(Ftrunc, args),
             ("rint" | "nearbyint" | "roundeven", [_]) => single(Frint, args),
             ("round", &[a]) => {
-                let below_half = Imm(float_bits(0.5, width) - 1);
+                let below_half = Imm(format.bits(0.5) - 1);
                 single(Ftrunc, &[exact(Fadd, &[a, self.copy_sign(below_half, a, width)])])
             }
             ("fma", [_, _, _]) => single(Fma, args),
-            ("fmuladd", [_, _, _]) => self.arithmetic(Fma, FloatFlags { contracts: true, ..flags }, width, args),
+            ("fmuladd", [_, _, _]) => self.arithmetic(Fma, FloatFlags { contracts: true, ..flags }, format, args),
             ("minimumnum" | "maximumnum", [_, _]) => single(pick, args),
-            ("minimum" | "maximum", &[a, b]) => {
-                let is_unordered = self.op(Funord, width, [a, b]);
-                let nan = self.moved(flags, width, exact(Fadd, args));
-                self.select(width, is_unordered, nan, single(pick, args))
+            ("minimum" | "maximum", [_, _]) => {
+                let nan = self.moved(flags, format, exact(Fadd, args));
+                self.select(width, self.in_format(Funord, format, args), nan, single(pick, args))
             }
             // Versions differ on which zero is smaller, and on whether a signalling NaN is ignored.
             ("minnum" | "maxnum", [_, _]) => {
-                self.with_freedom(pick, flags, width, args, Freedom { lax_order: true, ..flags.freedom(pick, width) })
+                self.with_freedom(pick, flags, format, args, Freedom { lax_order: true, ..flags.freedom(pick, format) })
             }
+            (_, &[a]) => self.transcendental(name, flags, format, a)?,
             _ => return None,
         })
     }

@@ -5,6 +5,7 @@
 use smallvec::smallvec;
 
 use super::calls::Site;
+use super::floats::FloatFlags;
 use super::lex::{Cursor, Token};
 use super::objects::{Object, Storage};
 use super::reader::Reader;
@@ -35,6 +36,7 @@ const NO_EFFECT: [&str; 9] = [
     "amdgcn.iglp.",
 ];
 
+const FLOAT_PREDICATES: &str = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true";
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
 
 /// What `tid.x`, `workgroup.id.y` or one of their kin asks for.
@@ -152,8 +154,7 @@ impl<'m> Reader<'m> {
     fn identity(&mut self, name: &str, args: &[Operand]) -> Option<Operand> {
         let code = self.code;
         let op = |opcode, x, y| code.op(opcode, 64, [x, y]);
-        let own_bit = || op(Shl, Imm(1), Lane);
-        let below = || op(Sub, own_bit(), Imm(1));
+        let below = || op(Sub, op(Shl, Imm(1), Lane), Imm(1));
         let name = name.strip_prefix("nvvm.read.ptx.sreg.").or(name.strip_prefix("amdgcn.")).unwrap_or(name);
         if let Some(value) = launch_value_named(name) {
             return Some(self.launch_value(value));
@@ -163,11 +164,7 @@ impl<'m> Reader<'m> {
             ("warpid" | "wave.id", []) => self.launch_value(LaunchValue::WarpId),
             ("warpsize", []) => Imm(32),
             ("wavefrontsize", []) => Imm(self.convention.wave.into()),
-            ("lanemask.eq", []) => own_bit(),
-            ("lanemask.lt", []) => below(),
-            ("lanemask.le", []) => op(Or, below(), own_bit()),
-            ("lanemask.ge", []) => code.op(Not, 64, [below()]),
-            ("lanemask.gt", []) => op(Andn, code.op(Not, 64, [below()]), own_bit()),
+            (_, []) => code.lanes_that_are(name.strip_prefix("lanemask.")?)?,
             ("mbcnt.lo" | "mbcnt.hi", &[mask, start]) => {
                 let lanes = op(Shr, below(), Imm(if name == "mbcnt.hi" { 32 } else { 0 }));
                 op(Add, code.op(Popcount, 32, [op(And, mask, lanes)]), start)
@@ -191,38 +188,23 @@ impl<'m> Reader<'m> {
     fn vote(&mut self, name: &str, site: &Site, args: &[Operand]) -> Option<Operand> {
         let code = self.code;
         let op = |opcode, x, y| code.op(opcode, 64, [x, y]);
-        let in_place = |members, condition| {
-            let holds = op(And, code.across(Ballot, [condition]), members);
-            (holds, if name.contains("ballot") { holds } else { op(And, code.across(Activemask, []), members) })
-        };
-        let (holds, present) = match (name, args) {
-            ("nvvm.activemask", []) => return Some(code.across(Activemask, [])),
-            ("amdgcn.ballot" | "warpcheck.ballot", &[condition]) => return Some(code.across(Ballot, [condition])),
+        match (name, args) {
+            ("nvvm.activemask", []) => Some(code.across(Activemask, [])),
+            ("amdgcn.ballot" | "warpcheck.ballot", &[condition]) => Some(code.across(Ballot, [condition])),
             ("amdgcn.icmp", &[a, b, Imm(predicate @ 32..42)]) => {
                 let width = site.args[0].scalars.first()?.width;
-                return Some(
-                    code.across(Ballot, [code.icmp(INTEGER_PREDICATES[predicate as usize - 32], width, a, b)?]),
-                );
+                Some(code.across(Ballot, [code.icmp(INTEGER_PREDICATES[predicate as usize - 32], width, a, b)?]))
             }
-            ("amdgcn.inverse.ballot", &[mask]) => return Some(op(And, op(Shr, mask, Lane), Imm(1))),
-            _ if !name.starts_with("nvvm.vote.") => return None,
-            (_, &[mask, condition]) if self.meets_anywhere() => {
-                self.meet(mask, condition, |met| (met.ballot(code), met.present))
+            ("amdgcn.fcmp", &[a, b, Imm(predicate @ ..16)]) => {
+                let (predicate, format) = (FLOAT_PREDICATES.split(' ').nth(predicate as usize)?, site.args[0].scalars.first()?.format());
+                Some(code.across(Ballot, [code.fcmp(predicate, FloatFlags::default(), format, a, b)?]))
             }
-            (_, &[mask, condition]) => {
-                code.push(OpKind::Sync(mask));
-                in_place(mask, condition)
+            ("amdgcn.inverse.ballot", &[mask]) => Some(op(And, op(Shr, mask, Lane), Imm(1))),
+            (_, &[ref members @ .., condition]) => {
+                code.vote(name.strip_prefix("nvvm.vote.")?.split('.').next()?, members.first().copied(), condition)
             }
-            (_, &[condition]) => in_place(Imm(u64::MAX), condition),
-            _ => return None,
-        };
-        Some(match name.split('.').nth(2)? {
-            "ballot" => holds,
-            "any" => op(Ne, holds, Imm(0)),
-            "all" => op(Eq, holds, present),
-            "uni" => code.either(op(Eq, holds, present), op(Eq, holds, Imm(0))),
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 
     fn value_of_lane(&self, value: Operand, lane: Operand) -> Operand {
@@ -255,33 +237,11 @@ impl<'m> Reader<'m> {
                 smallvec![self.value_of_lane(value, lane)]
             }
             // PTX's `shfl` gives the value, and whether its lane was in range.
-            (_, &[mask, value, lane, clamp]) => {
-                let mode = shuffle_mode(name.strip_prefix("nvvm.shfl.sync.")?)?;
-                let (source, is_in_range) = code.shuffled_lane(mode, lane, clamp);
-                if !self.meets_anywhere() {
-                    code.push(OpKind::Sync(mask));
-                    return Some(smallvec![self.value_of_lane(value, source), is_in_range]);
-                }
-                let (is_there, read) =
-                    self.meet(mask, value, |met| (code.has_lane(met.present, source), met.offer_of(code, source)));
-                smallvec![code.select(32, is_there, read, Operand::Undef), is_in_range]
-            }
-            (_, &[value, lane, clamp]) => {
-                let (source, is_in_range) =
-                    code.shuffled_lane(shuffle_mode(name.strip_prefix("nvvm.shfl.")?)?, lane, clamp);
-                smallvec![self.value_of_lane(value, source), is_in_range]
+            (_, &[ref members @ .., value, lane, clamp]) => {
+                let mode = Shuffle::named(name.strip_prefix("nvvm.shfl.")?.trim_start_matches("sync."))?;
+                code.shuffle(mode, members.first().copied(), [value, lane, clamp]).into()
             }
             _ => return None,
         })
-    }
-}
-
-fn shuffle_mode(name: &str) -> Option<Shuffle> {
-    match name {
-        "up" => Some(Shuffle::Up),
-        "down" => Some(Shuffle::Down),
-        "bfly" => Some(Shuffle::Butterfly),
-        "idx" => Some(Shuffle::Index),
-        _ => None,
     }
 }

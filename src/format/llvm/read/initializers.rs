@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::code::Code;
+use crate::lift::Code;
 use super::globals::Global;
 use super::lex::{Cursor, Kind, readable, unescape};
 use super::module::Module;
@@ -130,7 +130,7 @@ impl Module<'_> {
     /// A function that does nothing, and whose observed memory starts as the global `name` does. `original` is the
     /// compiler's input, if this is its output.
     pub fn first_value(&self, name: &str, role: Role, original: Option<&Module>) -> Read<Function> {
-        let (code, global, title) = (Code::new(), self.definition(name)?, format!("@{name}"));
+        let (code, global, title) = (Code::new(false), self.definition(name)?, format!("@{name}"));
         let mut reader = Reader::new(self, &code, role, &title, global.name)?;
         reader.convention.is_kernel = false;
         let bytes = global.of.size(global.name)?;

@@ -11,7 +11,7 @@ use super::types::{Class, Scalar, Scalars, Shape};
 use super::values::{Parts, Typed, another_type, is_expression};
 use super::{Read, unsupported};
 use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::{Build, Floats};
+use crate::lift::{Build, Floats, Rounding};
 
 /// What an instruction gives.
 pub type Made = (Scalars, Parts);
@@ -50,6 +50,7 @@ pub fn is_instruction(token: &Token) -> bool {
 pub fn element(value: &Typed, class: Option<Class>, at: &Token) -> Read<Scalar> {
     match value.of.shape {
         Shape::Scalar(of) | Shape::Vector(_, of) if class.is_none_or(|class| class == of.class) => Ok(of),
+        Shape::Wide => Err(unsupported(at, "this use of `i128`")),
         _ => Err(another_type(at)),
     }
 }
@@ -102,8 +103,8 @@ impl<'m> Reader<'m> {
                 return Ok((first.scalars.clone(), frozen.collect()));
             }
             "fneg" => {
-                let (width, flags) = (element(&first, Some(Class::Float), at)?.width, self.float_flags(flags));
-                let negated = first.parts.iter().map(|&a| code.moved(flags, width, code.negate(a, width)));
+                let (format, flags) = (element(&first, Some(Class::Float), at)?.format(), self.float_flags(flags));
+                let negated = first.parts.iter().map(|&a| code.moved(flags, format, code.negate(a, format.width())));
                 return Ok((first.scalars.clone(), negated.collect()));
             }
             _ => cursor.expect(",")?,
@@ -113,7 +114,11 @@ impl<'m> Reader<'m> {
         }
         let second = self.value(&first.of, cursor)?;
         let is_float = at.text.starts_with('f');
-        let width = element(&first, is_float.then_some(Class::Float), at)?.width;
+        if matches!(first.of.shape, Shape::Wide) && !is_float {
+            return code.wide_operation(at, integer_opcode(at.text), flags, &first.parts, &second);
+        }
+        let of = element(&first, is_float.then_some(Class::Float), at)?;
+        let (width, format) = (of.width, of.format());
         let mut float_flags = FloatFlags::default();
         if is_float && !constant {
             // `!fpmath` comes after the operands.
@@ -123,8 +128,8 @@ impl<'m> Reader<'m> {
         for (&a, b) in first.parts.iter().zip(second) {
             let part = match (integer_opcode(at.text), float_opcode(at.text)) {
                 (Some(opcode), _) => Some(code.integer(opcode, flags, width, a, b)),
-                (_, Some(opcode)) => Some(code.arithmetic(opcode, float_flags, width, &[a, b])),
-                _ if is_float => code.fcmp(flags.last(), float_flags, width, a, b),
+                (_, Some(opcode)) => Some(code.arithmetic(opcode, float_flags, format, &[a, b])),
+                _ if is_float => code.fcmp(flags.last(), float_flags, format, a, b),
                 _ if flags.has("samesign") => {
                     let signs_differ = code.is_negative(code.op(Xor, width, [a, b]), width);
                     code.icmp(flags.last(), width, a, b).map(|holds| code.poison_if(holds, 1, signs_differ))
@@ -138,7 +143,7 @@ impl<'m> Reader<'m> {
 
     /// A value that a phi or a select with `flags` gives.
     pub fn passed_on(&mut self, flags: &Attributes, of: Scalar, value: Operand) -> Operand {
-        if of.class == Class::Float { self.code.moved(self.float_flags(flags), of.width, value) } else { value }
+        if of.class == Class::Float { self.code.moved(self.float_flags(flags), of.format(), value) } else { value }
     }
 
     fn select(&mut self, at: &Token, flags: &Attributes, condition: &Typed, cursor: &mut Cursor<'m>) -> Read<Made> {
@@ -160,6 +165,9 @@ impl<'m> Reader<'m> {
         let (code, value) = (self.code, self.typed(cursor)?);
         cursor.expect("to")?;
         let scalars = self.module.read_type(cursor)?.scalars(at)?;
+        if value.scalars.iter().chain(&scalars).any(|&of| of == Scalar::HALF_OF_WIDE) {
+            return code.wide_cast(at, flags, &value, scalars);
+        }
         let (source, &target) = (element(&value, None, at)?, scalars.first().ok_or_else(|| another_type(at))?);
         let (from, to) = (source.width, target.width);
         if at.is("bitcast") && value.parts.len() * usize::from(from) == scalars.len() * usize::from(to) {
@@ -180,11 +188,11 @@ impl<'m> Reader<'m> {
                 "sext" => code.resize_signed(a, from, to),
                 "addrspacecast" => self.cast_space(a, source, target, at)?,
                 "ptrtoint" | "ptrtoaddr" => code.resize(self.pointer_to_integer(a, source), from, to),
-                "inttoptr" => self.integer_to_pointer(code.resize(a, from, to), to),
-                "fptosi" | "fptoui" => code.float_to_integer(a, from, to, at.is("fptosi"), false),
-                "sitofp" => code.op(Itof, to, [code.resize_signed(a, from, 64)]),
-                "uitofp" => code.op(Utof, to, [code.resize(a, from, 64)]),
-                "fptrunc" | "fpext" => code.arithmetic(Fconvert, self.float_flags(flags), from, &[a]),
+                "inttoptr" => self.integer_to_pointer(code.resize(a, from, to), target),
+                "fptosi" | "fptoui" => code.float_to_integer(a, source.format(), to, at.is("fptosi")),
+                "sitofp" => code.integer_to_float(code.resize_signed(a, from, 64), true, target.format(), None),
+                "uitofp" => code.integer_to_float(code.resize(a, from, 64), false, target.format(), None),
+                "fptrunc" | "fpext" => code.float_cast(self.float_flags(flags), a, source.format(), target.format()),
                 _ => code.resize(a, from, to),
             };
             let mut broken = if flags.has("nneg") { code.is_negative(a, from) } else { Imm(0) };

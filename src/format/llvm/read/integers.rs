@@ -1,7 +1,7 @@
 //! Integer instructions and intrinsics, on one scalar. Each flag becomes a `poison_if`.
 
 use super::attributes::Attributes;
-use super::code::Code;
+use crate::lift::Code;
 use crate::kernel::{Opcode, Opcode::*, Operand, Operand::Imm, low_bits};
 use crate::lift::Build;
 

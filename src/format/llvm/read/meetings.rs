@@ -1,40 +1,12 @@
-//! Where threads meet: the barriers of a block, and the votes and shuffles that name their members.
+//! The barriers of a block.
 
 use super::reader::Reader;
-use super::{Role, Use};
+use super::Role;
 use crate::kernel::Action::{Arrive, Sync, Wait};
-use crate::kernel::Collective::{Poll, Readlane};
 use crate::kernel::Opcode::{And, Eq, Ne, Or};
 use crate::kernel::Operand::{self, Imm};
-use crate::kernel::{Action, Barrier, Company, OpKind, Orders, Reg};
+use crate::kernel::{Action, Barrier, Company, OpKind, Orders};
 use crate::lift::Build;
-
-/// The registers through which lanes see each other at a `vote.sync` or a `shfl.sync`. All of those share them, since
-/// lanes meet at any one with their mask.
-#[derive(Clone, Copy)]
-pub struct Exchange {
-    /// Whether the lane is at one now.
-    is_present: Reg,
-    offer: Reg,
-}
-
-/// What the lanes that have met can ask of each other.
-pub struct Met {
-    /// The members that came.
-    pub present: Operand,
-    offer: Operand,
-}
-
-impl Met {
-    /// The members whose offer is not 0.
-    pub fn ballot(&self, code: &impl Build) -> Operand {
-        code.wide(And, code.across(Poll, [self.offer]), self.present)
-    }
-
-    pub fn offer_of(&self, code: &impl Build, lane: Operand) -> Operand {
-        code.across(Readlane, [self.offer, lane])
-    }
-}
 
 /// An NVVM barrier, as its name and arguments describe it.
 struct Named<'a> {
@@ -145,26 +117,5 @@ impl Reader<'_> {
             "and" => code.word(Eq, votes(code.word(Eq, condition, 0)), 0),
             _ => return None,
         }))
-    }
-
-    /// Whether lanes can meet from different places. Our own languages spell only what lanes do in one place.
-    pub fn meets_anywhere(&self) -> bool {
-        !matches!(self.role, Role::Written(_) | Role::Alone(Use::Translate))
-    }
-
-    /// Has the lanes of `members` meet, each with its `offer`, and `ask` each other.
-    pub fn meet<T>(&mut self, members: Operand, offer: Operand, ask: impl FnOnce(&Met) -> T) -> T {
-        let code = self.code;
-        let exchange =
-            *self.exchange.get_or_insert_with(|| Exchange { is_present: code.variable(), offer: code.variable() });
-        code.assign(exchange.offer, offer, 32);
-        code.assign(exchange.is_present, Imm(1), 1);
-        code.push(OpKind::Sync(members));
-        let present = code.wide(And, code.across(Poll, [exchange.is_present.into()]), members);
-        let answer = ask(&Met { present, offer: exchange.offer.into() });
-        // Nobody may change an offer before all have read it.
-        code.push(OpKind::Sync(members));
-        code.assign(exchange.is_present, Imm(0), 1);
-        answer
     }
 }

@@ -3,11 +3,11 @@
 //! A 64-bit pointer is the warp's own address: a buffer's number above bit 40, plus an offset. A 32-bit
 //! one, as AMD has for shared and private memory, keeps the number above bit 20.
 
-use super::code::Code;
-use super::types::Scalar;
+use crate::lift::Code;
+use super::types::{Class, Scalar};
 use super::values::Parts;
 use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::{Build, Floats, offset_bits};
+use crate::lift::{Build, Fields, Floats, offset_bits};
 
 /// Bytes in a buffer that a 32-bit pointer can reach.
 pub const NARROW_BYTES: u64 = 1 << 19;
@@ -162,36 +162,38 @@ impl Code {
     }
 
     /// `atomicrmw`. One that the warp lacks becomes a loop around a compare-and-swap.
-    pub fn read_modify_write(&self, operation: &str, at: Location, value: Operand) -> Option<Operand> {
+    pub fn read_modify_write(&self, operation: &str, at: Location, value: Operand, of: Scalar) -> Option<Operand> {
         let width = at.width;
-        if operation.starts_with('f') && width < 32 {
+        if operation.starts_with('f') != (of.class == Class::Float) && operation != "xchg" {
             return None;
         }
         let direct = |atomic, value| Some(self.result_of(|dest| Op::atomic(dest, atomic, at, &[value])));
         let op = |opcode, x, y| self.op(opcode, width, [x, y]);
+        // A pair of narrow floats is updated as one word.
+        let on_floats = |opcode, old| {
+            let count = usize::from(width / of.width);
+            let [olds, values] = [old, value].map(|whole| self.repack(&[whole], width, count, of.width));
+            let each = olds.into_iter().zip(values).map(|(a, b)| self.in_format(opcode, of.format(), &[a, b]));
+            self.repack(&each.collect::<Parts>(), of.width, 1, width)[0]
+        };
+        let is_plain_float = of.width == width && width >= 32;
         let update: &dyn Fn(Operand) -> Operand = match operation {
             "xchg" => return direct(Atomic::Exch, value),
             "umin" => return direct(Atomic::Minu, value),
             "umax" => return direct(Atomic::Maxu, value),
-            "fsub" => return direct(Atomic::Fadd, self.negate(value, width)),
+            "fadd" if is_plain_float => return direct(Atomic::Fadd, value),
+            "fsub" if is_plain_float => return direct(Atomic::Fadd, self.negate(value, width)),
+            "fadd" => &|old| on_floats(Fadd, old),
+            "fsub" => &|old| on_floats(Fsub, old),
+            "fmin" => &|old| on_floats(Fmin, old),
+            "fmax" => &|old| on_floats(Fmax, old),
             "nand" => &|old| op(Xor, op(And, old, value), Imm(u64::MAX)),
-            "fmin" => &|old| op(Fmin, old, value),
-            "fmax" => &|old| op(Fmax, old, value),
-            "uinc_wrap" => &|old| self.select(width, op(Ltu, old, value), op(Add, old, Imm(1)), Imm(0)),
-            "udec_wrap" => &|old| op(Minu, op(Sub, old, Imm(1)), value),
+            "uinc_wrap" => &|old| self.count_up(old, value, width),
+            "udec_wrap" => &|old| self.count_down(old, value, width),
             "usub_cond" => &|old| self.select(width, op(Leu, value, old), op(Sub, old, value), old),
             "usub_sat" => &|old| op(Sub, op(Maxu, old, value), value),
             _ => return direct(format!("atomic_{operation}").parse().ok()?, value),
         };
-        let old = self.register();
-        self.assign(old, Imm(0), width);
-        self.repeat(|| {
-            let new = update(old.into());
-            let seen = self.result_of(|dest| Op::atomic(dest, Atomic::Cas, at, &[old.into(), new]));
-            let failed = op(Ne, seen, old.into());
-            self.assign(old, seen, width);
-            failed
-        });
-        Some(old.into())
+        Some(self.update_atomically(at, update))
     }
 }

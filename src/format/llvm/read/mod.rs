@@ -15,10 +15,11 @@
 
 mod accesses;
 mod aliasing;
+mod amdgpu;
+mod assembly;
 mod attributes;
 mod calls;
 mod claims;
-mod code;
 mod conduct;
 mod convention;
 mod declared;
@@ -39,6 +40,7 @@ mod memory;
 mod mentions;
 mod module;
 mod neighbours;
+mod nvvm;
 mod objects;
 mod orderings;
 mod origins;
@@ -48,30 +50,18 @@ mod promises;
 mod reader;
 mod scopes;
 mod settle;
+mod tokens;
 mod types;
 mod values;
+mod wide;
 mod work_items;
 
 pub use convention::Convention;
 pub use initializers::store_first_difference;
 pub use module::Module;
 
-use crate::kernel::{Interface, Line, Processor, Source, SyntaxError};
-
-/// Why a function does not become a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// The file is not valid IR.
-    Malformed(SyntaxError),
-    /// This function's verdict is `unknown`. The message is a whole sentence.
-    Unsupported { line: Line, message: String },
-}
-
-impl From<SyntaxError> for Refusal {
-    fn from(error: SyntaxError) -> Refusal {
-        Refusal::Malformed(error)
-    }
-}
+use crate::format::reading::{Refusal, Use};
+use crate::kernel::{Interface, Line, Source};
 
 type Read<T> = Result<T, Refusal>;
 
@@ -80,17 +70,6 @@ fn unsupported(at: &lex::Token, what: impl std::fmt::Display) -> Refusal {
         line: Line::new(at.line as usize),
         message: format!("{what} is unsupported (line {})", at.line),
     }
-}
-
-/// What a function is read for, when there is no second module.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
-    /// To be written in another language. It has only pure operations.
-    Translate,
-    /// To be run or checked by itself.
-    Run,
-    /// To be compared with a listing for this processor, or with one of our own programs.
-    Compare(Option<Processor>),
 }
 
 /// What a function is read for.

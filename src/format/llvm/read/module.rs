@@ -177,6 +177,10 @@ impl<'a> Module<'a> {
         self.triple.starts_with("amdgcn")
     }
 
+    pub(super) fn is_nvptx(&self) -> bool {
+        self.triple.starts_with("nvptx")
+    }
+
     pub(super) fn is_gpu(&self) -> bool {
         self.is_amdgcn() || self.triple.starts_with("nvptx")
     }

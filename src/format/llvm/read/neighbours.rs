@@ -1,11 +1,9 @@
-//! The intrinsics with which a lane reads others in a fixed pattern: AMD's DPP, swizzles and `permlane`, and
-//! NVIDIA's `match` and `redux`.
+//! The intrinsics with which a lane reads others in a fixed pattern: AMD's DPP, swizzles and `permlane`.
 
-use super::code::Code;
+use crate::lift::Code;
 use super::values::Parts;
 use crate::kernel::Collective::{Activemask, Shuffle};
-use crate::kernel::OpKind;
-use crate::kernel::Opcode::{self, *};
+use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm, Lane};
 use crate::lift::{Bits, Build};
 
@@ -40,22 +38,6 @@ impl Code {
             ("amdgcn.permlane64", &[value]) if wave == 64 => {
                 self.read_or(value, (self.word(Xor, Lane, 32), Imm(1)), Operand::Undef)
             }
-            ("nvvm.match.any.sync", &[members, value]) => self
-                .over_members(members, value, (Or, 0), |lane, other| self.word(Shl, self.wide(Eq, other, value), lane)),
-            (_, &[value, members]) => {
-                let operation = match name.strip_prefix("nvvm.redux.sync.")? {
-                    "add" => (Add, 0),
-                    "and" => (And, u32::MAX),
-                    "or" => (Or, 0),
-                    "xor" => (Xor, 0),
-                    "min" => (Min, i32::MAX as u32),
-                    "max" => (Max, i32::MIN as u32),
-                    "umin" => (Minu, u32::MAX),
-                    "umax" => (Maxu, 0),
-                    _ => return None,
-                };
-                self.over_members(members, value, operation, |_, other| other)
-            }
             _ => return None,
         };
         Some(Parts::from_elem(value, 1))
@@ -70,23 +52,5 @@ impl Code {
     fn dpp(&self, old: Operand, value: Operand, [control, rows, banks, reads_zero]: [u64; 4]) -> Option<Operand> {
         let read = self.read_or(value, self.dpp_lane(control)?, if reads_zero == 0 { old } else { Imm(0) });
         Some(self.select(64, self.is_in_dpp_masks(rows, banks), read, old))
-    }
-
-    /// Waits for `members`, and combines the word that `term` makes of each one's number and `value`.
-    fn over_members(
-        &self,
-        members: Operand,
-        value: Operand,
-        (opcode, neutral): (Opcode, u32),
-        term: impl Fn(u64, Operand) -> Operand,
-    ) -> Operand {
-        self.push(OpKind::Sync(members));
-        let (present, neutral) = (self.word(And, self.across(Activemask, []), members), Imm(neutral.into()));
-        let mut result = neutral;
-        for lane in 0..32 {
-            let term = term(lane, self.across(Shuffle, [value, Imm(lane)]));
-            result = self.word(opcode, result, self.select(32, self.word(And, present, 1 << lane), term, neutral));
-        }
-        result
     }
 }

@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::attributes::Attributes;
 use super::calls::Site;
-use super::code::{Code, Place};
+use crate::lift::{Code, Place};
 use super::effects::{Access, Effects, Liberties};
 use super::instructions::Made;
 use super::lex::{Cursor, Token};

@@ -12,6 +12,7 @@ use crate::kernel::{self, Convention, Part, Passing};
 fn elements(of: &Type, all: &mut Vec<Option<u32>>) {
     match &of.shape {
         Shape::Scalar(_) => all.push(None),
+        Shape::Wide => all.extend([None; 2]),
         &Shape::Vector(count, _) => all.extend((0..count as u32).map(Some)),
         Shape::Array(count, element) => {
             for _ in 0..*count {

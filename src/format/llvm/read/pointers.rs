@@ -352,15 +352,22 @@ impl<'m> Reader<'m> {
         }
         self.pointers.become_integers = true;
         self.note(pointer, of, Act::Exposes);
-        self.code.open(Mov, of.width, &[pointer], Freedom { address: true, ..Freedom::default() })
+        let number = self.code.convert_pointer(pointer, of.width, self.number_width(of));
+        self.code.open(Mov, of.width, &[number], Freedom { address: true, ..Freedom::default() })
+    }
+
+    /// The bits that a pointer has as a number. Code cuts one into NVIDIA's shared memory to a word, for inline PTX.
+    fn number_width(&self, of: Scalar) -> u8 {
+        if of.space == 3 && self.module.is_nvptx() && !self.role.is_paired() { 32 } else { of.width }
     }
 
     /// `inttoptr`
-    pub fn integer_to_pointer(&mut self, address: Operand, width: u8) -> Operand {
+    pub fn integer_to_pointer(&mut self, address: Operand, of: Scalar) -> Operand {
         if matches!(address, Imm(_)) {
             return address;
         }
-        let pointer = self.code.copy_of(address, width);
+        let (code, width) = (self.code, self.number_width(of));
+        let pointer = code.copy_of(code.convert_pointer(code.resize(address, of.width, width), width, of.width), of.width);
         self.pointers.from_integers.insert(pointer);
         self.learn(pointer.into(), Known { is_absolute: true, ..self.known(pointer.into()) });
         pointer.into()

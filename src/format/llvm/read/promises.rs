@@ -9,7 +9,7 @@ use super::types::{Class, Scalar, Scalars};
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::{Build, Floats};
+use crate::lift::{Build};
 
 #[derive(Default)]
 pub struct Promises {
@@ -96,6 +96,7 @@ impl<'m> Reader<'m> {
     fn promised_scalar(&mut self, mut value: Operand, of: Scalar, promises: &Promises) -> Operand {
         let (code, width) = (self.code, of.width);
         match of.class {
+            Class::Integer if of == Scalar::HALF_OF_WIDE && !promises.ranges.is_empty() => code.unmodelled("a range of `i128`"),
             Class::Integer => {
                 for bounds in &promises.ranges {
                     let mut outside = Imm(1);
@@ -108,7 +109,7 @@ impl<'m> Reader<'m> {
                 }
             }
             Class::Float => {
-                value = code.poison_if(value, width, code.is_in_classes(value, width, promises.banned_classes))
+                value = code.poison_if(value, width, code.has_class(value, of.format(), promises.banned_classes))
             }
             Class::Pointer => {
                 let mut known = self.known(value);

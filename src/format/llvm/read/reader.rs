@@ -4,21 +4,21 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::aliasing::Aliasing;
-use super::code::Code;
+use crate::lift::Code;
 use super::declared::Declared;
 use super::function::{Call, Frame};
 use super::globals::Globals;
 use super::lex::Token;
-use super::meetings::Exchange;
 use super::module::{Entry, Module};
 use super::objects::Object;
 use super::orderings::Orderings;
 use super::pointers::Pointers;
 use super::scopes::Scope;
 use super::settle::{Deed, Exit};
-use super::{Convention, Function, Read, Refusal, Role, unsupported};
+use super::tokens::{TokenUse, extend_cycles};
+use super::{Use, Convention, Function, Read, Refusal, Role, unsupported};
 use crate::analysis::Liveness;
-use crate::kernel::{BufferId, Kernel, Line, Open, Operand, Reg, Source, limits};
+use crate::kernel::{BufferId, Kernel, Line, Open, Operand, Reg, Source};
 
 /// Tokens and scalars that one function may take to read. Inlining reads a body once for each call.
 const WORK: usize = 20_000_000;
@@ -52,7 +52,7 @@ pub struct Reader<'m> {
     pub knows_lanes: bool,
     /// See [`Source::has_unseen_calls`].
     pub has_unseen_calls: bool,
-    pub exchange: Option<Exchange>,
+    pub token_uses: Vec<TokenUse>,
     pub must_progress: bool,
     pub orderings: Orderings,
     excuse: Option<String>,
@@ -67,7 +67,7 @@ impl Module<'_> {
             let message = format!("there is no function `{name}`");
             return Err(Refusal::Unsupported { line: Line::default(), message });
         };
-        let (code, signature) = (Code::new(), self.signature(entry)?);
+        let (code, signature) = (Code::new(!matches!(role, Role::Written(_) | Role::Alone(Use::Translate))), self.signature(entry)?);
         let at = signature.name;
         let mut reader = Reader::new(self, &code, role, name, at)?;
         match role {
@@ -119,7 +119,7 @@ impl<'m> Reader<'m> {
             nesting: 0,
             knows_lanes: false,
             has_unseen_calls: false,
-            exchange: None,
+            token_uses: Vec::new(),
             must_progress: false,
             orderings: Orderings::default(),
             excuse: None,
@@ -143,28 +143,23 @@ impl<'m> Reader<'m> {
     /// Counts tokens or scalars that were read, and refuses a function that has grown too large.
     pub fn spend(&mut self, work: usize, at: &Token) -> Read<()> {
         self.work += work;
-        let kernel = self.code.kernel.borrow();
-        let sizes = [
-            (kernel.blocks.len(), limits::BLOCKS, "blocks"),
-            (kernel.registers.len(), limits::REGISTERS, "values"),
-            (self.code.operations.get(), limits::OPERATIONS, "operations"),
-            (self.work, WORK, "tokens and scalars"),
-        ];
-        match sizes.into_iter().find(|(size, limit, _)| size > limit) {
-            Some((_, limit, what)) => Err(unsupported(at, format!("a function that inlines to over {limit} {what}"))),
+        match self.code.passed_limit().or((self.work > WORK).then(|| format!("{WORK} tokens and scalars"))) {
+            Some(limit) => Err(unsupported(at, format!("a function that inlines to over {limit}"))),
             None => Ok(()),
         }
     }
 
     pub fn finish(self, at: &Token) -> Read<Function> {
-        let (kernel, results) = self.code.finish(self.convention.interface.clone());
+        let (mut kernel, results) = self.code.finish(self.convention.interface.clone());
         kernel.verify().map_err(|error| unsupported(at, format!("a function where {error}")))?;
         check_dominance(&kernel, at)?;
+        extend_cycles(&mut kernel, &self.token_uses);
         let source = Source {
             kernel,
             is_declared: false,
             is_solitary: !self.convention.is_kernel && !self.knows_lanes,
             has_unseen_calls: self.has_unseen_calls,
+            is_compiled: false,
             observed: self.convention.observed(),
             open: Open { any_nan: true, results },
             excuse: self.excuse,

@@ -3,7 +3,7 @@
 //! The first stage notes each [`Deed`] that is done with a pointer, and its place in the code. Most checks turn out to
 //! be settled statically, and add no code at all.
 
-use super::code::{Code, Place};
+use crate::lift::{Code, Place};
 use super::effects::Access;
 use super::function::LOOPS_END;
 use super::lex::Token;

@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 use super::lex::{Cursor, Kind, Token};
 use super::module::Module;
 use super::{Read, unsupported};
+use crate::kernel::FloatFormat;
 
 /// Types and constants inside one another. Reading recurses up to here.
 pub const NESTING: usize = 64;
@@ -21,6 +22,14 @@ pub enum Class {
     Pointer,
 }
 
+/// What a class and a width leave unsaid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Flavour {
+    Plain,
+    Bfloat,
+    HalfOfWide,
+}
+
 /// What one register holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scalar {
@@ -28,19 +37,29 @@ pub struct Scalar {
     pub width: u8,
     /// The address space of a pointer.
     pub space: u32,
+    flavour: Flavour,
 }
 
 impl Scalar {
+    /// One of the two parts of an `i128`.
+    pub const HALF_OF_WIDE: Scalar = Scalar { flavour: Flavour::HalfOfWide, ..Scalar::integer(64) };
+
     pub const fn integer(width: u8) -> Scalar {
-        Scalar { class: Class::Integer, width, space: 0 }
+        Scalar { class: Class::Integer, width, space: 0, flavour: Flavour::Plain }
     }
 
-    pub const fn float(width: u8) -> Scalar {
-        Scalar { class: Class::Float, width, space: 0 }
+    pub fn float(format: FloatFormat) -> Scalar {
+        let flavour = if format == FloatFormat::Bfloat { Flavour::Bfloat } else { Flavour::Plain };
+        Scalar { class: Class::Float, width: format.width(), space: 0, flavour }
+    }
+
+    /// That of a float.
+    pub fn format(self) -> FloatFormat {
+        if self.flavour == Flavour::Bfloat { FloatFormat::Bfloat } else { FloatFormat::of_width(self.width) }
     }
 
     pub const fn pointer(width: u8, space: u32) -> Scalar {
-        Scalar { class: Class::Pointer, width, space }
+        Scalar { class: Class::Pointer, width, space, flavour: Flavour::Plain }
     }
 
     pub fn is_pointer(self) -> bool {
@@ -54,6 +73,8 @@ pub type Scalars = SmallVec<[Scalar; 4]>;
 pub enum Shape {
     Void,
     Scalar(Scalar),
+    /// `i128`
+    Wide,
     Vector(u64, Scalar),
     Array(u64, Type),
     /// Each field with its offset.
@@ -101,6 +122,7 @@ impl Laid {
             match &laid.shape {
                 Shape::Void => {}
                 Shape::Scalar(scalar) => fields.push((bit, *scalar)),
+                Shape::Wide => fields.extend([(bit, Scalar::HALF_OF_WIDE), (bit + 64, Scalar::HALF_OF_WIDE)]),
                 Shape::Vector(count, scalar) => {
                     fields.extend((0..*count).map(|index| (bit + index * u64::from(scalar.width), *scalar)));
                 }
@@ -304,9 +326,12 @@ impl Module<'_> {
                 }
             }
             "void" => sizeless(Shape::Void),
-            "float" => layout.scalar(Scalar::float(32)),
-            "double" => layout.scalar(Scalar::float(64)),
-            "half" | "bfloat" => layout.leaf(other(), 'f', 16),
+            "half" => layout.scalar(Scalar::float(FloatFormat::Half)),
+            "bfloat" => layout.scalar(Scalar::float(FloatFormat::Bfloat)),
+            "float" => layout.scalar(Scalar::float(FloatFormat::Single)),
+            "double" => layout.scalar(Scalar::float(FloatFormat::Double)),
+            "token" => layout.scalar(Scalar::integer(32)),
+            "i128" => layout.leaf(Shape::Wide, 'i', 128),
             word => match integer_width(word) {
                 Some(width @ 1..=64) => layout.scalar(Scalar::integer(width as u8)),
                 Some(0) => return Err(token.error("an integer has at least one bit").into()),

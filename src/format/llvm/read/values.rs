@@ -10,8 +10,7 @@ use super::lex::{Cursor, Kind, Token, unescape};
 use super::reader::Reader;
 use super::types::{Class, NESTING, Scalar, Scalars, Shape, Type, too_deep};
 use super::{Read, unsupported};
-use crate::kernel::{Operand, Operand::Imm, low_bits};
-use crate::lift::float_bits;
+use crate::kernel::{FloatFormat, Operand, Operand::Imm, low_bits};
 
 /// The scalars of one value, in order.
 pub type Parts = SmallVec<[Operand; 2]>;
@@ -46,16 +45,25 @@ pub fn starts_value(token: &Token) -> bool {
         || UNSUPPORTED_VALUES.contains(&word)
 }
 
-/// A hexadecimal float has the bits of a double, whatever its type.
-fn float_literal(text: &str, width: u8) -> Option<u64> {
-    let Some(digits) = text.strip_prefix("0x") else { return Some(float_bits(text.parse().ok()?, width)) };
+/// A hexadecimal float has the bits of a double, unless a letter says that they are those of a narrow format.
+fn float_literal(text: &str, format: FloatFormat) -> Option<u64> {
+    let Some(digits) = text.strip_prefix("0x") else { return Some(format.bits(text.parse().ok()?)) };
+    if let Some(own) = digits.strip_prefix(['H', 'R']) {
+        return u16::from_str_radix(own, 16).ok().map(u64::from);
+    }
     let bits = u64::from_str_radix(digits, 16).ok()?;
-    let value = f64::from_bits(bits);
-    Some(match width {
-        32 if value.is_nan() => (bits >> 63 << 31) | 0x7f80_0000 | (bits >> 29 & 0x7f_ffff),
-        32 => float_bits(value, 32),
-        _ => bits,
-    })
+    let (value, fraction) = (f64::from_bits(bits), format.fraction_bits());
+    if !value.is_nan() {
+        return Some(format.bits(value));
+    }
+    Some((bits >> 63) * format.sign_bit() | format.bits(f64::INFINITY) | (bits & low_bits(52)) >> (52 - fraction))
+}
+
+fn wide_literal(text: &str) -> Option<u128> {
+    match text.strip_prefix("u0x") {
+        Some(digits) => u128::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok().or(text.parse::<i128>().ok().map(i128::cast_unsigned)),
+    }
 }
 
 impl<'m> Reader<'m> {
@@ -98,6 +106,7 @@ impl<'m> Reader<'m> {
         let (at, value) = (*cursor, self.typed(cursor)?);
         match value.of.shape {
             Shape::Scalar(scalar) => Ok((value.parts[0], scalar)),
+            Shape::Wide => Err(unsupported(at.peek(), "this use of `i128`")),
             _ => Err(at.expected("a scalar").into()),
         }
     }
@@ -134,7 +143,7 @@ impl<'m> Reader<'m> {
             }
             (Kind::Word, "undef", _) => all(Operand::Undef),
             (Kind::Word, "poison", _) => all(Operand::Poison),
-            (Kind::Word, "zeroinitializer" | "null", _) => all(Imm(0)),
+            (Kind::Word, "zeroinitializer" | "null" | "none", _) => all(Imm(0)),
             (Kind::Word, "splat", _) => {
                 cursor.expect("(")?;
                 let (element, _) = self.scalar(cursor)?;
@@ -149,8 +158,12 @@ impl<'m> Reader<'m> {
             (Kind::Word, word, _) if UNSUPPORTED_VALUES.contains(&word) => {
                 return Err(unsupported(token, format!("the constant `{word}`")));
             }
-            (Kind::Word, word, &Shape::Scalar(Scalar { class: Class::Float, width, .. })) => {
-                all(Imm(float_literal(word, width).ok_or_else(|| start.expected("a float"))?))
+            (Kind::Word, word, &Shape::Scalar(of @ Scalar { class: Class::Float, .. })) => {
+                all(Imm(float_literal(word, of.format()).ok_or_else(|| start.expected("a float"))?))
+            }
+            (Kind::Word, word, Shape::Wide) => {
+                let value = wide_literal(word).ok_or_else(|| start.expected("a number"))?;
+                smallvec![Imm(value as u64), Imm((value >> 64) as u64)]
             }
             (Kind::Word, _, Shape::Scalar(scalar)) => all(Imm({ start }.number()? & low_bits(scalar.width))),
             (Kind::Punctuation, "<" | "[" | "{", _) => {

@@ -18,6 +18,9 @@ fn alignment(at: &Location) -> u8 {
 /// Refuses what `target` has no intrinsic for.
 pub fn verify_writable(op: &Op, target: Target) -> Result<(), Unsupported> {
     let is_writable = match op.kind {
+        OpKind::Compute { opcode, .. } if !opcode.is_writable() => {
+            return Err(Unsupported(format!("`{}` cannot be written as LLVM IR", <&str>::from(opcode))));
+        }
         _ if op.is_plain_barrier() => true,
         OpKind::Barrier { .. } if target == Target::Amdgcn => false,
         OpKind::Barrier { dest: Some(_), barrier, args } => {

@@ -7,11 +7,12 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
+use super::meetings::Exchange;
+use super::{Build, conversions, working_format};
 use crate::kernel::{
-    BlockId, Dest, Freedom, Interface, Kernel, Line, Name, Op, OpKind, Opcode, Opcode::*, Operand, Operand::Imm,
+    Atomic, Location, Rounding, limits, FloatFormat, BlockId, Dest, Freedom, Interface, Kernel, Line, Name, Op, OpKind, Opcode, Opcode::*, Operand, Operand::Imm,
     Premise, Reg, Terminator,
 };
-use crate::lift::Build;
 
 /// A point between two operations.
 #[derive(Clone, Copy)]
@@ -28,6 +29,9 @@ pub struct Code {
     /// What new registers are named.
     pub stem: RefCell<Name>,
     pub operations: Cell<usize>,
+    /// Whether lanes can meet from different places. Our own languages spell only what lanes do in one place.
+    pub(super) meets_anywhere: bool,
+    pub(super) exchange: Cell<Option<Exchange>>,
     freedoms: RefCell<FxHashMap<Reg, Freedom>>,
     /// What runs before all else.
     prologue: RefCell<Vec<Op>>,
@@ -45,13 +49,15 @@ impl Build for Code {
 }
 
 impl Code {
-    pub fn new() -> Code {
+    pub fn new(meets_anywhere: bool) -> Code {
         Code {
             kernel: RefCell::new(Kernel::new(Interface::new("", 1))),
             block: Cell::new(Kernel::ENTRY),
             line: Cell::default(),
             stem: RefCell::new("t".into()),
             operations: Cell::new(0),
+            meets_anywhere,
+            exchange: Cell::new(None),
             freedoms: RefCell::default(),
             prologue: RefCell::default(),
             insertions: RefCell::default(),
@@ -78,6 +84,17 @@ impl Code {
             ops.extend(&old[copied..]);
         }
         (kernel, self.freedoms.take())
+    }
+
+    /// The limit that it has outgrown, as in "100000 blocks".
+    pub fn passed_limit(&self) -> Option<String> {
+        let kernel = self.kernel.borrow();
+        let sizes = [
+            (kernel.blocks.len(), limits::BLOCKS, "blocks"),
+            (kernel.registers.len(), limits::REGISTERS, "values"),
+            (self.operations.get(), limits::OPERATIONS, "operations"),
+        ];
+        sizes.into_iter().find(|(size, limit, _)| size > limit).map(|(_, limit, what)| format!("{limit} {what}"))
     }
 
     /// Shows `visit` each operation that has been written in order, or at the start.
@@ -113,6 +130,13 @@ impl Code {
             Some(aside) => aside.push(op),
             None => self.kernel.borrow_mut().blocks[self.block.get()].ops.push(op),
         }
+    }
+
+    /// Makes the last operation write `dest`, if it computes `value`, which nothing may then read.
+    pub fn redirect(&self, value: Reg, dest: Reg) -> bool {
+        let ops = &mut self.kernel.borrow_mut().blocks[self.block.get()].ops;
+        let last = ops.last_mut().and_then(Op::dest_mut).filter(|last| **last == value.into());
+        last.map(|last| *last = dest.into()).is_some()
     }
 
     pub fn end(&self, terminator: Terminator) {
@@ -196,6 +220,35 @@ impl Code {
         dest.into()
     }
 
+    /// The same on floats of any format.
+    pub fn open_float(&self, opcode: Opcode, format: FloatFormat, args: &[Operand], freedom: Freedom) -> Operand {
+        let (working, of_operands) = (working_format(opcode, format), Freedom { flushes: freedom.flushes, lax_order: freedom.lax_order, ..Freedom::default() });
+        let args: Vec<Operand> = args.iter().map(|&arg| self.open_conversion(arg, format, working, of_operands)).collect();
+        let result = self.open(opcode, working.width(), &args, freedom);
+        if opcode.result_width(working.width()) == 1 { result } else { self.open_conversion(result, working, format, Freedom { lax_order: false, ..freedom }) }
+    }
+
+    pub fn open_conversion(&self, value: Operand, from: FloatFormat, to: FloatFormat, freedom: Freedom) -> Operand {
+        let step = |value, (opcode, width)| {
+            let rounding = if matches!(opcode, FromHalf | FromBfloat) { Rounding::Exact } else { freedom.rounding };
+            self.open(opcode, width, &[value], Freedom { rounding, ..freedom })
+        };
+        conversions(from, to).fold(value, step)
+    }
+
+    /// An atomic that the warp lacks, as a loop around a compare-and-swap. Gives the old value.
+    pub fn update_atomically(&self, at: Location, update: impl Fn(Operand) -> Operand) -> Operand {
+        let old = self.copy_of(Imm(0), at.width);
+        self.repeat(|| {
+            let new = update(old.into());
+            let seen = self.result_of(|dest| Op::atomic(dest, Atomic::Cas, at, &[old.into(), new]));
+            let failed = self.op(Ne, at.width, [seen, old.into()]);
+            self.assign(old, seen, at.width);
+            failed
+        });
+        old.into()
+    }
+
     /// Undefined behaviour unless `condition` holds. `breach` says what has happened then.
     pub fn promise(&self, condition: Operand, breach: impl Into<Name>) {
         if condition != Imm(1) {
@@ -208,6 +261,11 @@ impl Code {
         if condition != Imm(1) {
             self.assume(condition, Premise::Limit(why.into()));
         }
+    }
+
+    /// Code that is not modelled. It costs the verdict only if a lane gets there.
+    pub fn unmodelled(&self, what: impl std::fmt::Display) {
+        self.assume(Imm(0), Premise::Unmodelled(format!("{what} is unsupported").into()));
     }
 
     fn assume(&self, condition: Operand, premise: Premise) {

@@ -1,0 +1,134 @@
+//! Jumps and calls.
+
+use super::lifter::{Frame, Lifted, Lifter, Reading, Scope, Symbol, Unread, unknown};
+use super::statements::{Field, Statement, instructions};
+use super::syntax::{Function, Variable};
+use super::types::Type;
+use crate::kernel::Operand::Imm;
+use crate::kernel::{BlockId, Terminator};
+
+/// Calls in progress. Reading recurses up to here.
+const DEEPEST: usize = 32;
+
+fn label<'m>(p: &mut Lifter<'_, 'm>, name: &'m str) -> Lifted<BlockId> {
+    match p.symbol(name) {
+        Some(Symbol::Label(block)) => Ok(block),
+        _ => Err(Unread::Invalid(format!("there is no label `{name}`"))),
+    }
+}
+
+fn indexed_branch(p: &mut Lifter) -> Lifted<Terminator> {
+    let ((), index) = (p.required(&[("idx", ())])?, p.source(Type::WORD)?);
+    let table = if let &Field::Name(name, 0) = p.field()? { p.symbol(name) } else { None };
+    let Some(Symbol::Targets(labels)) = table else { return unknown("with no table") };
+    let cases = (0..).zip(labels).map(|(case, name)| Ok((case, label(p, name)?))).collect::<Lifted<_>>()?;
+    let (code, here, default) = (p.code, p.code.block.get(), p.code.continuation());
+    code.block.set(default);
+    code.promise(Imm(0), "an indexed branch is past its table");
+    code.block.set(here);
+    Ok(Terminator::Switch { value: index, width: 32, cases, default })
+}
+
+pub fn jump(p: &mut Lifter) -> Lifted {
+    p.ignore(&["uni"]);
+    let terminator = match (p.stem, p.fields) {
+        ("bra", &[Field::Name(name, 0)]) => Terminator::Jump(p.field().and_then(|_| label(p, name))?),
+        ("brx", _) => indexed_branch(p)?,
+        ("ret", []) if p.module.is_some() => p.frame.after.map_or(Terminator::Exit, Terminator::Jump),
+        ("exit", []) => Terminator::Exit,
+        ("trap", []) => {
+            p.code.promise(Imm(0), "a `trap` is reached");
+            Terminator::Exit
+        }
+        _ => return unknown(""),
+    };
+    p.code.end(terminator);
+    p.code.block.set(p.code.continuation());
+    Ok(())
+}
+
+impl<'m> Frame<'m> {
+    pub fn of(body: &'m [Statement<'m>], after: Option<BlockId>) -> Frame<'m> {
+        let mut frame = Frame { after, ..Frame::default() };
+        for instruction in instructions(body) {
+            if let ("mov" | "cvta", [_, Field::Name(name, _)]) = (instruction.stem(), &instruction.fields[..]) {
+                frame.addressed.insert(name);
+            }
+        }
+        frame
+    }
+}
+
+/// What the caller hands over for each of `formal`.
+fn handed<'m>(p: &mut Lifter<'_, 'm>, actual: &'m [Field<'m>], formal: &[Variable], are_results: bool) -> Lifted<Vec<Symbol<'m>>> {
+    if actual.len() != formal.len() {
+        return unknown("with other parameters than its callee's");
+    }
+    let mut all = Vec::new();
+    for (field, variable) in actual.iter().zip(formal) {
+        let symbol = if let &Field::Name(name, 0) = field { p.symbol(name) } else { None };
+        all.push(match (symbol, variable.space, variable.of) {
+            (Some(slot @ Symbol::Parameter(_)), "param", _) => slot,
+            (Some(register @ Symbol::Register(..)), "reg", _) if are_results => register,
+            (_, "reg", Some(of)) if !are_results => {
+                let value = p.value(field, of)?;
+                Symbol::Register(p.code.copy_of(value, of.size()), of.size())
+            }
+            _ => return unknown("with such a parameter"),
+        });
+    }
+    Ok(all)
+}
+
+/// A call to a function that the module only declares.
+fn call_runtime(p: &mut Lifter, name: &str, results: &[Symbol]) -> Lifted {
+    match (name, results) {
+        ("__assertfail", []) => p.code.promise(Imm(0), "an assertion fails"),
+        // What is printed is part of the result only in a comparison.
+        ("vprintf", [Symbol::Parameter(count)]) if p.reading == Reading::Alone => count.write(p, 0, 4, p.opaque(32)?)?,
+        _ => return unknown(format!("to `{name}`, which is only declared,")),
+    }
+    Ok(())
+}
+
+pub fn call<'m>(p: &mut Lifter<'_, 'm>) -> Lifted {
+    p.ignore(&["uni"]);
+    let (results, name, arguments): (&[Field], _, &[Field]) = match std::mem::take(&mut p.fields) {
+        [Field::Name(name, 0)] => (&[], name, &[]),
+        [Field::Name(name, 0), Field::List(arguments)] => (&[], name, arguments),
+        [Field::List(results), Field::Name(name, 0)] => (results, name, &[]),
+        [Field::List(results), Field::Name(name, 0), Field::List(arguments)] => (results, name, arguments),
+        _ => return unknown("through a pointer"),
+    };
+    p.require_all_taken()?;
+    let callee: Option<&'m Function<'m>> = p.module.and_then(|module| module.functions.get(name));
+    let Some(callee) = callee else { return unknown(format!("to `{name}`")) };
+    let (results, arguments) = (handed(p, results, &callee.results, true)?, handed(p, arguments, &callee.parameters, false)?);
+    let Some(body) = &callee.body else { return call_runtime(p, name, &results) };
+    if p.path.contains(name) || p.path.len() == DEEPEST {
+        return unknown(format!("to `{name}`, which is recursive or over {DEEPEST} calls deep,"));
+    }
+
+    let (code, after, line) = (p.code, p.code.continuation(), p.code.line.get());
+    let caller = std::mem::replace(&mut p.frame, Frame::of(body, Some(after)));
+    let mut scope = Scope::default();
+    scope.symbols.extend(callee.results.iter().map(|result| result.name).zip(results));
+    let received = callee.parameters.iter().zip(arguments).try_for_each(|(parameter, argument)| {
+        let symbol = match argument {
+            Symbol::Parameter(slot) => Symbol::Parameter(p.received(parameter, slot)?),
+            other => other,
+        };
+        scope.symbols.insert(parameter.name, symbol);
+        Ok(())
+    });
+    p.path.push(name);
+    let inlined = received.and_then(|()| p.block(body, scope).map_err(Unread::Refused));
+    p.path.pop();
+    p.frame = caller;
+    code.end(Terminator::Jump(after));
+    code.block.set(after);
+    code.line.set(line);
+    // Whatever the callee's last instruction left over has been dealt with.
+    (p.modifiers, p.fields, p.writes) = (Vec::new(), &[], Vec::new());
+    inlined
+}

@@ -1,0 +1,75 @@
+//! Gives each variable a buffer, from its first use on.
+
+use super::lifter::{Lifted, Lifter, Reading, Unread, unknown};
+use super::operands::literal;
+use super::syntax::Variable;
+use crate::kernel::{Buffer, BufferId, Size, Space};
+use crate::lift::{self, Object};
+
+/// A 32-bit address reaches no further into shared memory, and no thread has a larger stack.
+const MOST_OWN_BYTES: u64 = 1 << 19;
+
+/// `None` if its first value holds an address.
+fn object(variable: &Variable, bytes: u64) -> Option<Object> {
+    let (of, mut object) = (variable.of?, Object::default());
+    for field in variable.initial.iter().flatten() {
+        object.append(&literal(field, of)?.to_le_bytes()[..of.bytes() as usize]);
+    }
+    object.append_zeros(bytes - object.bytes);
+    object.is_read_only = variable.initial.is_some() && !variable.is_visible;
+    Some(object)
+}
+
+impl<'m> Lifter<'_, 'm> {
+    pub fn place(&mut self, variable: &'m Variable<'m>) -> Lifted<BufferId> {
+        let name = variable.name;
+        if let Some(&known) = self.placed.get(&name.as_ptr()) {
+            return Ok(known);
+        }
+        let placed = match (variable.space, variable.bytes()) {
+            ("shared", Some(bytes @ ..MOST_OWN_BYTES)) => self.place_shared(name, bytes),
+            ("local", Some(bytes @ ..MOST_OWN_BYTES)) => {
+                lift::add_buffer(self.interface, Buffer::new(format!("%{name}"), Space::Private, Size::Bytes(bytes)))
+            }
+            ("global" | "const", Some(bytes)) if bytes >> 38 == 0 => self.place_global(variable, bytes),
+            _ => return unknown(format!("with `{name}`")),
+        };
+        let buffer = placed.map_err(|what| Unread::Unknown(format!("with {what}")))?;
+        self.placed.insert(name.as_ptr(), buffer);
+        Ok(buffer)
+    }
+
+    /// All arrays of no size are the one piece that the launch gives.
+    fn place_shared(&mut self, name: &str, bytes: u64) -> Result<BufferId, String> {
+        let (interface, name) = (&mut *self.interface, format!("@{name}"));
+        let is_same = |buffer: &Buffer| match bytes {
+            0 => buffer.placement.dynamic_from == Some(0),
+            _ => self.reading == Reading::Output && *buffer.name == name && buffer.size == Size::Bytes(bytes),
+        };
+        if let Some(known) = interface.buffers.position(|buffer| buffer.space == Space::Shared && is_same(buffer)) {
+            return Ok(known);
+        }
+        lift::add_buffer(interface, lift::segment(&name, Space::Shared, bytes, bytes == 0))
+    }
+
+    fn place_global(&mut self, variable: &Variable, bytes: u64) -> Result<BufferId, String> {
+        let name = variable.name;
+        let object = object(variable, bytes).ok_or_else(|| format!("`{name}`, which holds an address,"))?;
+        if self.reading == Reading::Output {
+            return lift::place_global(self.interface, true, name, (!variable.is_extern).then_some(&object));
+        }
+        // The host can set any variable, but one that is private and has a first value is most likely a table.
+        let space = match (object.is_read_only, variable.space) {
+            (true, "const") => Space::Constant,
+            (true, _) => Space::Global,
+            (false, _) => Space::Input,
+        };
+        let mut buffer = match bytes {
+            0 => Buffer::guessed(format!("@{name}"), space),
+            _ => Buffer::with_image(format!("@{name}"), space, bytes, object.image),
+        };
+        buffer.placement.is_read_only = space == Space::Input && variable.space == "const";
+        buffer.placement.is_writable = variable.space != "const";
+        lift::add_buffer(self.interface, buffer)
+    }
+}
