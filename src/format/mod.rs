@@ -14,7 +14,7 @@ mod source_lines;
 
 pub use file::File;
 pub use llvm::Refused;
-pub use reading::{Refusal, Use};
 pub use pairs::Pairs;
+pub use reading::{Refusal, Use};
 pub use recognize::{Format, text_of};
 pub use source_lines::SourceLines;

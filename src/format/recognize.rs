@@ -1,7 +1,7 @@
 //! Tells a file's format by its content, and says what is wrong with one that is no input.
 
-use crate::kernel::{Kernel, limits};
 use crate::kernel::text::{Declarations, lines};
+use crate::kernel::{Kernel, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -66,7 +66,8 @@ const BINARIES: [(&[u8], &str); 7] = [
 
 const MIR: &str = "this is LLVM's machine IR: finish compiling it with `llc -start-after=PASS`";
 const HOST_ASSEMBLY: &str = "this is assembly for a CPU, such as x86 or Arm: compile for amdgcn or nvptx64";
-const SOURCE_CODE: &str = "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`";
+const SOURCE_CODE: &str =
+    "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`";
 
 /// The same for text in no format of ours, by how one of its lines starts. The first that fits counts.
 const OTHER_TEXT: [(&[&str], &str); 7] = [
@@ -75,7 +76,10 @@ const OTHER_TEXT: [(&[&str], &str); 7] = [
     (&["; SPIR-V", "OpCapability"], "this is SPIR-V, which warpcheck does not read"),
     (&["#version"], "this is GLSL, which warpcheck does not read"),
     (&["#include", "#define", "__global__", "__kernel", "extern \"C\"", "template", "kernel void"], SOURCE_CODE),
-    (&["func.func", "tt.func", "gpu.module", "module {", "module attributes"], "this is MLIR: lower it to LLVM IR or PTX"),
+    (
+        &["func.func", "tt.func", "gpu.module", "module {", "module attributes"],
+        "this is MLIR: lower it to LLVM IR or PTX",
+    ),
     (&[".text", ".globl", ".section", ".intel_syntax"], HOST_ASSEMBLY),
 ];
 
@@ -97,7 +101,9 @@ pub fn text_of(bytes: &[u8]) -> Result<String, String> {
     // Some of those lines would pass for a label or a declaration, so only a kernel that does not parse is looked at.
     let is_ours = match Format::of(&text) {
         Some(Format::Simt) | None => false,
-        Some(_) => !text.lines().take(30).any(|line| line.starts_with("Disassembly of section") || line.starts_with("--- |")),
+        Some(_) => {
+            !text.lines().take(30).any(|line| line.starts_with("Disassembly of section") || line.starts_with("--- |"))
+        }
     };
     let has_line = |start: &&str| text.lines().take(2000).any(|line| line.trim_start().starts_with(start));
     if !is_ours

@@ -290,7 +290,11 @@ impl Opcode {
 
     /// The format of the operands of a float operation.
     pub(crate) fn operand_format(self, width: u8) -> FloatFormat {
-        if self == Opcode::FromBfloat { FloatFormat::Bfloat } else { FloatFormat::of_width(self.operand_width(0, width)) }
+        if self == Opcode::FromBfloat {
+            FloatFormat::Bfloat
+        } else {
+            FloatFormat::of_width(self.operand_width(0, width))
+        }
     }
 
     /// The format of the result of an operation that gives a float.
@@ -358,6 +362,12 @@ pub enum Atomic {
     /// The floating-point sum.
     #[strum(serialize = "atomic_fadd")]
     Fadd,
+    /// One more, or 0 if the old value has reached the operand.
+    #[strum(serialize = "atomic_inc")]
+    Inc,
+    /// One less, or the operand if the old value is 0 or above that.
+    #[strum(serialize = "atomic_dec")]
+    Dec,
 }
 
 impl Atomic {
@@ -368,7 +378,7 @@ impl Atomic {
     /// The operation that combines the old value with the operand, where there is one.
     pub(crate) fn opcode(self) -> Option<Opcode> {
         Some(match self {
-            Atomic::Cas | Atomic::Exch => return None,
+            Atomic::Cas | Atomic::Exch | Atomic::Inc | Atomic::Dec => return None,
             Atomic::Add => Opcode::Add,
             Atomic::Sub => Opcode::Sub,
             Atomic::And => Opcode::And,

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::meetings::Exchange;
 use super::{Build, conversions, working_format};
 use crate::kernel::{
-    Atomic, Location, Rounding, limits, FloatFormat, BlockId, Dest, Freedom, Interface, Kernel, Line, Name, Op, OpKind, Opcode, Opcode::*, Operand, Operand::Imm,
-    Premise, Reg, Terminator,
+    Atomic, BlockId, Dest, FloatFormat, Freedom, Interface, Kernel, Line, Location, Name, Op, OpKind, Opcode,
+    Opcode::*, Operand, Operand::Imm, Premise, Reg, Rounding, Terminator, limits,
 };
 
 /// A point between two operations.
@@ -222,10 +222,18 @@ impl Code {
 
     /// The same on floats of any format.
     pub fn open_float(&self, opcode: Opcode, format: FloatFormat, args: &[Operand], freedom: Freedom) -> Operand {
-        let (working, of_operands) = (working_format(opcode, format), Freedom { flushes: freedom.flushes, lax_order: freedom.lax_order, ..Freedom::default() });
-        let args: Vec<Operand> = args.iter().map(|&arg| self.open_conversion(arg, format, working, of_operands)).collect();
+        let (working, of_operands) = (
+            working_format(opcode, format),
+            Freedom { flushes: freedom.flushes, lax_order: freedom.lax_order, ..Freedom::default() },
+        );
+        let args: Vec<Operand> =
+            args.iter().map(|&arg| self.open_conversion(arg, format, working, of_operands)).collect();
         let result = self.open(opcode, working.width(), &args, freedom);
-        if opcode.result_width(working.width()) == 1 { result } else { self.open_conversion(result, working, format, Freedom { lax_order: false, ..freedom }) }
+        if opcode.result_width(working.width()) == 1 {
+            result
+        } else {
+            self.open_conversion(result, working, format, Freedom { lax_order: false, ..freedom })
+        }
     }
 
     pub fn open_conversion(&self, value: Operand, from: FloatFormat, to: FloatFormat, freedom: Freedom) -> Operand {

@@ -55,16 +55,6 @@ pub trait Fields: Build {
         result
     }
 
-    /// What an atomic increment makes of `old`: it wraps to 0 from `limit`.
-    fn count_up(&self, old: Operand, limit: Operand, width: u8) -> Operand {
-        self.select(width, self.op(Ltu, width, [old, limit]), self.op(Add, width, [old, Imm(1)]), Imm(0))
-    }
-
-    /// The same for a decrement, which wraps to `limit` from 0.
-    fn count_down(&self, old: Operand, limit: Operand, width: u8) -> Operand {
-        self.op(Minu, width, [self.op(Sub, width, [old, Imm(1)]), limit])
-    }
-
     /// `sum`, plus how far each byte of `a` is from that of `b`.
     fn add_byte_distances(&self, a: Operand, b: Operand, sum: Operand) -> Operand {
         (0..4).fold(sum, |sum, byte| {

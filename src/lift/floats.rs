@@ -88,7 +88,11 @@ pub trait Floats: Build {
         let working = working_format(opcode, format);
         let args: Vec<Operand> = args.iter().map(|&arg| self.convert(arg, format, working)).collect();
         let result = self.op(opcode, working.width(), args);
-        if matches!(opcode, Feq | Flt | Fle | Funord | Ftoi | Ftou) { result } else { self.convert(result, working, format) }
+        if matches!(opcode, Feq | Flt | Fle | Funord | Ftoi | Ftou) {
+            result
+        } else {
+            self.convert(result, working, format)
+        }
     }
 
     /// Whether `value` is in one of the [`classes`] whose bits are set.

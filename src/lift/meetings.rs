@@ -98,7 +98,12 @@ impl Code {
     }
 
     /// The word that `shfl` reads, and whether its lane was in range. That of an absent lane is undefined.
-    pub fn shuffle(&self, mode: Shuffle, members: Option<Operand>, [value, lane, bounds]: [Operand; 3]) -> [Operand; 2] {
+    pub fn shuffle(
+        &self,
+        mode: Shuffle,
+        members: Option<Operand>,
+        [value, lane, bounds]: [Operand; 3],
+    ) -> [Operand; 2] {
         let (source, is_in_range) = self.shuffled_lane(mode, lane, bounds);
         let (is_there, read) =
             self.meet(members, value, 32, |met| (self.has_lane(met.present(), source), met.offer_of(source)));

@@ -11,6 +11,7 @@ mod fields;
 mod floats;
 mod globals;
 mod mangling;
+mod matrices;
 mod meetings;
 mod opaque;
 mod parameters;
@@ -23,10 +24,13 @@ pub use bits::{Bits, Shuffle, offset_bits};
 pub use build::Build;
 pub use code::{Code, Place};
 pub use fields::Fields;
-pub use mangling::{Kind as ParameterKind, parameter_kinds};
-pub use opaque::{TEXEL_EXCUSE, opaque, texel};
 pub use floats::{Floats, classes, conversions, float, float_bits, working_format};
 pub use globals::{Object, add_buffer, global_named, has_dynamic_shared_memory, place_global, segment};
-pub use parameters::{Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters, read_pieces};
+pub use mangling::{Kind as ParameterKind, parameter_kinds};
+pub use matrices::matrix_word;
+pub use opaque::{Fetch, TEXEL_EXCUSE, opaque};
+pub use parameters::{
+    Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters, read_pieces,
+};
 pub use rounding::{Direction, Rounding};
 pub use stream::{Storage, Stream, Unit};

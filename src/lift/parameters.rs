@@ -88,7 +88,8 @@ pub fn read_pieces(code: &impl Build, pieces: &[Piece], offset: u64, bytes: u64)
             continue;
         }
         let shift = |opcode, value, bytes: u64| if bytes == 0 { value } else { code.wide(opcode, value, 8 * bytes) };
-        let part = code.op(Opcode::Mov, 8 * (to - from) as u8, [shift(Opcode::Shr, piece.value(code), from - piece.offset)]);
+        let part =
+            code.op(Opcode::Mov, 8 * (to - from) as u8, [shift(Opcode::Shr, piece.value(code), from - piece.offset)]);
         let placed = shift(Opcode::Shl, part, from - offset);
         all = Some(all.map_or(placed, |all| code.wide(Opcode::Or, all, placed)));
     }

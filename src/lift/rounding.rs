@@ -2,9 +2,9 @@
 
 use super::floats::{fraction_bits, sign_bit};
 use super::{Floats, classes, float};
-use crate::kernel::{FloatFormat, low_bits};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand::{self, Imm};
+use crate::kernel::{FloatFormat, low_bits};
 
 /// Where a result goes that is no float, if not to the nearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,7 +133,13 @@ pub trait Rounding: Floats {
 
     /// A sum, difference, product, `fma`, quotient or square root in `direction`, and the condition under which that is
     /// certain.
-    fn directed(&self, opcode: Opcode, width: u8, args: &[Operand], direction: Direction) -> Option<(Operand, Operand)> {
+    fn directed(
+        &self,
+        opcode: Opcode,
+        width: u8,
+        args: &[Operand],
+        direction: Direction,
+    ) -> Option<(Operand, Operand)> {
         let terms = match (opcode, args) {
             (Fadd, &[a, b]) => [a, float(1.0, width), b],
             (Fsub, &[a, b]) => [a, float(1.0, width), self.negate(b, width)],
@@ -168,15 +174,28 @@ pub trait Rounding: Floats {
     }
 
     /// `value` in another format.
-    fn convert_towards(&self, value: Operand, from: FloatFormat, to: FloatFormat, direction: Option<Direction>) -> Operand {
+    fn convert_towards(
+        &self,
+        value: Operand,
+        from: FloatFormat,
+        to: FloatFormat,
+        direction: Option<Direction>,
+    ) -> Operand {
         let nearest = self.convert(value, from, to);
         let Some(direction) = direction else { return nearest };
-        let [exact, made] = [(value, from), (nearest, to)].map(|(value, of)| self.convert(value, of, FloatFormat::Double));
+        let [exact, made] =
+            [(value, from), (nearest, to)].map(|(value, of)| self.convert(value, of, FloatFormat::Double));
         self.round(nearest, self.wide(Fsub, exact, made), to.width(), direction)
     }
 
     /// A 64-bit integer as a float.
-    fn integer_to_float(&self, integer: Operand, is_signed: bool, to: FloatFormat, direction: Option<Direction>) -> Operand {
+    fn integer_to_float(
+        &self,
+        integer: Operand,
+        is_signed: bool,
+        to: FloatFormat,
+        direction: Option<Direction>,
+    ) -> Operand {
         let (opcode, width) = (if is_signed { Itof } else { Utof }, to.width());
         if to.is_narrow() {
             return self.convert_towards(self.op(opcode, 64, [integer]), FloatFormat::Double, to, direction);

@@ -1,6 +1,6 @@
 //! The barriers of the running blocks: which warps have arrived at each, and when it opens.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::alignment::Site;
 use crate::kernel::{Action, Company, Line, Verdict};
@@ -21,6 +21,8 @@ pub enum Standing {
 struct Gate {
     warps: Vec<usize>,
     votes: u32,
+    /// Whether it opens only on its count.
+    needs_count: bool,
     first: Arrival,
     /// The instruction at which all have to arrive, if there is one.
     site: Option<Site>,
@@ -32,6 +34,8 @@ pub struct Gates {
     pub standings: Vec<Standing>,
     /// By block and id.
     gates: BTreeMap<(u32, u64), Gate>,
+    /// Those at which some warp has ever arrived without waiting.
+    have_arrivers: BTreeSet<(u32, u64)>,
 }
 
 /// What barriers tell the race detector.
@@ -57,7 +61,7 @@ pub struct Held {
 
 impl Gates {
     pub fn new(warps: usize) -> Gates {
-        Gates { standings: vec![Standing::Ready; warps], gates: BTreeMap::new() }
+        Gates { standings: vec![Standing::Ready; warps], gates: BTreeMap::new(), have_arrivers: BTreeSet::new() }
     }
 
     /// The current warp has come to a barrier. `site` is its place, if all warps have to come there.
@@ -89,7 +93,17 @@ impl Gates {
 
         // Warps with different jobs meet at barriers with a count, each from its own code.
         let site = site.filter(|_| first.count == 0 && first.barrier.action == Action::Sync);
-        let gate = self.gates.entry(key).or_insert(Gate { warps: Vec::new(), votes: 0, first, site: site.clone() });
+        if first.barrier.action == Action::Arrive && first.count != 0 {
+            self.have_arrivers.insert(key);
+        }
+        let needs_count = first.count != 0 && self.have_arrivers.contains(&key);
+        let gate = self.gates.entry(key).or_insert(Gate {
+            warps: Vec::new(),
+            votes: 0,
+            needs_count,
+            first,
+            site: site.clone(),
+        });
         if site.is_some() && gate.site.is_some() && site != gate.site {
             let place = gate.first.line.number().map_or(String::new(), |line| format!(" (line {line})"));
             let others = warp.seating.name_warps(&gate.warps);
@@ -118,9 +132,13 @@ impl Gates {
     /// The threads that have come to a gate with a count, and those that it takes. Each warp counts as a full one.
     fn count(gate: &Gate, warp: &Warp) -> Option<(u64, u64)> {
         let lanes = u64::from(warp.seating.lanes);
-        let is_for_all =
-            gate.first.count == 0 || gate.first.count.div_ceil(lanes) == u64::from(warp.seating.warps_per_group);
-        (!is_for_all).then_some((gate.warps.len() as u64 * lanes, gate.first.count))
+        (gate.first.count != 0).then_some((gate.warps.len() as u64 * lanes, gate.first.count))
+    }
+
+    /// Whether it takes the whole block, of which warps that have exited are no part.
+    fn is_for_all(gate: &Gate, warp: &Warp) -> bool {
+        let warps = gate.first.count.div_ceil(warp.seating.lanes.into());
+        warps == 0 || warps == u64::from(warp.seating.warps_per_group)
     }
 
     fn absent(&self, gate: &Gate, warp: &Warp) -> impl Iterator<Item = usize> {
@@ -131,7 +149,11 @@ impl Gates {
         let gate = &self.gates[&key];
         let exited: Vec<usize> = match Gates::count(gate, warp) {
             Some((come, due)) if come >= due => Vec::new(),
-            None if self.absent(gate, warp).all(|other| self.standings[other] == Standing::Exited) => {
+            // A warp that only arrives can run ahead and count twice, and no exit makes up for that.
+            _ if Gates::is_for_all(gate, warp)
+                && !gate.needs_count
+                && self.absent(gate, warp).all(|other| self.standings[other] == Standing::Exited) =>
+            {
                 self.absent(gate, warp).collect()
             }
             _ => return Ok(()),

@@ -209,6 +209,12 @@ impl<'a> Runner<'a> {
         premises.values().filter_map(reason).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
+    /// Whether a barrier may open for whichever warps come first.
+    pub fn has_counted_barriers(&self) -> bool {
+        let has_count = |op: &Op| matches!(op.kind, OpKind::Barrier { args, .. } if args[1] != Operand::Imm(0));
+        self.has_barriers && self.ops().any(has_count)
+    }
+
     /// Whether searches and proofs can run it on `input`. They know one warp, and no barrier but the plain one.
     pub fn can_be_searched(&self, input: &Interface) -> bool {
         let is_plain = |op: &Op| match op.kind {

@@ -8,7 +8,7 @@ use std::borrow::BorrowMut;
 use super::alignment::Stretch;
 use super::gates::{Gates, Held, News, Standing};
 use super::runner::{Code, Issued, Origin, Runner};
-use crate::kernel::Op;
+use crate::kernel::{Action, Op};
 use crate::machine::{Execution, Group, Step};
 use crate::reference::{Reference, Threads};
 use crate::warp::{Arrivals, Data, Domain, Ending, Mask, Registers, Repeats, Trapped, Warp};
@@ -16,6 +16,8 @@ use crate::warp::{Arrivals, Data, Domain, Ending, Mask, Registers, Repeats, Trap
 /// The basic blocks of one turn on the reference, and the instructions of one on a machine.
 const BLOCKS_OF_A_TURN: u64 = 256;
 const INSTRUCTIONS_OF_A_TURN: u64 = 1024;
+/// The barriers that a warp passes in one turn, if it only arrives at them.
+const ARRIVALS_OF_A_TURN: usize = 8;
 
 /// Where the lanes of one warp are.
 enum Control<'a> {
@@ -103,9 +105,14 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
                 return Ok(Ending::OutOfSteps);
             }
             for &warp in &order {
-                if self.gates.standings[warp] == Standing::Ready {
+                for _ in 0..ARRIVALS_OF_A_TURN {
+                    if self.gates.standings[warp] != Standing::Ready {
+                        break;
+                    }
                     self.warp().switch_to(warp);
-                    self.turn(warp)?;
+                    if !self.turn(warp)? {
+                        break;
+                    }
                 }
             }
             let warp: &mut Warp = self.domain.borrow_mut();
@@ -130,8 +137,8 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
         Ok(if has_ended { Ending::Finished } else { Ending::Stuck })
     }
 
-    /// Runs the current warp, whose number is `me`, for one turn.
-    fn turn(&mut self, me: usize) -> Trapped<()> {
+    /// Runs the current warp, whose number is `me`, for one turn. Says whether it stopped only to arrive.
+    fn turn(&mut self, me: usize) -> Trapped<bool> {
         let domain = &mut *self.domain;
         let standing = match &mut self.controls[me] {
             Control::Threads(reference, threads, stretch) => {
@@ -141,10 +148,10 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
         };
         let warp: &mut Warp = domain.borrow_mut();
         if standing == Standing::Exited {
-            return self.gates.exit(&mut self.news, warp);
+            return self.gates.exit(&mut self.news, warp).map(|()| false);
         }
         self.gates.standings[me] = standing;
-        let Some(arrivals) = warp.arrivals.as_mut().filter(|arrivals| arrivals.is_complete) else { return Ok(()) };
+        let Some(arrivals) = warp.arrivals.as_mut().filter(|arrivals| arrivals.is_complete) else { return Ok(false) };
         arrivals.is_complete = false;
         let arrivals = std::mem::take(&mut arrivals.lists[me]);
         let site = match &mut self.controls[me] {
@@ -154,7 +161,8 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
             }
             Control::Machine(_) => None,
         };
-        self.gates.arrive(arrivals, site, &mut self.news, warp)
+        let goes_on = arrivals.first().is_some_and(|first| first.barrier.action == Action::Arrive);
+        self.gates.arrive(arrivals, site, &mut self.news, warp).map(|()| goes_on)
     }
 
     fn stop(mut self, ending: Ending) -> Stopped {

@@ -233,7 +233,8 @@ fn agrees_with_lli(count: u64) {
     // All but `readlane`, `poll` and `writelane`, which cannot be written.
     assert_eq!(
         executed.len(),
-        Opcode::iter().filter(|opcode| opcode.is_writable()).count() + Atomic::iter().len() + Collective::iter().len() - 3
+        Opcode::iter().filter(|opcode| opcode.is_writable()).count() + Atomic::iter().len() + Collective::iter().len()
+            - 3
     );
 }
 

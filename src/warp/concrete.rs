@@ -242,6 +242,7 @@ impl Warp {
             return result;
         }
         self.log.widened = true;
+        self.log.had_undefined_floats |= opcode.is_float();
         let frozen @ Frozen::Narrowly(_) = self.schedule.frozen else { return result };
         match opcode {
             // Its condition was worked out from the same bits as its value, and may never hold with them.
@@ -325,16 +326,16 @@ impl Warp {
         part
     }
 
-#[cold]
-fn bad_division(&self, args: &[Operand; 3], values: [Value; 3], width: u8, lane: u32) -> Box<Trap> {
-    let is_by_zero = values[1].cut(width).defined() == Some(0);
-    match values[..2].iter().rposition(|value| value.cut(width).undefined != 0) {
-        Some(position) if !is_by_zero => {
-            self.undefined(args[position], Mask::lane(lane), "whether a division is legal")
+    #[cold]
+    fn bad_division(&self, args: &[Operand; 3], values: [Value; 3], width: u8, lane: u32) -> Box<Trap> {
+        let is_by_zero = values[1].cut(width).defined() == Some(0);
+        match values[..2].iter().rposition(|value| value.cut(width).undefined != 0) {
+            Some(position) if !is_by_zero => {
+                self.undefined(args[position], Mask::lane(lane), "whether a division is legal")
+            }
+            _ => Trap::fault(Mask::lane(lane), "a division is by zero, or overflows"),
         }
-        _ => Trap::fault(Mask::lane(lane), "a division is by zero, or overflows"),
     }
-}
 }
 
 impl Domain for Warp {

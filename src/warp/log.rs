@@ -49,6 +49,8 @@ pub struct Log {
     pub picked_a_value: bool,
     /// Whether an operation's undefined bits stand for more values than it can really give.
     pub widened: bool,
+    /// Whether a float operation had an undefined operand.
+    pub had_undefined_floats: bool,
     /// Whether some lanes wrote a warp register while others were elsewhere.
     pub wrote_warp_register_apart: bool,
     /// Whether undefined bits were stored in observed memory.

@@ -54,10 +54,16 @@ pub fn is_exact(opcode: Opcode, width: u8, args: [Value; 3], result: Value) -> b
 /// What an atomic leaves in memory.
 pub fn atomic_result(atomic: Atomic, width: u8, old: Value, [first, second]: [Value; 2]) -> Value {
     let apply = |opcode, args| evaluate(opcode, width, args).unwrap_or(Value::POISON);
+    let (zero, one) = (Value::of(0), Value::of(1));
     match atomic.opcode() {
-        Some(opcode) => apply(opcode, [old, first, Value::of(0)]),
+        Some(opcode) => apply(opcode, [old, first, zero]),
         None if atomic == Atomic::Exch => first.cut(width),
-        None => apply(Opcode::Select, [apply(Opcode::Eq, [old, first, Value::of(0)]), second, old]),
+        None if atomic == Atomic::Inc => {
+            let (is_below, next) = (apply(Opcode::Ltu, [old, first, zero]), apply(Opcode::Add, [old, one, zero]));
+            apply(Opcode::Select, [is_below, next, zero])
+        }
+        None if atomic == Atomic::Dec => apply(Opcode::Minu, [apply(Opcode::Sub, [old, one, zero]), first, zero]),
+        None => apply(Opcode::Select, [apply(Opcode::Eq, [old, first, zero]), second, old]),
     }
 }
 

@@ -46,7 +46,7 @@ impl ReadRegisters {
     pub(super) fn family(&self, op: &Op) -> Option<u8> {
         let (atomic, at) = self.unread_atomic(op)?;
         let operation = match atomic {
-            Atomic::Cas | Atomic::Exch | Atomic::Fadd => return None,
+            Atomic::Cas | Atomic::Exch | Atomic::Fadd | Atomic::Inc | Atomic::Dec => return None,
             Atomic::Sub => Atomic::Add,
             other => other,
         };

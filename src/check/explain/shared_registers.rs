@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::check::judge::{Judge, Judgement};
 use crate::check::outcome::{Outcome, Side};
 use crate::kernel::{Dest, Line, Op, Operand, WarpReg};
-use crate::machine::{Step, with_own_registers};
+use crate::machine::with_own_registers;
 use crate::run::{Origin, Runner, Watched, Watcher};
 use crate::warp::{Mask, Schedule, Value, Warp};
 
@@ -18,7 +18,7 @@ pub const DIVERGENT_UNIFORM: &str = "divergent value in a uniform register";
 
 #[derive(Default)]
 struct Overwrites {
-    /// What each lane last wrote to a uniform register.
+    /// What each thread last wrote to a uniform register.
     written: FxHashMap<(WarpReg, u32), Value>,
     /// The first read that gives lanes something else.
     first: Option<(Line, Mask)>,
@@ -29,7 +29,9 @@ impl Watcher for Overwrites {
         for operand in op.operands() {
             let (Operand::Warp(reg), None) = (operand, self.first) else { continue };
             let shared = warp.data.registers.get(operand, 0);
-            let misled = active.iter().filter(|&lane| self.written.get(&(reg, lane)).is_some_and(|&own| own != shared));
+            let misled = active
+                .iter()
+                .filter(|&lane| self.written.get(&(reg, warp.thread(lane))).is_some_and(|&own| own != shared));
             self.first = Some((op.line, misled.collect::<Mask>())).filter(|(_, lanes)| lanes.any());
         }
     }
@@ -37,7 +39,7 @@ impl Watcher for Overwrites {
     fn after(&mut self, op: &Op, active: Mask, warp: &mut Warp) {
         if let Some(Dest::Warp(reg)) = op.dest() {
             let value = warp.data.registers.get(Operand::Warp(reg), 0);
-            self.written.extend(active.iter().map(|lane| ((reg, lane), value)));
+            self.written.extend(active.iter().map(|lane| ((reg, warp.thread(lane)), value)));
         }
     }
 }
@@ -52,12 +54,7 @@ impl Judge<'_> {
             return;
         }
         let mut watched = Watched { warp: self.warp(schedule), watcher: Overwrites::default() };
-        let mut execution = executable.start(&mut watched);
-        for _ in 0..self.settings.subject_steps(self.baseline.is_declared()) {
-            if watched.watcher.first.is_some() || !matches!(execution.step(&mut watched), Ok(Step::Issued(..))) {
-                break;
-            }
-        }
+        self.subject.drive_concretely(&mut watched, self.settings.subject_steps(self.baseline.is_declared()));
         let Some((line, lanes)) = watched.watcher.first else { return };
         let what =
             format!("{lanes} {} a uniform register that other lanes have overwritten", lanes.verb("reads", "read"));

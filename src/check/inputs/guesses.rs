@@ -4,7 +4,9 @@ use rand::RngExt;
 
 use super::sampler::{Sampler, Style, fill, set};
 use crate::generate::{Rng, pick};
-use crate::kernel::{ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, FloatFormat, Interface, Purpose, Space, low_bits};
+use crate::kernel::{
+    ArgId, ArgKind, ArgValue, Argument, Buffer, BufferId, FloatFormat, Interface, Purpose, Space, low_bits,
+};
 use crate::warp::pointer_to;
 
 /// The inputs that [`Guesser::plain`] can make.

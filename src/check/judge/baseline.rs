@@ -60,7 +60,8 @@ impl Baseline {
             };
             let mut run = run_in_order(false);
             // Where the order of warps matters, the code may hang or trap only if the last one is ahead.
-            if run.ending == Ending::Finished && run.shares_memory() && run.warp.seating.warps() > 1 {
+            let may_depend_on_order = || run.shares_memory() || own.has_counted_barriers();
+            if run.ending == Ending::Finished && run.warp.seating.warps() > 1 && may_depend_on_order() {
                 let other = run_in_order(true);
                 if other.hangs() || matches!(&other.ending, Ending::Trapped(trap) if trap.verdict != Verdict::Unknown) {
                     run = other;

@@ -136,6 +136,14 @@ impl Judge<'_> {
             (_, Ending::Trapped(trap)) if trap.verdict == Verdict::Unknown => {
                 return Judgement::Unknown(trap.message.clone());
             }
+            // A back end's division or square root branches on its operands, even where its result is never used.
+            (_, Ending::Trapped(trap))
+                if trap.verdict == Verdict::Uninitialized
+                    && self.subject.origin == Origin::Compiled
+                    && source.warp.log.had_undefined_floats =>
+            {
+                return Judgement::Skipped(Skip::UndefinedBehaviour);
+            }
             (_, Ending::Trapped(_)) => Judgement::Fails(Failure::Trap),
             (_, Ending::Stuck | Ending::Repeats { .. }) => Judgement::Fails(Failure::Hang),
             (_, Ending::Finished) => self.compare(&run.warp),

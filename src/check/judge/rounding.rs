@@ -157,8 +157,7 @@ impl Operation<'_> {
             Rounding::Approximate | Rounding::Reordered => !values().all(is_ordinary),
         };
         let product = self.operands.iter().take(2).map(|operand| operand.scale).product::<f64>();
-        let splits_off_overflow =
-            self.opcode == Opcode::Fma && format.value(format.bits(product)).is_infinite();
+        let splits_off_overflow = self.opcode == Opcode::Fma && format.value(format.bits(product)).is_infinite();
         if is_extreme || (self.freedom.rounding != Rounding::Exact && splits_off_overflow) {
             return Bounded::Unbounded { is_extreme: true };
         }
@@ -176,7 +175,9 @@ impl Operation<'_> {
             Rounding::Approximate if matches!(self.opcode, Opcode::Flog2 | Opcode::Ftanh) => {
                 result = result.widened(approximation(format) * value.abs().max(1.0));
             }
-            Rounding::Approximate if value != 0.0 => result = result.widened(approximation(result.format) * value.abs()),
+            Rounding::Approximate if value != 0.0 => {
+                result = result.widened(approximation(result.format) * value.abs())
+            }
             // The compiler's order may round where the source's does not.
             Rounding::Reordered => {
                 result.scale = self.scale(product).max(value.abs());
@@ -197,7 +198,9 @@ impl Operation<'_> {
             (Opcode::Fmul, _) => product,
             (Opcode::Fma, [_, _, c]) => product + c.scale,
             (Opcode::Fdiv, [a, b]) => a.scale * b.scale / (b.low * b.low),
-            (Opcode::Fconvert | Opcode::ToHalf | Opcode::ToBfloat | Opcode::FromHalf | Opcode::FromBfloat, [a]) => a.scale,
+            (Opcode::Fconvert | Opcode::ToHalf | Opcode::ToBfloat | Opcode::FromHalf | Opcode::FromBfloat, [a]) => {
+                a.scale
+            }
             _ => 0.0,
         }
     }

@@ -8,7 +8,6 @@ use super::syntax::{Decoded, Instruction, integer};
 use crate::kernel::Opcode::*;
 use crate::kernel::{Atomic, Location, Op, Operand, Premise};
 use crate::lift::{Build, Unit};
-use crate::machine::execmask::{Condition, Instr};
 
 /// The spellings of a size, its bits, and whether a load extends the sign.
 const SIZES: [(&[&str], u16, bool); 10] = [
@@ -24,32 +23,22 @@ const SIZES: [(&[&str], u16, bool); 10] = [
     (&["dwordx16", "b512"], 512, false),
 ];
 
-/// What an atomic does.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Update {
-    Direct(Atomic),
-    /// Counts up, and wraps to 0 past its operand.
-    Increment,
-    /// Counts down, and wraps to its operand.
-    Decrement,
-}
-
 /// The spellings of an atomic, without `atomic_`, `_rtn` and its size.
-const ATOMICS: [(&[&str], Update); 14] = [
-    (&["cmpswap", "cmpswap_b", "cmpst_b", "cmpstore_b"], Update::Direct(Atomic::Cas)),
-    (&["swap", "swap_b", "wrxchg_b", "storexchg_b"], Update::Direct(Atomic::Exch)),
-    (&["add", "add_u"], Update::Direct(Atomic::Add)),
-    (&["sub", "sub_u"], Update::Direct(Atomic::Sub)),
-    (&["and", "and_b"], Update::Direct(Atomic::And)),
-    (&["or", "or_b"], Update::Direct(Atomic::Or)),
-    (&["xor", "xor_b"], Update::Direct(Atomic::Xor)),
-    (&["smin", "min_i"], Update::Direct(Atomic::Min)),
-    (&["smax", "max_i"], Update::Direct(Atomic::Max)),
-    (&["umin", "min_u"], Update::Direct(Atomic::Minu)),
-    (&["umax", "max_u"], Update::Direct(Atomic::Maxu)),
-    (&["add_f"], Update::Direct(Atomic::Fadd)),
-    (&["inc", "inc_u"], Update::Increment),
-    (&["dec", "dec_u"], Update::Decrement),
+const ATOMICS: [(&[&str], Atomic); 14] = [
+    (&["cmpswap", "cmpswap_b", "cmpst_b", "cmpstore_b"], Atomic::Cas),
+    (&["swap", "swap_b", "wrxchg_b", "storexchg_b"], Atomic::Exch),
+    (&["add", "add_u"], Atomic::Add),
+    (&["sub", "sub_u"], Atomic::Sub),
+    (&["and", "and_b"], Atomic::And),
+    (&["or", "or_b"], Atomic::Or),
+    (&["xor", "xor_b"], Atomic::Xor),
+    (&["smin", "min_i"], Atomic::Min),
+    (&["smax", "max_i"], Atomic::Max),
+    (&["umin", "min_u"], Atomic::Minu),
+    (&["umax", "max_u"], Atomic::Maxu),
+    (&["add_f"], Atomic::Fadd),
+    (&["inc", "inc_u"], Atomic::Inc),
+    (&["dec", "dec_u"], Atomic::Dec),
 ];
 
 /// How much a load or a store moves.
@@ -67,7 +56,7 @@ struct Transfer {
 enum Action {
     Load(Transfer),
     Store(Transfer),
-    Atomic(Update, u8),
+    Atomic(Atomic, u8),
 }
 
 fn action(name: &str, addressing: Addressing) -> Option<Action> {
@@ -122,7 +111,7 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
         Action::Load(Transfer { bits, stride, .. }) => (true, 0, bits, stride),
         Action::Store(Transfer { bits, stride, .. }) => (false, 1 + usize::from(stride.is_some()), bits, stride),
         Action::Atomic(update, width) => {
-            let has_two = update == Update::Direct(Atomic::Cas) && addressing == Addressing::Lds;
+            let has_two = update == Atomic::Cas && addressing == Addressing::Lds;
             (wants_old_value || mnemonic.contains("_rtn"), 1 + usize::from(has_two), width.into(), None)
         }
     };
@@ -192,7 +181,7 @@ fn limit_misalignment(builder: &Builder, addressing: Addressing, pointer: Operan
 fn atomic_operands(
     builder: &Builder,
     mnemonic: &str,
-    update: Update,
+    update: Atomic,
     data: &[&str],
     words: u16,
 ) -> Decoded<[Operand; 2]> {
@@ -200,7 +189,7 @@ fn atomic_operands(
     let ranges = match *data {
         [first, second] if mnemonic.starts_with("ds_cmpst_") => [range(first)?, range(second)?],
         [first, second] => [range(second)?, range(first)?],
-        _ if update == Update::Direct(Atomic::Cas) => {
+        _ if update == Atomic::Cas => {
             let both = builder.vector_range(data[0], 2 * words)?;
             [both.part(words, words), both.part(0, words)]
         }
@@ -210,43 +199,13 @@ fn atomic_operands(
 }
 
 /// Gives the old value.
-fn atomic(builder: &mut Builder, update: Update, at: Location, args: [Operand; 2], returns: bool) -> Operand {
-    let old = match update {
-        Update::Direct(atomic) => {
-            let old = if returns { builder.stream.temporary(Unit::Vector) } else { builder.stream.unread() };
-            builder.push(Op::atomic(old, atomic, at, &args[..atomic.arity()]));
-            old.into()
-        }
-        _ => count_atomically(builder, update, at, args[0]),
-    };
+fn atomic(builder: &Builder, update: Atomic, at: Location, args: [Operand; 2], returns: bool) -> Operand {
+    let old = if returns { builder.stream.temporary(Unit::Vector) } else { builder.stream.unread() };
+    builder.push(Op::atomic(old, update, at, &args[..update.arity()]));
     // Plain accesses may be misaligned, but an atomic one is a memory violation.
     let breach = Premise::Promise("an atomic has a misaligned address".into());
     builder.stream.require(builder.is_aligned(at.index, (at.width / 8).into()), breach);
-    old
-}
-
-/// The machine has no atomics that wrap, so each lane repeats a compare-and-swap until its own succeeds.
-fn count_atomically(builder: &mut Builder, update: Update, at: Location, bound: Operand) -> Operand {
-    let (width, exec) = (at.width, builder.exec());
-    let (all, old) = (builder.scalar().op(Mov, 64, [builder.get(exec)]), builder.stream.temporary(Unit::Vector));
-    builder.push(Op::mov(old, 0));
-    builder.end_instruction();
-    let again = builder.program.label("retry");
-    builder.program.bind(again);
-
-    let (op, expected) = (|opcode, a, b| builder.op(opcode, width, [a, b]), Operand::from(old));
-    let new = if update == Update::Increment {
-        builder.select(width, op(Ltu, expected, bound), op(Add, expected, 1.into()), 0.into())
-    } else {
-        op(Minu, op(Sub, expected, 1.into()), bound)
-    };
-    let seen = builder.result_of(|dest| Op::atomic(dest, Atomic::Cas, at, &[expected, new]));
-    let failed = op(Ne, seen, expected);
-    builder.push(Op::compute(old, Mov, width, &[seen]));
-    builder.set(exec, builder.ballot(failed));
-    builder.push_control(Instr::Branch(Condition::Execnz, again));
-    builder.set(exec, all);
-    expected
+    old.into()
 }
 
 fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -> Decoded<()> {

@@ -8,7 +8,7 @@ use super::flags::{self, CARRY};
 use super::statement::{Kind, Register};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand;
-use crate::lift::Build;
+use crate::lift::{Build, Fields};
 
 /// The operands and results of one sum.
 struct Sum {
@@ -373,4 +373,11 @@ pub fn convert(d: &mut Decoder) -> Decoded {
         flags::set(d, value, false);
     }
     d.write(dest, value)
+}
+
+/// `VABSDIFF4.U8.ACC`
+pub fn byte_distances(d: &mut Decoder) -> Decoded {
+    let ((), (), dest) = (d.required(&[("U8", ())])?, d.required(&[("ACC", ())])?, d.dest()?);
+    let (a, b, sum) = (d.source()?, d.source()?, d.source()?);
+    d.write(dest, d.add_byte_distances(a, b, sum))
 }

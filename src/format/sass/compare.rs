@@ -25,7 +25,7 @@ pub const RELATIONS: [(&str, Relation); 6] = [
     ("GE", Relation { less: false, equal: true, greater: true }),
 ];
 
-const COMBINATIONS: [(&str, Opcode); 3] = [("AND", And), ("OR", Or), ("XOR", Xor)];
+pub const COMBINATIONS: [(&str, Opcode); 3] = [("AND", And), ("OR", Or), ("XOR", Xor)];
 
 /// The width of a comparison, and whether it is signed.
 fn integer_type(d: &mut Decoder) -> (u8, bool) {

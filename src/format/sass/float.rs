@@ -1,16 +1,17 @@
-//! Floating point on 32 and 64 bits, and the approximations that divisions and square roots are built from.
+//! Single floats, conversions, and the approximations that divisions and square roots are built from.
 
 use super::arithmetic::{INTEGERS, narrow_source};
 use super::compare::{RELATIONS, Relation};
 use super::decoder::{Decoded, Decoder, ONE, Unknown, ZERO};
 use super::statement::{Kind, Register};
+use crate::kernel::FloatFormat::{self, Bfloat, Double, Half, Single};
 use crate::kernel::Opcode::{self, *};
-use crate::kernel::{Operand, Premise, low_bits};
+use crate::kernel::{Operand, Premise};
 use crate::lift::{Build, Direction, Floats, Rounding, float};
 
-const FLOATS: [(&str, u8); 2] = [("F32", 32), ("F64", 64)];
+const FLOATS: [(&str, FloatFormat); 4] = [("F16", Half), ("BF16", Bfloat), ("F32", Single), ("F64", Double)];
 const TO_WHOLE: [(&str, Opcode); 4] = [("FLOOR", Ffloor), ("CEIL", Fceil), ("TRUNC", Ftrunc), ("ROUND", Frint)];
-const DIRECTIONS: [(&str, Direction); 3] =
+pub const DIRECTIONS: [(&str, Direction); 3] =
     [("RP", Direction::Up), ("RM", Direction::Down), ("RZ", Direction::TowardsZero)];
 
 /// The width of an instruction's floats, and whether it flushes subnormal ones to zero.
@@ -51,14 +52,16 @@ impl Format {
 }
 
 /// The next operand, with its sign and its bars.
-fn bits(d: &mut Decoder, width: u8) -> Decoded<Operand> {
-    if let Some(Kind::Word(text)) = d.peek() {
+pub fn bits(d: &mut Decoder, width: u8) -> Decoded<Operand> {
+    if let (Some(Kind::Word(text)), 32..) = (d.peek(), width) {
         let field = d.field()?;
         let (double, single) = (text.parse::<f64>().ok().filter(|value| !value.is_nan()), text.parse::<f32>().ok());
         let (double, single) = double.zip(single).ok_or_else(|| field.unknown())?;
         return Ok(if width == 64 { double.to_bits() } else { single.to_bits().into() }.into());
     }
+    let shift = if width == 16 { d.suffix(&[("H0", 0), ("H1", 16)]).unwrap_or(0) } else { 0 };
     let (negated, absolute, value) = (d.sign('-'), d.bars(), d.sized_source(width)?);
+    let value = if width == 16 { d.field_of(value, shift, 16, false) } else { value };
     let value = if absolute { d.magnitude(value, width) } else { value };
     Ok(if negated { d.negate(value, width) } else { value })
 }
@@ -66,7 +69,7 @@ fn bits(d: &mut Decoder, width: u8) -> Decoded<Operand> {
 pub fn arithmetic(d: &mut Decoder, opcode: Opcode) -> Decoded {
     let (format, dest) = (Format::of(d), d.dest()?);
     let width = format.width;
-    let mut args = (0..opcode.arity()).map(|_| format.source(d)).collect::<Decoded<Vec<_>>>()?;
+    let args = (0..opcode.arity()).map(|_| format.source(d)).collect::<Decoded<Vec<_>>>()?;
     let factors = [("M2", 2.0), ("M4", 4.0), ("M8", 8.0), ("D2", 0.5), ("D4", 0.25), ("D8", 0.125)];
     if let Some(factor) = d.choice(if (opcode, width) == (Fmul, 32) { &factors } else { &[] }) {
         // The first operand is scaled with no limit on its exponent, as in a double.
@@ -74,16 +77,9 @@ pub fn arithmetic(d: &mut Decoder, opcode: Opcode) -> Decoded {
         let product = d.wide(Fmul, d.wide(Fmul, a, float(factor, 64)), b);
         return format.write(d, dest, d.op(Fconvert, 64, [product]));
     }
-    let Some(direction) = d.choice(&DIRECTIONS) else { return format.write(d, dest, d.op(opcode, width, args)) };
-    match opcode {
-        Fadd => args.insert(1, float(1.0, width)),
-        // This zero changes no product, not even its sign.
-        Fmul => args.push(float(if direction == Direction::Down { 0.0 } else { -0.0 }, width)),
-        _ => {}
-    }
-    let (result, is_certain) = d.directed_fma([args[0], args[1], args[2]], width, direction);
-    let limit = "directed rounding of a double is not modelled near its underflow and overflow";
-    d.stream.require(is_certain, Premise::Limit(limit.into()));
+    let directed = d.choice(&DIRECTIONS).and_then(|direction| d.directed(opcode, width, &args, direction));
+    let (result, is_certain) = directed.unwrap_or_else(|| (d.op(opcode, width, args), ONE));
+    d.stream.require(is_certain, Premise::Limit(Direction::LIMIT.into()));
     format.write(d, dest, result)
 }
 
@@ -123,7 +119,7 @@ pub fn select(d: &mut Decoder) -> Decoded {
 }
 
 /// The relation of a comparison, and whether it also holds for a NaN, as it does with a `U` after it.
-fn relation(d: &mut Decoder) -> Decoded<(Relation, bool)> {
+pub fn relation(d: &mut Decoder) -> Decoded<(Relation, bool)> {
     let always = |holds| Relation { less: holds, equal: holds, greater: holds };
     if let Some(known) = d.choice(&[("NUM", (always(true), false)), ("NAN", (always(false), true))]) {
         return Ok(known);
@@ -136,9 +132,13 @@ fn relation(d: &mut Decoder) -> Decoded<(Relation, bool)> {
     Err(Unknown(String::new()))
 }
 
-pub fn test(d: &mut Decoder) -> Decoded<Operand> {
-    let ((relation, is_unordered), format) = (relation(d)?, Format::of(d));
-    let (a, b, mut holds) = (format.source(d)?, format.source(d)?, ZERO);
+pub fn holds(
+    d: &Decoder,
+    (relation, is_unordered): (Relation, bool),
+    format: FloatFormat,
+    [a, b]: [Operand; 2],
+) -> Operand {
+    let mut holds = ZERO;
     for (counts, opcode, args) in [
         (relation.less, Flt, [a, b]),
         (relation.equal, Feq, [a, b]),
@@ -146,65 +146,81 @@ pub fn test(d: &mut Decoder) -> Decoded<Operand> {
         (is_unordered, Funord, [a, b]),
     ] {
         if counts {
-            holds = d.either(holds, d.op(opcode, format.width, args));
+            holds = d.either(holds, d.in_format(opcode, format, &args));
         }
     }
-    Ok(holds)
+    holds
+}
+
+pub fn test(d: &mut Decoder) -> Decoded<Operand> {
+    let (relation, format) = (relation(d)?, Format::of(d));
+    let args = [format.source(d)?, format.source(d)?];
+    Ok(holds(d, relation, FloatFormat::of_width(format.width), args))
 }
 
 /// `I2F` and `I2FP`.
 pub fn from_integer(d: &mut Decoder) -> Decoded {
-    let (to, (from, signed)) = (d.choice(&FLOATS).unwrap_or(32), d.choice(&INTEGERS).unwrap_or((32, true)));
-    let dest = d.dest()?;
+    let (to, (from, signed)) = (d.choice(&FLOATS).unwrap_or(Single), d.choice(&INTEGERS).unwrap_or((32, true)));
+    let (dest, direction) = (d.dest()?, d.choice(&DIRECTIONS));
     let integer = if from == 64 { d.pair()? } else { narrow_source(d, (from, signed))? };
     let integer = if signed { d.op(Sext, from.max(32), [integer]) } else { integer };
-    let mut result = d.op(if signed { Itof } else { Utof }, to, [integer]);
-    if let Some(direction) = d.choice(&DIRECTIONS) {
-        // The way back saturates, but only from a float that is above every integer.
-        let back = d.op(if signed { Ftoi } else { Ftou }, to, [result]);
-        let is_past_all = d.op(Feq, to, [result, float(2f64.powi(64 - i32::from(signed)), to)]);
-        let error = d.select(64, is_past_all, float(-1.0, 64), d.op(Itof, 64, [d.wide(Sub, integer, back)]));
-        result = d.round(result, error, to, direction);
-    }
-    d.write_sized(dest, result, to)
+    d.write_sized(dest, d.integer_to_float(integer, signed, to, direction), to.width())
 }
 
 /// `F2I`, which saturates.
 pub fn to_integer(d: &mut Decoder) -> Decoded {
-    let ((to, signed), from) = (d.choice(&INTEGERS[2..]).unwrap_or((32, true)), d.choice(&FLOATS).unwrap_or(32));
-    let (format, rounding) = (Format::with_width(d, from), d.choice(&TO_WHOLE).unwrap_or(Frint));
+    let ((to, signed), from) = (d.choice(&INTEGERS).unwrap_or((32, true)), d.choice(&FLOATS).unwrap_or(Single));
+    let (format, rounding) = (Format::with_width(d, from.width()), d.choice(&TO_WHOLE).unwrap_or(Frint));
     d.ignore(&["NTZ"]);
     let (dest, value) = (d.dest()?, format.source(d)?);
-    let whole = d.op(if signed { Ftoi } else { Ftou }, from, [d.op(rounding, from, [value])]);
-    let capped = d.wide(if signed { Min } else { Minu }, whole, low_bits(to - u8::from(signed)));
-    let mut result = if signed { d.wide(Max, capped, !low_bits(to - 1)) } else { capped };
-    if to == 64 || from == 64 {
-        result = d.select(64, d.is_nan(value, from), (1 << (to - 1)).into(), result);
-    }
-    d.write_sized(dest, result, to)
+    let integer = d.nvidia_integer(d.in_format(rounding, from, &[value]), from, to, signed);
+    d.write_sized(dest, if signed && to < 32 { d.resize_signed(integer, to, 32) } else { integer }, to)
 }
 
-/// `F2F` and `FRND`: to the other width, or to a whole number.
+/// `F2F` and `FRND`: to another format, or to a whole number.
 pub fn convert(d: &mut Decoder) -> Decoded {
-    let to = d.choice(&FLOATS).unwrap_or(32);
+    let to = d.choice(&FLOATS).unwrap_or(Single);
     let (from, flushes, dest) = (d.choice(&FLOATS).unwrap_or(to), d.flag("FTZ"), d.dest()?);
-    let opcode = match d.statement.opcode {
-        _ if from != to => Fconvert,
-        "FRND" | "UFRND" => d.choice(&TO_WHOLE).unwrap_or(Frint),
-        _ => d.required(&TO_WHOLE)?,
+    let [source, result] =
+        [from, to].map(|format| Format { width: format.width(), flushes: flushes && format == Single });
+    let (value, direction) = (source.source(d)?, if from == to { None } else { d.choice(&DIRECTIONS) });
+    let converted = match d.statement.opcode {
+        _ if from != to => d.convert_towards(value, from, to, direction),
+        "FRND" | "UFRND" => {
+            d.choice(&TO_WHOLE).map_or_else(|| d.in_format(Frint, to, &[value]), |it| d.in_format(it, to, &[value]))
+        }
+        _ => d.required(&TO_WHOLE).map(|opcode| d.in_format(opcode, to, &[value]))?,
     };
-    let [source, result] = [from, to].map(|width| Format { width, flushes: flushes && width == 32 });
-    let value = source.source(d)?;
-    let mut converted = d.op(opcode, from, [value]);
-    if let Some(direction) = d.choice(if from > to { &DIRECTIONS } else { &[] }) {
-        converted = d.round(converted, d.wide(Fsub, value, d.op(Fconvert, 32, [converted])), 32, direction);
-    }
     result.write(d, dest, converted)
+}
+
+/// The functions of `MUFU` that no exact instruction has. Angles are in turns.
+fn transcendental(d: &mut Decoder, opcode: Opcode) -> Decoded {
+    let (of, dest) = (d.choice(&FLOATS).unwrap_or(Single), d.dest()?);
+    // Of these only the hyperbolic tangent knows subnormal floats.
+    let format = Format { width: of.width(), flushes: of == Single && opcode != Ftanh };
+    let value = format.source(d)?;
+    let result = if matches!(opcode, Fsin | Fcos) {
+        let angle = d.wide(Fmul, d.convert(value, of, Double), std::f64::consts::TAU.to_bits());
+        d.convert(d.op(opcode, 64, [angle]), Double, of)
+    } else {
+        d.in_format(opcode, of, &[value])
+    };
+    format.write(d, dest, result)
+}
+
+/// Maxwell's `RRO`, which prepares the operand of such a function.
+pub fn reduce_range(d: &mut Decoder) -> Decoded {
+    let (is_angle, dest, value) = (d.required(&[("SINCOS", true), ("EX2", false)])?, d.dest()?, bits(d, 32)?);
+    d.write(dest, if is_angle { d.word(Fdiv, value, float(std::f64::consts::TAU, 32)) } else { value })
 }
 
 /// `MUFU`. The hardware's result may be off in the last place. Code that can correct it gets the exact one, and other
 /// code a neighbour, so that it cannot pass for exact.
 pub fn approximation(d: &mut Decoder) -> Decoded {
+    if let Some(opcode) = d.choice(&[("EX2", Fexp2), ("LG2", Flog2), ("SIN", Fsin), ("COS", Fcos), ("TANH", Ftanh)]) {
+        return transcendental(d, opcode);
+    }
     // Whether it takes a root, whether it inverts, and the width. Of a double it reads and gives the upper word.
     let functions = [
         ("RCP", (false, true, 32)),
@@ -239,32 +255,4 @@ pub fn check_division(d: &mut Decoder) -> Decoded {
     let (dest, numerator, denominator) = (d.predicate_dest()?, bits(d, 32)?, bits(d, 32)?);
     let is_extreme = |value| d.word(Ltu, 100.into(), d.word(Sub, d.exponent_field(value, 32), 77));
     d.write(dest, d.either(is_extreme(numerator), is_extreme(denominator)))
-}
-
-/// The half-precision float that is written `text`.
-fn half(text: &str) -> Option<u64> {
-    // Whatever the payload that the listing hides, the arithmetic gives the canonical NaN.
-    if matches!(text, "+QNAN" | "-QNAN") {
-        return Some(0x7fff);
-    }
-    let value: f64 = text.parse().ok().filter(|value: &f64| !value.is_nan())?;
-    let sign = u64::from(value.is_sign_negative()) << 15;
-    if value.is_infinite() {
-        return Some(sign | 0x7c00);
-    }
-    let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).max(-14);
-    let units = value.abs() * 2f64.powi(10 - exponent);
-    (exponent <= 15 && units.fract() == 0.0).then(|| sign | ((((exponent + 14) as u64) << 10) + units as u64))
-}
-
-/// `HFMA2 R0, -RZ, RZ, high, low` is how Ampere and later load a literal on an idle unit.
-pub fn half_literal(d: &mut Decoder) -> Decoded {
-    d.ignore(&["MMA"]);
-    let dest = d.dest()?;
-    if [d.field()?.text, d.field()?.text] != ["-RZ", "RZ"] {
-        return Err(Unknown("that is not a literal".into()));
-    }
-    let mut half = || d.field().and_then(|field| half(field.text).ok_or_else(|| field.unknown()));
-    let bits = half()? << 16 | half()?;
-    d.write(dest, bits.into())
 }

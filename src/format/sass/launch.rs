@@ -178,7 +178,9 @@ pub fn special_register(d: &mut Decoder) -> Decoded {
         ("SRZ", _) if is_pair => return d.write_pair(dest, ZERO),
         ("SR_CLOCKLO" | "SR_GLOBALTIMERLO", _) if is_pair => return d.write_pair(dest, lift::opaque(d, 64)),
         _ if is_pair => return Err(field.unknown()),
-        ("SR_CLOCKLO" | "SR_CLOCKHI" | "SR_GLOBALTIMERLO" | "SR_GLOBALTIMERHI" | "SR_VIRTUALSMID", _) => lift::opaque(d, 32),
+        ("SR_CLOCKLO" | "SR_CLOCKHI" | "SR_GLOBALTIMERLO" | "SR_GLOBALTIMERHI" | "SR_VIRTUALSMID", _) => {
+            lift::opaque(d, 32)
+        }
         ("SRZ" | "SR_CgaCtaId", _) => ZERO,
         ("SR_SWINHI", Some(shared)) => d.bytes_of(Operand::Address(shared), 4, 4),
         _ if d.uniform => return Err(field.unknown()),

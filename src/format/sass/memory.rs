@@ -4,8 +4,8 @@ use super::arithmetic::INTEGERS;
 use super::decoder::{Decoded, Decoder, ONE, Unknown, ZERO};
 use super::statement::{Field, File, Kind, Register, number};
 use crate::kernel::Opcode::*;
-use crate::kernel::{Atomic, Location, Op, Operand, Premise};
-use crate::lift::{Build, Unit};
+use crate::kernel::{Atomic, Collective, Location, Op, Operand, Premise};
+use crate::lift::{Build, Unit, matrix_word};
 
 const HINTS: [&str; 17] = [
     "SYS", "GPU", "SM", "CTA", "CONSTANT", "CI", "CG", "CS", "CA", "LU", "EF", "EL", "NA", "U", "LTC64B", "LTC128B",
@@ -117,6 +117,29 @@ pub fn load(d: &mut Decoder, window: Window) -> Decoded {
     load_from(d, dest, pointer, size)
 }
 
+/// `LDSM`
+pub fn load_matrices(d: &mut Decoder) -> Decoded {
+    let ((), is_transposed) = (d.required(&[("16", ())])?, d.required(&[("M88", false), ("MT88", true)])?);
+    let (count, dest, own_row) = (d.choice(&[("2", 2), ("4", 4)]).unwrap_or(1), d.dest()?, pointer(d, Window::Shared)?);
+    for matrix in 0..count {
+        let word = matrix_word(d, matrix.into(), is_transposed, |lane| d.across(Collective::Readlane, [own_row, lane]));
+        d.write(dest.plus(matrix), word)?;
+    }
+    Ok(())
+}
+
+/// `QSPC`: whether a generic pointer leads into shared memory, into local memory, or into neither.
+pub fn ask_space(d: &mut Decoder) -> Decoded {
+    let (space, holds, dest) = (d.required(&[("S", 0), ("L", 1), ("G", 2)])?, d.predicate_dest()?, d.dest()?);
+    let pointer = pointer(d, Window::None)?;
+    let [is_shared, is_local] = [d.launch.shared, d.launch.stack].map(|buffer| match buffer {
+        Some(buffer) => d.wide(Ltu, d.wide(Sub, pointer, Operand::Address(buffer)), 1 << 32),
+        None => ZERO,
+    });
+    d.write(dest, Operand::Undef)?;
+    d.write(holds, [is_shared, is_local, d.not(d.either(is_shared, is_local))][space])
+}
+
 /// `LDC`, `ULDC` and `LDCU`.
 pub fn load_constant(d: &mut Decoder) -> Decoded {
     let ((width, is_signed), dest, field) = (size(d), d.dest()?, d.plain_field()?);
@@ -173,6 +196,8 @@ fn atomic_operation(d: &mut Decoder) -> Decoded<(Atomic, u8)> {
         ("AND", Atomic::And),
         ("OR", Atomic::Or),
         ("XOR", Atomic::Xor),
+        ("INC", Atomic::Inc),
+        ("DEC", Atomic::Dec),
         ("MIN", if signed { Atomic::Min } else { Atomic::Minu }),
         ("MAX", if signed { Atomic::Max } else { Atomic::Maxu }),
     ])?;
@@ -230,7 +255,7 @@ pub fn fence(d: &mut Decoder) -> Decoded {
     match d.statement.opcode {
         "MEMBAR" => d.ignore(&["SC", "ALL", "CTA", "GL", "GPU", "SYS", "VC", "IVALLD", "IVALLT", "IVALLTD"]),
         "CCTL" => d.required(&[("IVALL", ())])?,
-        "DEPBAR" => {
+        "DEPBAR" | "NANOSLEEP" => {
             d.ignore(&["LE"]);
             d.statement.fields.clear();
         }

@@ -16,11 +16,13 @@ mod control;
 mod decoder;
 mod flags;
 mod float;
+mod halves;
 mod lanes;
 mod launch;
 mod listing;
 mod maxwell;
 mod memory;
+mod opaque;
 mod statement;
 mod table;
 #[cfg(test)]

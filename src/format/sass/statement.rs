@@ -92,9 +92,10 @@ impl<'a> Field<'a> {
         }
         let sign = text.chars().next().filter(|c| matches!(c, '-' | '~' | '!'));
         let body = text[sign.map_or(0, char::len_utf8)..].trim_end_matches(".reuse");
-        let barred = body.strip_prefix('|').and_then(|rest| rest.strip_suffix('|'));
-        let body = barred.unwrap_or(body);
+        let barred = body.strip_prefix('|').and_then(|rest| rest.split_once('|'));
+        let (body, after_bars) = barred.unwrap_or((body, ""));
         let (name, suffix) = body.split_once('.').unwrap_or((body, ""));
+        let suffix = if matches!(suffix, "" | "reuse") { after_bars.trim_start_matches('.') } else { suffix };
         let suffix = suffix.trim_start_matches("reuse.").trim_end_matches(".reuse");
         let constant = || {
             let (bank, sum) = name.strip_prefix("c[")?.strip_suffix(']')?.split_once(']')?;

@@ -2,7 +2,7 @@
 
 use super::decoder::{Decoded, Decoder, Unknown};
 use super::memory::Window;
-use super::{arithmetic, bits, compare, flags, float, lanes, launch, memory};
+use super::{arithmetic, bits, compare, flags, float, halves, lanes, launch, memory, opaque};
 use crate::kernel::{Op, OpKind, Opcode};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,7 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Maxwell, &["VMNMX"],                    &[],         arithmetic::video_min_or_max),
     (Volta,   &["IABS"],                     &["UIABS"],  arithmetic::absolute),
     (Both,    &["IDP"],                      &[],         arithmetic::dot_product),
+    (Volta,   &["VABSDIFF4"],                &[],         arithmetic::byte_distances),
     (Maxwell, &["I2I"],                      &[],         arithmetic::convert),
 
     (Both,    &["ISETP"],                    &["UISETP"], compare::isetp),
@@ -70,18 +71,29 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Both,    &["F2F", "FRND"],              &["UF2F", "UFRND"], float::convert),
     (Both,    &["MUFU"],                     &[],         float::approximation),
     (Both,    &["FCHK"],                     &[],         float::check_division),
-    (Volta,   &["HFMA2"],                    &[],         float::half_literal),
+    (Maxwell, &["RRO"],                      &[],         float::reduce_range),
+    (Both,    &["HADD2", "HADD2_32I"],       &[],         |d| halves::arithmetic(d, Opcode::Fadd)),
+    (Both,    &["HMUL2", "HMUL2_32I"],       &[],         |d| halves::arithmetic(d, Opcode::Fmul)),
+    (Both,    &["HFMA2"],                    &[],         |d| halves::arithmetic(d, Opcode::Fma)),
+    (Volta,   &["HMNMX2"],                   &[],         halves::min_or_max),
+    (Both,    &["HSETP2"],                   &[],         halves::set_predicates),
+    (Both,    &["HSET2"],                    &[],         halves::set_register),
+    (Volta,   &["F2FP"],                     &[],         halves::pack),
+    (Volta,   &["TEX", "TLD"],               &[],         opaque::fetch),
+    (Volta,   &["HMMA", "IMMA", "DMMA"],     &[],         opaque::multiply_matrices),
 
     (Both,    &["LDG", "LD"],                &[],         |d| memory::load(d, Window::None)),
     (Both,    &["LDL"],                      &[],         |d| memory::load(d, Window::Local)),
     (Both,    &["LDS"],                      &[],         |d| memory::load(d, Window::Shared)),
+    (Volta,   &["LDSM"],                     &[],         memory::load_matrices),
+    (Volta,   &["QSPC"],                     &[],         memory::ask_space),
     (Both,    &["LDC"],                      &["ULDC", "LDCU"], memory::load_constant),
     (Both,    &["STG", "ST"],                &[],         |d| memory::store(d, Window::None)),
     (Both,    &["STL"],                      &[],         |d| memory::store(d, Window::Local)),
     (Both,    &["STS"],                      &[],         |d| memory::store(d, Window::Shared)),
     (Both,    &["ATOM", "ATOMG", "RED", "REDG"], &[],     |d| memory::atomic(d, Window::None)),
     (Both,    &["ATOMS"],                    &[],         |d| memory::atomic(d, Window::Shared)),
-    (Both,    &["NOP", "MEMBAR", "DEPBAR", "CCTL", "ERRBAR", "CGAERRBAR"], &[], memory::fence),
+    (Both,    &["NOP", "MEMBAR", "DEPBAR", "CCTL", "ERRBAR", "CGAERRBAR", "NANOSLEEP"], &[], memory::fence),
 
     (Both,    &["S2R", "CS2R"],              &["S2UR"],   launch::special_register),
     (Both,    &["VOTE"],                     &["VOTEU"],  lanes::vote),

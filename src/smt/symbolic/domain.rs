@@ -251,7 +251,11 @@ impl Domain for Symbolic<'_, '_> {
                     self.spans(op, dest, [a, b], active)?
                 }
                 OpKind::Compute { opcode: Opcode::Opaque, .. } => {
-                    return Err(Trap::new(Verdict::Unknown, active, "the solver does not follow values that are not modelled"));
+                    return Err(Trap::new(
+                        Verdict::Unknown,
+                        active,
+                        "the solver does not follow values that are not modelled",
+                    ));
                 }
                 OpKind::Compute { opcode, .. } if !opcode.is_pure() => {
                     let why = "the solver does not follow what a declared function does with memory";

@@ -99,8 +99,9 @@ fn parse(opcode: Opcode, width: u8) -> BV {
     let declarations = each(&|name| format!("(declare-const float.{name} (_ BitVec 64))"))
         + &format!("(declare-fun {opcode:?}{width} ((_ BitVec {width})) (_ BitVec {width}))");
     let format = opcode.operand_format(width);
-    let floats =
-        each(&|name| format!("({name} ((_ to_fp {}) ((_ extract {} 0) float.{name})))", spelled(format), format.width() - 1));
+    let floats = each(&|name| {
+        format!("({name} ((_ to_fp {}) ((_ extract {} 0) float.{name})))", spelled(format), format.width() - 1)
+    });
     let holder = Solver::new();
     holder.from_string(format!(
         "{declarations} (declare-fun result ((_ BitVec {})) Bool) (assert (result (let ({floats}) {})))",

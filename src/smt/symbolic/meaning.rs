@@ -48,6 +48,13 @@ pub fn atomic_result(floats: &Floats, atomic: Atomic, width: u8, old: &Term, [fi
     match atomic.opcode() {
         Some(opcode) => apply(opcode, with_old(first)),
         None if atomic == Atomic::Exch => first.cut(width),
+        None if atomic == Atomic::Inc => {
+            let next = apply(Opcode::Add, with_old(Value::of(1).into()));
+            apply(Opcode::Select, [apply(Opcode::Ltu, with_old(first)), next, Value::of(0).into()])
+        }
+        None if atomic == Atomic::Dec => {
+            apply(Opcode::Minu, [apply(Opcode::Sub, with_old(Value::of(1).into())), first, Value::of(0).into()])
+        }
         None => apply(Opcode::Select, [apply(Opcode::Eq, with_old(first)), second, old.clone()]),
     }
 }

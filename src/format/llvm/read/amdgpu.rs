@@ -37,7 +37,9 @@ impl Code {
         let exact = |opcode, args: &[Operand]| self.arithmetic(opcode, flags, format, args);
         let rough = |opcode, args: &[Operand]| self.arithmetic(opcode, flags.approximating(), format, args);
         // Its angles are in turns.
-        let wave = |opcode, turns| self.approximation(opcode, flags.approximating(), format, turns, [std::f64::consts::TAU, 1.0]);
+        let wave = |opcode, turns| {
+            self.approximation(opcode, flags.approximating(), format, turns, [std::f64::consts::TAU, 1.0])
+        };
         Some(match (name, args) {
             ("rcp", &[a]) => rough(Fdiv, &[one, a]),
             ("sqrt", [_]) => rough(Fsqrt, args),
@@ -57,10 +59,14 @@ impl Code {
             ("ldexp", &[a, power]) => self.scaled(flags, a, power, format),
             ("class", &[a, Imm(classes)]) => self.has_class(a, format, classes),
             ("class", &[a, classes]) => (0..10).fold(Imm(0), |found, class| {
-                self.either(found, self.both(self.field_of(classes, class, 1, false), self.has_class(a, format, 1 << class)))
+                self.either(
+                    found,
+                    self.both(self.field_of(classes, class, 1, false), self.has_class(a, format, 1 << class)),
+                )
             }),
             ("fmed3", &[a, b, c]) => {
-                let has_nan = args.iter().fold(Imm(0), |any, &it| self.either(any, self.has_class(it, format, classes::NANS)));
+                let has_nan =
+                    args.iter().fold(Imm(0), |any, &it| self.either(any, self.has_class(it, format, classes::NANS)));
                 self.limit(self.not(has_nan), "the median of a NaN depends on the processor");
                 let pick = |name, x, y| self.float_intrinsic(name, flags, format, &[x, y]);
                 pick("maxnum", pick("minnum", a, b)?, pick("minnum", pick("maxnum", a, b)?, c)?)?
@@ -82,7 +88,9 @@ impl Reader<'_> {
         let (code, args): (_, Parts) = (self.code, scalars.iter().map(|&(value, _)| value).collect());
         let (of, made) = (scalars.first()?.1, site.result.first()?);
         if let ("cvt.pkrtz", [_, _]) = (name, &args[..]) {
-            return Some(args.iter().map(|&it| code.convert_towards(it, Single, Half, Some(Direction::TowardsZero))).collect());
+            return Some(
+                args.iter().map(|&it| code.convert_towards(it, Single, Half, Some(Direction::TowardsZero))).collect(),
+            );
         }
         // The end of these names has been taken for a type.
         let name = ["mul.i24", "mulhi.i24"].into_iter().find(|whole| site.callee.text.contains(whole)).unwrap_or(name);

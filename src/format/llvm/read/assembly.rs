@@ -71,7 +71,9 @@ fn results(site: &Site) -> Read<Vec<Scalars>> {
 
 /// The width of a register that holds all of `scalars`.
 fn packed_width(scalars: &[Scalar]) -> Option<u8> {
-    u8::try_from(scalars.iter().map(|of| usize::from(of.width)).sum::<usize>()).ok().filter(|width| (1..=64).contains(width))
+    u8::try_from(scalars.iter().map(|of| usize::from(of.width)).sum::<usize>())
+        .ok()
+        .filter(|width| (1..=64).contains(width))
 }
 
 impl<'m> Reader<'m> {
@@ -100,20 +102,30 @@ impl<'m> Reader<'m> {
         for line in assembly.template.lines() {
             let code = line.split([';', '#']).next().and_then(|code| code.split("//").next()).unwrap_or_default();
             let words: Vec<&str> = code.split([' ', '\t', ',']).filter(|word| !word.is_empty()).collect();
-            let operand = |word: &str| word.strip_prefix('$')?.parse::<usize>().ok().filter(|&number| number < scalars.len());
+            let operand =
+                |word: &str| word.strip_prefix('$')?.parse::<usize>().ok().filter(|&number| number < scalars.len());
             let moved = match words[..] {
                 [] => continue,
-                [name, ..] if self.module.is_amdgcn() && NO_EFFECT.iter().any(|start| name.starts_with(start)) => continue,
+                [name, ..] if self.module.is_amdgcn() && NO_EFFECT.iter().any(|start| name.starts_with(start)) => {
+                    continue;
+                }
                 ["v_mov_b32" | "v_mov_b32_e32" | "s_mov_b32" | "s_mov_b64", to, from] if self.module.is_amdgcn() => {
-                    operand(to).filter(|&to| to < results.len()).and_then(|to| match (operand(from), &scalars[to][..]) {
-                        (Some(from), _) => (scalars[from] == scalars[to]).then(|| (to, operands[from].clone())),
-                        (None, [of]) => Some((to, smallvec![self.code.resize((from.parse::<i32>().ok()? as u64).into(), 64, of.width)])),
-                        _ => None,
+                    operand(to).filter(|&to| to < results.len()).and_then(|to| {
+                        match (operand(from), &scalars[to][..]) {
+                            (Some(from), _) => (scalars[from] == scalars[to]).then(|| (to, operands[from].clone())),
+                            (None, [of]) => Some((
+                                to,
+                                smallvec![self.code.resize((from.parse::<i32>().ok()? as u64).into(), 64, of.width)],
+                            )),
+                            _ => None,
+                        }
                     })
                 }
                 _ => None,
             };
-            let Some((to, parts)) = moved else { return self.unmodelled(site, format!("`{}` in inline assembly", words[0])) };
+            let Some((to, parts)) = moved else {
+                return self.unmodelled(site, format!("`{}` in inline assembly", words[0]));
+            };
             operands[to] = parts;
         }
         site.scalars().for_each(|(part, of, _)| self.hand_over(part, of));
@@ -147,13 +159,20 @@ impl<'m> Reader<'m> {
         for (arg, &width) in site.args.iter().zip(&widths[results.len()..]) {
             let (value, of) = (code.repack(&arg.parts, arg.scalars[0].width, 1, width)[0], arg.scalars[0]);
             self.hand_over(value, of);
-            arguments.push(if of.is_pointer() { code.convert_pointer(value, width, if is_shared_address(&of) { 32 } else { 64 }) } else { value });
+            arguments.push(if of.is_pointer() {
+                code.convert_pointer(value, width, if is_shared_address(&of) { 32 } else { 64 })
+            } else {
+                value
+            });
         }
         // A result is never a literal, since it has to be a register.
-        let start = |number| tied(number).map_or(Operand::Undef, |position: usize| code.copy_of(arguments[position], 64).into());
+        let start = |number| {
+            tied(number).map_or(Operand::Undef, |position: usize| code.copy_of(arguments[position], 64).into())
+        };
         let values = (0..results.len()).map(start).collect::<Vec<_>>().into_iter().chain(arguments.iter().copied());
         // A byte travels in a register of 16 bits.
-        let operands: Vec<_> = values.zip(&widths).map(|(value, &width)| (value, if width == 8 { 16 } else { width })).collect();
+        let operands: Vec<_> =
+            values.zip(&widths).map(|(value, &width)| (value, if width == 8 { 16 } else { width })).collect();
 
         let reading = match self.role {
             Role::Alone(Use::Translate) => Reading::Translated,

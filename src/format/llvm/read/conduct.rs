@@ -6,7 +6,6 @@
 
 use super::aliasing::HAS_INVARIANTS;
 use super::calls::Site;
-use crate::lift::Place;
 use super::declared::Model;
 use super::effects::{Access, Captures, Effects, Liberties};
 use super::lex::Token;
@@ -20,6 +19,7 @@ use crate::kernel::{
     Buffer, BufferId, Exposure, Location, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space,
 };
 use crate::lift::Build;
+use crate::lift::Place;
 use crate::warp::digested;
 
 /// What the source says of one declared function, in all its calls.

@@ -4,10 +4,10 @@
 //! operation that they are on.
 
 use super::attributes::Attributes;
-use crate::lift::Code;
 use super::reader::Reader;
 use crate::kernel::FloatFormat::{self, Bfloat, Double, Single};
 use crate::kernel::{Freedom, Opcode, Opcode::*, Operand, Operand::Imm, Rounding};
+use crate::lift::Code;
 use crate::lift::classes::{INFINITIES, NANS};
 use crate::lift::{Build, Floats, Rounding as _, working_format};
 
@@ -168,7 +168,14 @@ impl Code {
         self.open_float(opcode, format, args, freedom)
     }
 
-    fn with_freedom(&self, opcode: Opcode, flags: FloatFlags, format: FloatFormat, args: &[Operand], freedom: Freedom) -> Operand {
+    fn with_freedom(
+        &self,
+        opcode: Opcode,
+        flags: FloatFlags,
+        format: FloatFormat,
+        args: &[Operand],
+        freedom: Freedom,
+    ) -> Operand {
         let result = self.float_op(opcode, format, args, freedom);
         let broken = self.either(self.breaks_flags(flags, format, args), self.breaks_flags(flags, format, &[result]));
         self.poison_if(result, format.width(), broken)
@@ -181,7 +188,8 @@ impl Code {
 
     /// `fpext` and `fptrunc`.
     pub fn float_cast(&self, flags: FloatFlags, value: Operand, from: FloatFormat, to: FloatFormat) -> Operand {
-        let freedom = Freedom { flushes: flags.flushes_floats || flags.flushes_doubles, ..flags.freedom(Fconvert, from) };
+        let freedom =
+            Freedom { flushes: flags.flushes_floats || flags.flushes_doubles, ..flags.freedom(Fconvert, from) };
         let result = match value {
             Imm(bits) if freedom == Freedom::default() && !from.value(bits).is_nan() => self.convert(value, from, to),
             _ => self.open_conversion(value, from, to, freedom),
@@ -200,10 +208,21 @@ impl Code {
 
     /// `value`, which may be flushed, or become another NaN.
     fn canonical(&self, flags: FloatFlags, format: FloatFormat, value: Operand) -> Operand {
-        self.moved(flags, format, self.float_op(Fmul, format, &[value, Imm(format.bits(1.0))], flags.only_flushing(format)))
+        self.moved(
+            flags,
+            format,
+            self.float_op(Fmul, format, &[value, Imm(format.bits(1.0))], flags.only_flushing(format)),
+        )
     }
 
-    pub fn fcmp(&self, predicate: &str, flags: FloatFlags, format: FloatFormat, a: Operand, b: Operand) -> Option<Operand> {
+    pub fn fcmp(
+        &self,
+        predicate: &str,
+        flags: FloatFlags,
+        format: FloatFormat,
+        a: Operand,
+        b: Operand,
+    ) -> Option<Operand> {
         let op = |opcode, x, y| self.float_op(opcode, format, &[x, y], flags.only_flushing(format));
         let is_unordered = || self.in_format(Funord, format, &[a, b]);
         let ordered = |relation: &str| match relation {
@@ -275,18 +294,32 @@ impl Code {
     }
 
     /// `after × opcode(before × value)`, as far as hardware gets it right.
-    pub fn approximation(&self, opcode: Opcode, flags: FloatFlags, format: FloatFormat, value: Operand, [before, after]: [f64; 2]) -> Operand {
+    pub fn approximation(
+        &self,
+        opcode: Opcode,
+        flags: FloatFlags,
+        format: FloatFormat,
+        value: Operand,
+        [before, after]: [f64; 2],
+    ) -> Operand {
         if [before, after] == [1.0; 2] {
             return self.arithmetic(opcode, flags, format, &[value]);
         }
-        let (freedom, times) = (flags.freedom(opcode, format), |value, factor: f64| self.wide(Fmul, value, factor.to_bits()));
+        let (freedom, times) =
+            (flags.freedom(opcode, format), |value, factor: f64| self.wide(Fmul, value, factor.to_bits()));
         let widened = self.open_conversion(value, format, Double, flags.only_flushing(format));
         let exact = times(self.open(opcode, 64, &[times(widened, before)], freedom), after);
         self.moved(flags, format, self.open_conversion(exact, Double, format, freedom))
     }
 
     /// `llvm.NAME` from floats to a float.
-    pub fn float_intrinsic(&self, name: &str, flags: FloatFlags, format: FloatFormat, args: &[Operand]) -> Option<Operand> {
+    pub fn float_intrinsic(
+        &self,
+        name: &str,
+        flags: FloatFlags,
+        format: FloatFormat,
+        args: &[Operand],
+    ) -> Option<Operand> {
         let single = |opcode, args: &[Operand]| self.arithmetic(opcode, flags, format, args);
         let exact = |opcode, args: &[Operand]| self.float_op(opcode, format, args, flags.only_flushing(format));
         let (pick, width) = (if name.starts_with("min") { Fmin } else { Fmax }, format.width());

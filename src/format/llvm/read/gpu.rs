@@ -196,7 +196,8 @@ impl<'m> Reader<'m> {
                 Some(code.across(Ballot, [code.icmp(INTEGER_PREDICATES[predicate as usize - 32], width, a, b)?]))
             }
             ("amdgcn.fcmp", &[a, b, Imm(predicate @ ..16)]) => {
-                let (predicate, format) = (FLOAT_PREDICATES.split(' ').nth(predicate as usize)?, site.args[0].scalars.first()?.format());
+                let (predicate, format) =
+                    (FLOAT_PREDICATES.split(' ').nth(predicate as usize)?, site.args[0].scalars.first()?.format());
                 Some(code.across(Ballot, [code.fcmp(predicate, FloatFlags::default(), format, a, b)?]))
             }
             ("amdgcn.inverse.ballot", &[mask]) => Some(op(And, op(Shr, mask, Lane), Imm(1))),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::lift::Code;
 use super::globals::Global;
 use super::lex::{Cursor, Kind, readable, unescape};
 use super::module::Module;
@@ -12,6 +11,7 @@ use super::values::{another_type, closing};
 use super::{Function, Read, Refusal, Role, unsupported};
 use crate::kernel::{Buffer, Line, Space, low_bits};
 use crate::lift::Build;
+use crate::lift::Code;
 
 /// The words that are not 0, by their index.
 type Image = BTreeMap<i64, u32>;

@@ -1,9 +1,9 @@
 //! Integer instructions and intrinsics, on one scalar. Each flag becomes a `poison_if`.
 
 use super::attributes::Attributes;
-use crate::lift::Code;
 use crate::kernel::{Opcode, Opcode::*, Operand, Operand::Imm, low_bits};
 use crate::lift::Build;
+use crate::lift::Code;
 
 pub fn integer_opcode(instruction: &str) -> Option<Opcode> {
     Some(match instruction {

@@ -6,8 +6,8 @@ use super::calls::Site;
 use super::effects::Liberties;
 use super::floats::{FUSES, FloatFlags, float_opcode};
 use super::integers::integer_opcode;
-use super::reader::Reader;
 use super::nvvm;
+use super::reader::Reader;
 use super::types::{Class, Scalar};
 use super::values::Parts;
 use super::{Read, Role, Use};
@@ -16,8 +16,7 @@ use crate::kernel::{FloatFormat, Operand};
 use crate::lift::{Build, Rounding, classes};
 
 /// Functions of floats that LLVM computes only as exactly as some library does.
-const APPROXIMATE: &str =
-    "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow powi";
+const APPROXIMATE: &str = "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow powi";
 
 /// The name without `llvm.`, and without the types after it, as in `.v4i32.p0`.
 fn base_name(name: &str) -> &str {
@@ -60,7 +59,9 @@ impl<'m> Reader<'m> {
         }
         if APPROXIMATE.split(' ').any(|known| known == name) {
             // A back end has only the hardware's functions. A pass knows more identities than a tolerance takes in.
-            if !self.role.is_paired() && let Some(parts) = self.elementwise(name, site, flags) {
+            if !self.role.is_paired()
+                && let Some(parts) = self.elementwise(name, site, flags)
+            {
                 return Ok(parts);
             }
             self.excuse(format!("`llvm.{name}` is treated as an unknown function of its arguments"));
@@ -127,7 +128,9 @@ impl<'m> Reader<'m> {
             (Class::Integer, ..) => code.integer_intrinsic(name, width, width, &[a, b]),
             (Class::Pointer, ..) => None,
             (_, _, Some(opcode)) => Some(code.arithmetic(opcode, flags, of.format(), &[a, b])),
-            _ if name.len() == 4 => code.float_intrinsic(&format!("{}num", name.get(1..)?), flags, of.format(), &[a, b]),
+            _ if name.len() == 4 => {
+                code.float_intrinsic(&format!("{}num", name.get(1..)?), flags, of.format(), &[a, b])
+            }
             _ => code.float_intrinsic(name.get(1..)?, flags, of.format(), &[a, b]),
         };
         let first = all.next()?;
@@ -156,11 +159,17 @@ impl<'m> Reader<'m> {
                     let (fraction, power) = code.split_float(flags, a, of.format());
                     // That of an infinity or a NaN is unspecified.
                     let is_special = code.has_class(a, of.format(), classes::NANS | classes::INFINITIES);
-                    second_results.push(code.resize_signed(code.select(32, is_special, Operand::Undef, power), 32, site.result.last()?.width));
+                    second_results.push(code.resize_signed(
+                        code.select(32, is_special, Operand::Undef, power),
+                        32,
+                        site.result.last()?.width,
+                    ));
                     fraction
                 }
                 (Class::Float, "convert.to.fp16", &[a]) => code.float_cast(flags, a, of.format(), FloatFormat::Half),
-                (Class::Integer, "convert.from.fp16", &[a]) => code.float_cast(flags, a, FloatFormat::Half, result.format()),
+                (Class::Integer, "convert.from.fp16", &[a]) => {
+                    code.float_cast(flags, a, FloatFormat::Half, result.format())
+                }
                 (Class::Float, ..) => code.float_intrinsic(name, flags, of.format(), &args)?,
                 (_, _, &[a, b]) if name.ends_with(".with.overflow") => {
                     let opcode = integer_opcode(name.get(1..4)?).filter(|opcode| matches!(opcode, Add | Sub | Mul))?;

@@ -1,7 +1,7 @@
 //! The barriers of a block.
 
-use super::reader::Reader;
 use super::Role;
+use super::reader::Reader;
 use crate::kernel::Action::{Arrive, Sync, Wait};
 use crate::kernel::Opcode::{And, Eq, Ne, Or};
 use crate::kernel::Operand::{self, Imm};

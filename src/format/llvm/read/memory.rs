@@ -3,11 +3,11 @@
 //! A 64-bit pointer is the warp's own address: a buffer's number above bit 40, plus an offset. A 32-bit
 //! one, as AMD has for shared and private memory, keeps the number above bit 20.
 
-use crate::lift::Code;
 use super::types::{Class, Scalar};
 use super::values::Parts;
 use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::{Build, Fields, Floats, offset_bits};
+use crate::lift::Code;
+use crate::lift::{Build, Floats, offset_bits};
 
 /// Bytes in a buffer that a 32-bit pointer can reach.
 pub const NARROW_BYTES: u64 = 1 << 19;
@@ -188,8 +188,8 @@ impl Code {
             "fmin" => &|old| on_floats(Fmin, old),
             "fmax" => &|old| on_floats(Fmax, old),
             "nand" => &|old| op(Xor, op(And, old, value), Imm(u64::MAX)),
-            "uinc_wrap" => &|old| self.count_up(old, value, width),
-            "udec_wrap" => &|old| self.count_down(old, value, width),
+            "uinc_wrap" => return direct(Atomic::Inc, value),
+            "udec_wrap" => return direct(Atomic::Dec, value),
             "usub_cond" => &|old| self.select(width, op(Leu, value, old), op(Sub, old, value), old),
             "usub_sat" => &|old| op(Sub, op(Maxu, old, value), value),
             _ => return direct(format!("atomic_{operation}").parse().ok()?, value),

@@ -1,10 +1,10 @@
 //! The intrinsics with which a lane reads others in a fixed pattern: AMD's DPP, swizzles and `permlane`.
 
-use crate::lift::Code;
 use super::values::Parts;
 use crate::kernel::Collective::{Activemask, Shuffle};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm, Lane};
+use crate::lift::Code;
 use crate::lift::{Bits, Build};
 
 impl Code {

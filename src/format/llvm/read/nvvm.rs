@@ -52,7 +52,9 @@ fn arithmetic(words: &[&str], site: &Site) -> Option<String> {
     let how = modifiers(rest);
     Some(match (stem, rest) {
         ("sqrt", ["f"]) => "sqrt.rn.f32".into(),
-        ("add" | "sub" | "mul" | "fma" | "div" | "rcp" | "sqrt" | "rsqrt" | "neg", _) if is_float => format!("{stem}{how}.{of}"),
+        ("add" | "sub" | "mul" | "fma" | "div" | "rcp" | "sqrt" | "rsqrt" | "neg", _) if is_float => {
+            format!("{stem}{how}.{of}")
+        }
         ("ex2" | "lg2" | "sin" | "cos" | "tanh", _) if is_float => format!("{stem}{how}.{of}"),
         ("fmin" | "fmax" | "fabs", _) if is_float => format!("{}{how}.{of}", &stem[1..]),
         ("saturate", _) => format!("cvt.sat{how}.{of}.{of}"),
@@ -85,7 +87,8 @@ fn texture(words: &[&str], site: &Site) -> Option<String> {
     let has_level = words.contains(&"level");
     let coordinates = operands(5, site.args.len().checked_sub(1 + usize::from(has_level))?);
     let (level, last) = if has_level { (".level", format!(", ${}", 3 + site.args.len())) } else { ("", String::new()) };
-    (!words.contains(&"grad")).then(|| format!("tex{level}.{geometry}.v4.f32.f32 {{$0, $1, $2, $3}}, [$4, {{{coordinates}}}]{last}"))
+    (!words.contains(&"grad"))
+        .then(|| format!("tex{level}.{geometry}.v4.f32.f32 {{$0, $1, $2, $3}}, [$4, {{{coordinates}}}]{last}"))
 }
 
 /// The PTX for `llvm.nvvm.NAME`, whose operands are the results and then the arguments.
@@ -117,7 +120,9 @@ pub fn instruction(name: &str, site: &Site) -> Option<String> {
         ["cp", "async", "commit" | "wait", ..] => "cp.async.wait_all".into(),
         ["tex", "unified", ref rest @ ..] if results == 4 => texture(rest, site)?,
         ["ldmatrix", "sync", "aligned", "m8n8", _, "b16", ..] => format!("ldmatrix {{{all_results}}}, [${results}]"),
-        ["ldmatrix", "sync", "aligned", "m8n8", _, "trans", "b16", ..] => format!("ldmatrix.trans {{{all_results}}}, [${results}]"),
+        ["ldmatrix", "sync", "aligned", "m8n8", _, "trans", "b16", ..] => {
+            format!("ldmatrix.trans {{{all_results}}}, [${results}]")
+        }
         ["mma", ..] | ["wmma", _, "mma", ..] if results > 0 => format!("mma {{{all_results}}}"),
         ["wmma", shape, verb, matrix, layout, ref rest @ ..] => {
             let (has_stride, of) = (rest.first() == Some(&"stride"), rest.iter().find(|word| **word != "stride")?);

@@ -6,7 +6,6 @@ use smallvec::smallvec;
 
 use super::attributes::Attributes;
 use super::calls::Site;
-use crate::lift::{Code, Place};
 use super::effects::{Access, Effects, Liberties};
 use super::instructions::Made;
 use super::lex::{Cursor, Token};
@@ -18,6 +17,7 @@ use super::values::Parts;
 use super::{Read, unsupported};
 use crate::kernel::{Buffer, BufferId, Kernel, Opcode::*, Operand, Operand::Imm, Reg, Size, Space};
 use crate::lift::Build;
+use crate::lift::{Code, Place};
 
 /// The room for an object whose size is known only at run time.
 const VARYING_BYTES: u64 = 1024;

@@ -367,7 +367,8 @@ impl<'m> Reader<'m> {
             return address;
         }
         let (code, width) = (self.code, self.number_width(of));
-        let pointer = code.copy_of(code.convert_pointer(code.resize(address, of.width, width), width, of.width), of.width);
+        let pointer =
+            code.copy_of(code.convert_pointer(code.resize(address, of.width, width), width, of.width), of.width);
         self.pointers.from_integers.insert(pointer);
         self.learn(pointer.into(), Known { is_absolute: true, ..self.known(pointer.into()) });
         pointer.into()

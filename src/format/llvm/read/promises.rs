@@ -9,7 +9,7 @@ use super::types::{Class, Scalar, Scalars};
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::{Build};
+use crate::lift::Build;
 
 #[derive(Default)]
 pub struct Promises {
@@ -96,7 +96,9 @@ impl<'m> Reader<'m> {
     fn promised_scalar(&mut self, mut value: Operand, of: Scalar, promises: &Promises) -> Operand {
         let (code, width) = (self.code, of.width);
         match of.class {
-            Class::Integer if of == Scalar::HALF_OF_WIDE && !promises.ranges.is_empty() => code.unmodelled("a range of `i128`"),
+            Class::Integer if of == Scalar::HALF_OF_WIDE && !promises.ranges.is_empty() => {
+                code.unmodelled("a range of `i128`")
+            }
             Class::Integer => {
                 for bounds in &promises.ranges {
                     let mut outside = Imm(1);

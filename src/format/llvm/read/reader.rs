@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::aliasing::Aliasing;
-use crate::lift::Code;
 use super::declared::Declared;
 use super::function::{Call, Frame};
 use super::globals::Globals;
@@ -16,9 +15,10 @@ use super::pointers::Pointers;
 use super::scopes::Scope;
 use super::settle::{Deed, Exit};
 use super::tokens::{TokenUse, extend_cycles};
-use super::{Use, Convention, Function, Read, Refusal, Role, unsupported};
+use super::{Convention, Function, Read, Refusal, Role, Use, unsupported};
 use crate::analysis::Liveness;
 use crate::kernel::{BufferId, Kernel, Line, Open, Operand, Reg, Source};
+use crate::lift::Code;
 
 /// Tokens and scalars that one function may take to read. Inlining reads a body once for each call.
 const WORK: usize = 20_000_000;
@@ -67,7 +67,8 @@ impl Module<'_> {
             let message = format!("there is no function `{name}`");
             return Err(Refusal::Unsupported { line: Line::default(), message });
         };
-        let (code, signature) = (Code::new(!matches!(role, Role::Written(_) | Role::Alone(Use::Translate))), self.signature(entry)?);
+        let (code, signature) =
+            (Code::new(!matches!(role, Role::Written(_) | Role::Alone(Use::Translate))), self.signature(entry)?);
         let at = signature.name;
         let mut reader = Reader::new(self, &code, role, name, at)?;
         match role {

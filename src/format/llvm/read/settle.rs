@@ -3,7 +3,6 @@
 //! The first stage notes each [`Deed`] that is done with a pointer, and its place in the code. Most checks turn out to
 //! be settled statically, and add no code at all.
 
-use crate::lift::{Code, Place};
 use super::effects::Access;
 use super::function::LOOPS_END;
 use super::lex::Token;
@@ -15,6 +14,7 @@ use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Reg, limits};
 use crate::lift::{Bits, Build};
+use crate::lift::{Code, Place};
 
 #[derive(Clone, Copy)]
 pub enum Act {

@@ -24,7 +24,9 @@ impl<'m> Reader<'m> {
 
     /// The block that defines the token of `site`, if it has one. Any other operand bundle is refused.
     pub fn controlling_token(&mut self, site: &Site<'m>) -> Read<Option<BlockId>> {
-        let Some(mut cursor) = site.attributes.get("[").filter(|_| site.callee.text != "llvm.assume") else { return Ok(None) };
+        let Some(mut cursor) = site.attributes.get("[").filter(|_| site.callee.text != "llvm.assume") else {
+            return Ok(None);
+        };
         if cursor.take().text != "convergencectrl" {
             return Err(unsupported(site.callee, "an operand bundle"));
         }
@@ -33,7 +35,9 @@ impl<'m> Reader<'m> {
         cursor.expect(")")?;
         let blocks = self.code.kernel.borrow().blocks.len() as u64;
         match (token, cursor.peek().is("]")) {
-            (Operand::Imm(number), true) if number <= blocks => Ok(number.checked_sub(1).map(|it| BlockId::new(it as usize))),
+            (Operand::Imm(number), true) if number <= blocks => {
+                Ok(number.checked_sub(1).map(|it| BlockId::new(it as usize)))
+            }
             (_, true) => Err(unsupported(site.callee, "a token that is defined further down")),
             (_, false) => Err(unsupported(site.callee, "an operand bundle")),
         }

@@ -101,6 +101,8 @@ impl Writer<'_> {
                 return self.int(width, format_args!("bitcast {} {old} to i{width}", float_type(width)));
             }
             Atomic::Exch => "xchg",
+            Atomic::Inc => "uinc_wrap",
+            Atomic::Dec => "udec_wrap",
             Atomic::Minu => "umin",
             Atomic::Maxu => "umax",
             _ => <&str>::from(atomic).trim_start_matches("atomic_"),

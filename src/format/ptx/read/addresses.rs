@@ -30,14 +30,18 @@ impl<'m> Lifter<'_, 'm> {
     fn pointer_to(&mut self, symbol: &Symbol<'m>) -> Lifted<Option<Operand>> {
         match symbol {
             Symbol::Variable(variable) => self.place(variable).map(|buffer| Some(Operand::Address(buffer))),
-            Symbol::Parameter(slot) => slot.address().map_or_else(|| unknown("with a parameter's address"), |it| Ok(Some(it))),
+            Symbol::Parameter(slot) => {
+                slot.address().map_or_else(|| unknown("with a parameter's address"), |it| Ok(Some(it)))
+            }
             _ => Ok(None),
         }
     }
 
     /// What `mov` gives for a variable's name.
     pub fn address_in_own_space(&mut self, symbol: &Symbol<'m>, width: u8) -> Lifted<Operand> {
-        let (Some(pointer), 32 | 64) = (self.pointer_to(symbol)?, width) else { return unknown("with such an address") };
+        let (Some(pointer), 32 | 64) = (self.pointer_to(symbol)?, width) else {
+            return unknown("with such an address");
+        };
         let is_shared = matches!(symbol, Symbol::Variable(variable) if variable.space == "shared");
         Ok(self.convert_pointer(pointer, 64, if is_shared { 32 } else { width }))
     }
@@ -72,7 +76,7 @@ impl<'m> Lifter<'_, 'm> {
         if bytes == 0 { pointer } else { self.op(Add, 64, [pointer, Imm(bytes)]) }
     }
 
-    /// This comes after the access, which has better words for an address that is undefined or out of bounds.
+    /// This is best put after the access, which has better words for an address that is undefined or out of bounds.
     pub fn require_alignment(&self, pointer: Operand, bytes: u64) {
         if bytes > 1 {
             self.promise(self.is_aligned(pointer, bytes), format!("an access is not aligned to {bytes} bytes"));

@@ -60,7 +60,12 @@ impl<'m> Frame<'m> {
 }
 
 /// What the caller hands over for each of `formal`.
-fn handed<'m>(p: &mut Lifter<'_, 'm>, actual: &'m [Field<'m>], formal: &[Variable], are_results: bool) -> Lifted<Vec<Symbol<'m>>> {
+fn handed<'m>(
+    p: &mut Lifter<'_, 'm>,
+    actual: &'m [Field<'m>],
+    formal: &[Variable],
+    are_results: bool,
+) -> Lifted<Vec<Symbol<'m>>> {
     if actual.len() != formal.len() {
         return unknown("with other parameters than its callee's");
     }
@@ -85,7 +90,9 @@ fn call_runtime(p: &mut Lifter, name: &str, results: &[Symbol]) -> Lifted {
     match (name, results) {
         ("__assertfail", []) => p.code.promise(Imm(0), "an assertion fails"),
         // What is printed is part of the result only in a comparison.
-        ("vprintf", [Symbol::Parameter(count)]) if p.reading == Reading::Alone => count.write(p, 0, 4, p.opaque(32)?)?,
+        ("vprintf", [Symbol::Parameter(count)]) if p.reading == Reading::Alone => {
+            count.write(p, 0, 4, p.opaque(32)?)?
+        }
         _ => return unknown(format!("to `{name}`, which is only declared,")),
     }
     Ok(())
@@ -103,7 +110,8 @@ pub fn call<'m>(p: &mut Lifter<'_, 'm>) -> Lifted {
     p.require_all_taken()?;
     let callee: Option<&'m Function<'m>> = p.module.and_then(|module| module.functions.get(name));
     let Some(callee) = callee else { return unknown(format!("to `{name}`")) };
-    let (results, arguments) = (handed(p, results, &callee.results, true)?, handed(p, arguments, &callee.parameters, false)?);
+    let (results, arguments) =
+        (handed(p, results, &callee.results, true)?, handed(p, arguments, &callee.parameters, false)?);
     let Some(body) = &callee.body else { return call_runtime(p, name, &results) };
     if p.path.contains(name) || p.path.len() == DEEPEST {
         return unknown(format!("to `{name}`, which is recursive or over {DEEPEST} calls deep,"));

@@ -59,7 +59,8 @@ impl Outcome {
         let (trimming, combination) = (Trimming::take(p), p.choice(&[("and", And), ("or", Or), ("xor", Xor)]));
         let (relation, args): (_, [Operand; 2]) = (p.take(Some).unwrap_or_default(), p.sources(of)?);
         let combined = combination.map(|opcode| p.source(Type::PREDICATE).map(|other| (opcode, other))).transpose()?;
-        let Some(holds) = compared(p, relation, trimming, of, args.map(|arg| p.resize(arg, of.size(), of.width))) else {
+        let Some(holds) = compared(p, relation, trimming, of, args.map(|arg| p.resize(arg, of.size(), of.width)))
+        else {
             return unknown("");
         };
         let upper = || compared(p, relation, trimming, of, args.map(|arg| p.wide(Shr, arg, u64::from(of.width))));

@@ -37,7 +37,8 @@ pub fn mov(p: &mut Lifter) -> Lifted {
     let Field::Vector(parts) = dest else { return p.write(dest, value, of) };
     let part = part_of(of, parts.len())?;
     for (position, field) in (0..).zip(parts) {
-        let lowered = if position == 0 { value } else { p.op(Shr, size, [value, Imm(position * u64::from(part.width))]) };
+        let lowered =
+            if position == 0 { value } else { p.op(Shr, size, [value, Imm(position * u64::from(part.width))]) };
         p.write(field, p.resize(lowered, size, part.width), part)?;
     }
     Ok(())
@@ -45,7 +46,11 @@ pub fn mov(p: &mut Lifter) -> Lifted {
 
 fn between_integers(p: &mut Lifter, value: Operand, from: Type, to: Type) -> Operand {
     if !p.flag("sat") {
-        return if from.is_signed() { p.resize_signed(value, from.width, to.width) } else { p.resize(value, from.width, to.width) };
+        return if from.is_signed() {
+            p.resize_signed(value, from.width, to.width)
+        } else {
+            p.resize(value, from.width, to.width)
+        };
     }
     let highest = low_bits(to.width) >> u8::from(to.is_signed());
     let clamped = if from.is_signed() {

@@ -33,7 +33,9 @@ impl Trimming {
         match (self.flushes, format) {
             (false, _) => value,
             // A bfloat is the upper half of a float.
-            (true, FloatFormat::Bfloat) => p.convert(p.flush(p.convert(value, format, FloatFormat::Single), 32), FloatFormat::Single, format),
+            (true, FloatFormat::Bfloat) => {
+                p.convert(p.flush(p.convert(value, format, FloatFormat::Single), 32), FloatFormat::Single, format)
+            }
             (true, _) => p.flush(value, format.width()),
         }
     }
@@ -73,7 +75,8 @@ fn freedom(p: &mut Lifter, opcode: Opcode, is_directed: bool) -> Lifted<Freedom>
 
 pub fn arithmetic(p: &mut Lifter, opcode: Opcode) -> Lifted {
     let ((of, format), direction, trimming) = (float_type(p)?, p.choice(&DIRECTIONS), Trimming::take(p));
-    let (freedom, keeps_nan) = (freedom(p, opcode, direction.is_some())?, matches!(opcode, Fmin | Fmax) && p.flag("NaN"));
+    let (freedom, keeps_nan) =
+        (freedom(p, opcode, direction.is_some())?, matches!(opcode, Fmin | Fmax) && p.flag("NaN"));
     if direction.is_some() && format.is_narrow() {
         return unknown("");
     }
@@ -81,7 +84,10 @@ pub fn arithmetic(p: &mut Lifter, opcode: Opcode) -> Lifted {
     let count = if p.stem == "rcp" { 1 } else { opcode.arity() };
     let args = (0..count).map(|_| p.source(of)).collect::<Lifted<Vec<_>>>()?;
     // These read and give only the upper word of a double.
-    let is_coarse = format == FloatFormat::Double && freedom.rounding == Rounding::Approximate && p.stem != "div" && trimming.flushes;
+    let is_coarse = format == FloatFormat::Double
+        && freedom.rounding == Rounding::Approximate
+        && p.stem != "div"
+        && trimming.flushes;
 
     let result = p.on_each(of, &args, |args| {
         let mut args: Vec<Operand> = args.iter().map(|&arg| trimming.operand(p, arg, format)).collect();
@@ -123,7 +129,11 @@ pub fn on_sign(p: &mut Lifter) -> Lifted {
         };
         // The hardware does these as arithmetic, so a NaN may come out as any NaN.
         let is_open = p.reading == Reading::Source;
-        trimming.result(p, if is_open { p.in_format(Fmul, format, &[value, Imm(format.bits(1.0))]) } else { value }, format)
+        trimming.result(
+            p,
+            if is_open { p.in_format(Fmul, format, &[value, Imm(format.bits(1.0))]) } else { value },
+            format,
+        )
     });
     p.write(dest, result, of)
 }

@@ -14,8 +14,8 @@ use crate::format::ptx::LANES;
 use crate::format::reading::{Refusal, Use};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::{
-    Asked, Convention, Dest, Interface, Kernel, Line, Location, Op, OpKind, Open, Operand, Reg, Rounding, Signature, Source,
-    Terminator,
+    Asked, Convention, Dest, Interface, Kernel, Line, Location, Op, OpKind, Open, Operand, Reg, Rounding, Signature,
+    Source, Terminator,
 };
 use crate::lift::{self, Build, Code, Declared, Passed};
 
@@ -41,7 +41,8 @@ impl<'m> Module<'m> {
         if !function.is_kernel {
             return Err(refusal(function, "it is no kernel, so only its source says what it is called with".into()));
         }
-        let interface = guess_interface(function).map_err(|what| refusal(function, format!("{what} is unsupported")))?;
+        let interface =
+            guess_interface(function).map_err(|what| refusal(function, format!("{what} is unsupported")))?;
         let reading = match purpose {
             Use::Translate => Reading::Translated,
             Use::Run => Reading::Alone,
@@ -64,13 +65,22 @@ impl<'m> Module<'m> {
         self.read(function, interface, Reading::Output)
     }
 
-    fn read(&'m self, function: &'m Function<'m>, mut interface: Interface, reading: Reading) -> Result<Source, Refusal> {
+    fn read(
+        &'m self,
+        function: &'m Function<'m>,
+        mut interface: Interface,
+        reading: Reading,
+    ) -> Result<Source, Refusal> {
         if !self.has_wide_addresses {
             return Err(refusal(function, "PTX with 32-bit addresses is unsupported".into()));
         }
         let launch = &mut interface.launch;
-        launch.limit_block(function.required_block, function.required_block.or(function.largest_block).map(|it| it.count()));
-        launch.most_lanes = launch.most_lanes.min(LANES).min(if function.is_kernel { launch.most_threads } else { LANES });
+        launch.limit_block(
+            function.required_block,
+            function.required_block.or(function.largest_block).map(|it| it.count()),
+        );
+        launch.most_lanes =
+            launch.most_lanes.min(LANES).min(if function.is_kernel { launch.most_threads } else { LANES });
         if reading != Reading::Output {
             interface.lanes = launch.most_lanes;
         }

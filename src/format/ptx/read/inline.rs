@@ -21,7 +21,8 @@ pub fn read_inline(
     text: &str,
     operands: &[(Operand, u8)],
 ) -> Result<Inline, String> {
-    let statements = block(&mut Lexer::new(text), "", 0).map_err(|error| format!("inline PTX where {}", error.message))?;
+    let statements =
+        block(&mut Lexer::new(text), "", 0).map_err(|error| format!("inline PTX where {}", error.message))?;
     let names: Vec<String> = (0..operands.len()).map(|number| format!("${number}")).collect();
     let (mut scope, mut afterwards) = (Scope::default(), Vec::new());
     for (name, &(value, width)) in names.iter().zip(operands) {

@@ -52,9 +52,10 @@ pub fn multiply(p: &mut Lifter) -> Lifted {
         }
         ("lo", false) => (p.op(Mul, width, [a, b]), of),
         ("hi", false) => (p.op(if of.is_signed() { Mulhi } else { Mulhiu }, width, [a, b]), of),
-        (_, false) if width < 64 => {
-            (p.op(Mul, 2 * width, [a, b].map(|value| extended(value, width, 2 * width))), Type { width: 2 * width, ..of })
-        }
+        (_, false) if width < 64 => (
+            p.op(Mul, 2 * width, [a, b].map(|value| extended(value, width, 2 * width))),
+            Type { width: 2 * width, ..of },
+        ),
         _ => return unknown(""),
     };
     if p.stem.starts_with("mul") {
@@ -96,7 +97,8 @@ pub fn binary(p: &mut Lifter) -> Lifted {
         "min" => least,
         "max" => most,
         _ => {
-            let (addend, distance) = (p.source(of)?, p.op(Sub, width, [p.op(most, width, args), p.op(least, width, args)]));
+            let (addend, distance) =
+                (p.source(of)?, p.op(Sub, width, [p.op(most, width, args), p.op(least, width, args)]));
             return p.write(dest, p.op(Add, width, [distance, addend]), of);
         }
     };

@@ -170,7 +170,8 @@ impl<'a, 'm> Lifter<'a, 'm> {
             if let Some(symbol) = scope.symbols.get(name) {
                 return Some(symbol.clone());
             }
-            let has_number = |family: &&&Variable| family.family.zip(number.parse().ok()).is_some_and(|(n, it): (u64, u64)| it < n);
+            let has_number =
+                |family: &&&Variable| family.family.zip(number.parse().ok()).is_some_and(|(n, it): (u64, u64)| it < n);
             let own = scope.registers.get(name).filter(|variable| variable.family.is_none());
             let Some(&variable) = own.or(scope.registers.get(stem).filter(has_number)) else { continue };
             let symbol = match variable.of {

@@ -7,7 +7,7 @@ use super::types::Type;
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{Imm, Lane};
 use crate::kernel::{Op, OpKind};
-use crate::lift::Build;
+use crate::lift::{Build, matrix_word};
 
 const WARP: u64 = 0xffff_ffff;
 
@@ -47,6 +47,7 @@ fn move_tile(p: &mut Lifter, is_load: bool) -> Lifted {
         return unknown("");
     }
     let stride_bytes = p.wide(Shr, p.wide(Mul, stride, bits), 3);
+    p.promise(p.is_aligned(p.wide(Or, start, stride_bytes), 16), "the lines of a tile are not aligned to 16 bytes");
     for first in (0..lines * words).step_by(32) {
         let index = p.word(Add, Lane, first);
         let line = p.wide(Add, start, p.wide(Mul, p.word(Divu, index, words), stride_bytes));
@@ -74,25 +75,14 @@ pub fn on_fragments(p: &mut Lifter) -> Lifted {
     write_opaque(p, dests)
 }
 
-/// `ldmatrix`. Each eight lanes give the rows of one matrix of 8 by 8 halves, and each lane gets two of its elements.
+/// `ldmatrix`
 pub fn load_rows(p: &mut Lifter) -> Lifted {
     p.effects.knows_lanes = true;
     p.ignore(&["sync", "aligned", "m8n8", "b16", "x1", "x2", "x4"]);
     let (is_transposed, window, dests) = (p.flag("trans"), p.window(), p.elements()?);
     let (code, own_row) = (p.code, p.pointer(window)?);
-    let (group, member) = (code.word(Shr, Lane, 2), code.word(And, Lane, 3));
     let words = code.meet(Some(Imm(WARP)), own_row, 64, |met| {
-        let load = |matrix: u64, row, skip, width| {
-            let from = location(code.wide(Add, met.offer_of(code.word(Add, row, 8 * matrix)), skip), width);
-            code.result_of(|value| Op::load(value, from))
-        };
-        let word = |matrix| {
-            if !is_transposed {
-                return load(matrix, group, code.word(Mul, member, 4), 32);
-            }
-            let half = |nth: u64| load(matrix, code.word(Add, code.word(Mul, member, 2), nth), code.word(Mul, group, 2), 16);
-            code.word(Or, half(0), code.word(Shl, half(1), 16))
-        };
+        let word = |matrix| matrix_word(code, matrix, is_transposed, |lane| met.offer_of(lane));
         (0..dests.len().min(4) as u64).map(word).collect::<Vec<_>>()
     });
     dests.iter().zip(words).try_for_each(|(dest, word)| p.write(dest, word, Type::WORD))

@@ -7,7 +7,7 @@ use super::types::{Class, Type};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{Atomic, Location, Op};
-use crate::lift::{Build, Fields, Floats};
+use crate::lift::{Build, Floats};
 
 const HINTS: [&str; 12] = ["weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt", "cta", "cluster", "gpu", "sys"];
 const ORDERINGS: [&str; 7] = ["volatile", "mmio", "relaxed", "acquire", "release", "acq_rel", "cv"];
@@ -23,7 +23,9 @@ fn take_manner(p: &mut Lifter) -> bool {
         p.fields = p.fields.split_last().map_or(&[], |(_, rest)| rest);
     }
     let is_ordered = p.modifiers.iter().any(|modifier| ORDERINGS.contains(modifier));
-    p.modifiers.retain(|it| !(HINTS.contains(it) || ORDERINGS.contains(it) || it.starts_with("L1::") || it.starts_with("L2::")));
+    p.modifiers.retain(|it| {
+        !(HINTS.contains(it) || ORDERINGS.contains(it) || it.starts_with("L1::") || it.starts_with("L2::"))
+    });
     p.effects.knows_lanes |= is_ordered;
     is_ordered
 }
@@ -83,13 +85,12 @@ pub fn atomic(p: &mut Lifter) -> Lifted {
     let dest = if p.stem == "atom" { Some(p.field()?) } else { None };
     let (pointer, value) = (p.pointer(window)?, p.source(of)?);
     let (code, at, width) = (p.code, location(pointer, of.size()), of.size());
+    p.require_alignment(pointer, of.bytes());
     let old = match (operation, of.class) {
         _ if width < 16 => return unknown(""),
         ("add", Class::Float(format)) if format.is_narrow() || of.is_pair => {
             code.update_atomically(at, |old| p.on_each(of, &[old, value], |args| p.in_format(Fadd, format, args)))
         }
-        ("inc", _) => code.update_atomically(at, |old| code.count_up(old, value, width)),
-        ("dec", _) => code.update_atomically(at, |old| code.count_down(old, value, width)),
         _ => {
             let Some(atomic) = atomic_named(operation, of) else { return unknown("") };
             let args = [value, if atomic == Atomic::Cas { p.source(of)? } else { Imm(0) }];
@@ -111,7 +112,7 @@ fn atomic_named(operation: &str, of: Type) -> Option<Atomic> {
         ("min", Class::Unsigned) => Some(Atomic::Minu),
         ("max", Class::Unsigned) => Some(Atomic::Maxu),
         ("cas" | "exch", _) => operation.parse().ok(),
-        ("add" | "and" | "or" | "xor" | "min" | "max", _) => format!("atomic_{operation}").parse().ok(),
+        ("add" | "and" | "or" | "xor" | "min" | "max" | "inc" | "dec", _) => format!("atomic_{operation}").parse().ok(),
         _ => None,
     }
 }

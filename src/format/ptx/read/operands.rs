@@ -39,8 +39,16 @@ fn launch_value(register: &str) -> Option<LaunchValue> {
 /// How the names of the special registers start whose values are opaque.
 const OPAQUE: [&str; 8] = ["%clock", "%globaltimer", "%smid", "%nsmid", "%nwarpid", "%gridid", "%envreg", "%pm"];
 /// The same for those that are unsupported.
-const UNSUPPORTED: [&str; 8] =
-    ["%cluster", "%ncluster", "%is_explicit", "%dynamic_smem", "%total_smem", "%aggr_smem", "%reserved_smem", "%current_graph"];
+const UNSUPPORTED: [&str; 8] = [
+    "%cluster",
+    "%ncluster",
+    "%is_explicit",
+    "%dynamic_smem",
+    "%total_smem",
+    "%aggr_smem",
+    "%reserved_smem",
+    "%current_graph",
+];
 
 impl<'m> Lifter<'_, 'm> {
     /// Takes a modifier, if it is there.
@@ -103,7 +111,9 @@ impl<'m> Lifter<'_, 'm> {
         match value {
             Some(value) => Ok(self.resize(value, 32, width)),
             None if is_function => unknown("with the address of a function"),
-            None if name.contains('.') || UNSUPPORTED.iter().any(|start| name.starts_with(start)) => unknown(format!("with `{name}`")),
+            None if name.contains('.') || UNSUPPORTED.iter().any(|start| name.starts_with(start)) => {
+                unknown(format!("with `{name}`"))
+            }
             None => Err(Unread::Invalid(format!("`{name}` is not declared"))),
         }
     }

@@ -47,9 +47,8 @@ impl Slot {
         self.check(offset, bytes)?;
         let (width, first) = (8 * bytes as u8, offset as usize / 4);
         Ok(match &self.content {
-            Content::Given(pieces, start) => {
-                lift::read_pieces(p, pieces, start + offset, bytes).unwrap_or_else(|| p.op(Mov, width, [Operand::Undef]))
-            }
+            Content::Given(pieces, start) => lift::read_pieces(p, pieces, start + offset, bytes)
+                .unwrap_or_else(|| p.op(Mov, width, [Operand::Undef])),
             Content::Words(words) if bytes > 4 => p.join(words[first].into(), words[first + 1].into()),
             Content::Words(words) if bytes == 4 => words[first].into(),
             Content::Words(words) => p.field_of(words[first].into(), offset % 4 * 8, width, false),
@@ -90,7 +89,9 @@ impl<'m> Lifter<'_, 'm> {
         };
         let content = if self.frame.addressed.contains(name) {
             let buffer = Buffer::new(format!("%{name}"), Space::Private, Size::Bytes(bytes.next_multiple_of(4)));
-            Content::Memory(Operand::Address(lift::add_buffer(self.interface, buffer).map_err(|what| self.refusal(what))?))
+            Content::Memory(Operand::Address(
+                lift::add_buffer(self.interface, buffer).map_err(|what| self.refusal(what))?,
+            ))
         } else {
             Content::Words((0..bytes.div_ceil(4)).map(|_| self.new_register(name)).collect())
         };

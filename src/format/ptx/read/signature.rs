@@ -73,10 +73,13 @@ impl<'a> Uses<'a> {
                     // Only one term of a sum is a pointer. An index is mostly scaled or extended.
                     "add" | "or" => {
                         let converted = sources.iter().find(|field| is_made_by(field, &["cvta"]));
-                        let unscaled = || sources.iter().find(|field| !is_made_by(field, &["mul", "shl", "cvt", "shr"]));
+                        let unscaled =
+                            || sources.iter().find(|field| !is_made_by(field, &["mul", "shl", "cvt", "shr"]));
                         work.extend(converted.or_else(unscaled).into_iter().flat_map(names));
                     }
-                    "ld" => uses.loads_pointers |= writer.mnemonic.ends_with("64") && !writer.mnemonic.contains(".param"),
+                    "ld" => {
+                        uses.loads_pointers |= writer.mnemonic.ends_with("64") && !writer.mnemonic.contains(".param")
+                    }
                     _ => {}
                 }
             }
@@ -89,7 +92,8 @@ impl<'a> Uses<'a> {
 fn loaded_parts<'a>(code: &[&Instruction<'a>], uses: &Uses) -> FxHashMap<&'a str, BTreeMap<u64, Part>> {
     let mut all = FxHashMap::<&str, BTreeMap<u64, Part>>::default();
     for instruction in code.iter().filter(|instruction| instruction.mnemonic.starts_with("ld.param")) {
-        if let ([dests, Field::Address(inside)], Some(of)) = (&instruction.fields[..], instruction.modifiers().find_map(Type::named))
+        if let ([dests, Field::Address(inside)], Some(of)) =
+            (&instruction.fields[..], instruction.modifiers().find_map(Type::named))
             && let [Field::Name(parameter, first @ ..0x1_0000)] = inside[..]
         {
             for (position, dest) in (0..).zip(names(dests)) {
@@ -109,11 +113,20 @@ fn loaded_parts<'a>(code: &[&Instruction<'a>], uses: &Uses) -> FxHashMap<&'a str
 
 /// The scalars of `parameter`, which has `bytes`: those that are loaded, and integers in between.
 fn parts(parameter: &Variable, bytes: u64, loaded: &BTreeMap<u64, Part>, kind: ParameterKind) -> Vec<Part> {
-    let integer = |offset: u64, bytes: u64| Part { bit_offset: 8 * offset, width: 8 * bytes as u8, is_float: false, is_pointer: false, element: None };
+    let integer = |offset: u64, bytes: u64| Part {
+        bit_offset: 8 * offset,
+        width: 8 * bytes as u8,
+        is_float: false,
+        is_pointer: false,
+        element: None,
+    };
     if !parameter.is_array {
         let used = loaded.get(&0).copied().unwrap_or(integer(0, bytes));
         let (is_pointer, is_float) = match kind {
-            ParameterKind::Other => (used.is_pointer || parameter.is_pointer, used.is_float || parameter.of.and_then(Type::format).is_some()),
+            ParameterKind::Other => (
+                used.is_pointer || parameter.is_pointer,
+                used.is_float || parameter.of.and_then(Type::format).is_some(),
+            ),
             _ => (kind == ParameterKind::Pointer, kind == ParameterKind::Float),
         };
         let is_pointer = is_pointer && bytes == 8;
@@ -152,7 +165,8 @@ pub fn guess_interface(kernel: &Function) -> Result<Interface, String> {
             let mut argument = Argument::new(&*name, part.width, ArgValue::Uniform(0));
             argument.parameter = Some(position as u32);
             if part.is_pointer {
-                argument.value = ArgValue::Pointer(lift::add_buffer(&mut interface, Buffer::guessed(name, Space::Input))?);
+                argument.value =
+                    ArgValue::Pointer(lift::add_buffer(&mut interface, Buffer::guessed(name, Space::Input))?);
                 argument.kind = ArgKind::Pointer { may_alias: false, may_be_null: false };
             } else if part.is_float {
                 argument.kind = ArgKind::Float;

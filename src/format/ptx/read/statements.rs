@@ -110,7 +110,9 @@ fn term<'a>(lexer: &mut Lexer<'a>, depth: usize) -> Parsed<Field<'a>> {
             _ => Field::Other,
         },
         // `generic(x)`, or a mask such as `0xff(x)`.
-        _ if (token.is_name() || token.is_number()) && lexer.eat("(") => list(lexer, ")", depth).map(|_| Field::Other)?,
+        _ if (token.is_name() || token.is_number()) && lexer.eat("(") => {
+            list(lexer, ")", depth).map(|_| Field::Other)?
+        }
         text if token.is_name() => Field::Name(text, 0),
         text if token.is_number() => literal(text).ok_or_else(|| token.expected("a number"))?,
         _ => return Err(token.expected("an operand")),
@@ -169,14 +171,21 @@ pub fn block<'a>(lexer: &mut Lexer<'a>, end: &str, depth: usize) -> Parsed<Vec<S
             }
             _ => {
                 let guard = match (lexer.eat("@"), lexer.eat("!")) {
-                    (true, is_negated) => Some(lexer.name().map(|it| if is_negated { Field::Not(it) } else { Field::Name(it, 0) })?),
+                    (true, is_negated) => {
+                        Some(lexer.name().map(|it| if is_negated { Field::Not(it) } else { Field::Name(it, 0) })?)
+                    }
                     (false, false) => None,
                     (false, true) => return Err(start.expected("an instruction")),
                 };
                 let mnemonic = lexer.name().map_err(|_| lexer.peek().expected("an instruction"))?;
                 all.push(match guard {
                     None if lexer.eat(":") => labelled(lexer, mnemonic, start.line)?,
-                    _ => Statement::Instruction(Instruction { line: start.line, guard, mnemonic, fields: list(lexer, ";", 0)? }),
+                    _ => Statement::Instruction(Instruction {
+                        line: start.line,
+                        guard,
+                        mnemonic,
+                        fields: list(lexer, ";", 0)?,
+                    }),
                 });
             }
         }

@@ -21,7 +21,8 @@ const NO_EFFECT: [&str; 10] = [
 
 /// Decodes the instruction at hand.
 pub fn decode(p: &mut Lifter) -> Lifted {
-    let is_float = p.modifiers.iter().find_map(|modifier| Type::named(modifier)).is_some_and(|of| of.format().is_some());
+    let is_float =
+        p.modifiers.iter().find_map(|modifier| Type::named(modifier)).is_some_and(|of| of.format().is_some());
     match (p.stem, is_float) {
         ("mov", _) => convert::mov(p),
         ("cvt", _) => convert::convert(p),

@@ -3,26 +3,34 @@
 use super::lifter::{Lifted, Lifter, Reading, unknown};
 use super::statements::Field;
 use super::types::Type;
-use crate::kernel::Operand::{self, Imm};
-use crate::lift;
+use crate::lift::Fetch;
 
-const GEOMETRIES: [(&str, usize); 7] =
-    [("1d", 1), ("2d", 2), ("3d", 3), ("a1d", 2), ("a2d", 3), ("cube", 3), ("acube", 4)];
+/// Whether it has layers, and its dimensions.
+const GEOMETRIES: [(&str, (bool, usize)); 7] = [
+    ("1d", (false, 1)),
+    ("2d", (false, 2)),
+    ("3d", (false, 3)),
+    ("cube", (false, 3)),
+    ("a1d", (true, 1)),
+    ("a2d", (true, 2)),
+    ("acube", (true, 3)),
+];
 
-/// The handle, the coordinates and the level of detail of a plain `tex`. `None` for any other form.
-fn place<'m>(p: &mut Lifter<'_, 'm>) -> Lifted<Option<Vec<Operand>>> {
-    let (dimensions, has_level) = (p.choice(&GEOMETRIES), p.flag("level"));
+/// Where a plain `tex` reads. `None` for any other form.
+fn place<'m>(p: &mut Lifter<'_, 'm>) -> Lifted<Option<Fetch>> {
+    let (geometry, has_level) = (p.choice(&GEOMETRIES), p.flag("level"));
     p.ignore(&["base", "v4", "u32", "s32", "f32"]);
     let is_plain = p.stem == "tex" && p.modifiers.is_empty();
-    let (Some(dimensions), true, Field::Address(inside)) = (dimensions, is_plain, p.field()?) else {
+    let (Some((has_layers, dimensions)), true, Field::Address(inside)) = (geometry, is_plain, p.field()?) else {
         return Ok(None);
     };
     let [handle, coordinates] = &inside[..] else { return Ok(None) };
-    let coordinates = if let Field::Vector(all) = coordinates { all } else { std::slice::from_ref(coordinates) };
-    let fields = [handle].into_iter().chain(coordinates.iter().take(dimensions));
-    let mut place = fields.map(|field| p.value(field, Type::WORD)).collect::<Lifted<Vec<_>>>()?;
-    place.push(if has_level { p.source(Type::WORD)? } else { Imm(0) });
-    Ok(p.fields.is_empty().then_some(place))
+    let fields = if let Field::Vector(all) = coordinates { all } else { std::slice::from_ref(coordinates) };
+    let fields = fields.iter().take(usize::from(has_layers) + dimensions);
+    let mut coordinates = fields.map(|field| p.value(field, Type::WORD)).collect::<Lifted<Vec<_>>>()?;
+    let layer = (has_layers && !coordinates.is_empty()).then(|| coordinates.remove(0));
+    let (handle, level) = (p.value(handle, Type::WORD)?, if has_level { Some(p.source(Type::WORD)?) } else { None });
+    Ok(p.fields.is_empty().then_some(Fetch { handle, layer, coordinates, level }))
 }
 
 pub fn fetch(p: &mut Lifter) -> Lifted {
@@ -30,12 +38,17 @@ pub fn fetch(p: &mut Lifter) -> Lifted {
         return unknown("");
     }
     let (dests, place) = (p.elements()?, place(p)?);
-    let is_compared = p.reading != Reading::Alone && place.is_some();
-    p.effects.fetches_texels |= is_compared;
     (p.modifiers, p.fields) = (Vec::new(), &[]);
     for (component, dest) in (0..).zip(dests) {
         let width = p.register_width(dest).unwrap_or(32).min(32);
-        p.write(dest, lift::texel(p, is_compared && width == 32, place.as_deref().unwrap_or_default(), component), Type::bits(width))?;
+        let texel = match &place {
+            Some(place) if p.reading != Reading::Alone && width == 32 => {
+                p.effects.fetches_texels = true;
+                place.hashed(p, component)
+            }
+            _ => p.opaque(width)?,
+        };
+        p.write(dest, texel, Type::bits(width))?;
     }
     Ok(())
 }

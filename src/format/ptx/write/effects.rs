@@ -107,6 +107,9 @@ impl Writer<'_> {
             Atomic::Minu => "min.u",
             Atomic::Maxu => "max.u",
             Atomic::Fadd => "add.f",
+            Atomic::Inc if at.width == 32 => "inc.u",
+            Atomic::Dec if at.width == 32 => "dec.u",
+            Atomic::Inc | Atomic::Dec => return Err(Unsupported("PTX counts atomically only on 32 bits".into())),
         };
         let (class, (space, address)) = (Class::holding(at.width), self.address(at));
         let mut values: Vec<String> = args[..atomic.arity()].iter().map(|&arg| self.unsigned(arg, at.width)).collect();

@@ -15,10 +15,10 @@ use index_vec::{IndexVec, index_vec};
 
 use self::values::{Class, Widths};
 use super::LANES;
-use crate::lift::{Parameter, parameters};
 use crate::kernel::{
     ArgId, ArgKind, ArgValue, BlockId, BufferId, Kernel, LaunchValue, Operand, Reg, Space, Terminator,
 };
+use crate::lift::{Parameter, parameters};
 use crate::transform::{Unsupported, callers_first, with_only_ids};
 
 /// Appends one line of code.
