@@ -164,7 +164,8 @@ impl Writer<'_> {
                 let new = match atomic.opcode() {
                     Some(opcode) => expression(opcode, ["old".into(), first, second])?,
                     None if atomic == Atomic::Cas => format!("(old == {first} -> {second} : old)"),
-                    None => first,
+                    None if atomic == Atomic::Exch => first,
+                    None => return None,
                 };
                 format!("d_step {{ old = {word}; {word} = {new}; {} = old }}", dest(to)?)
             }

@@ -95,6 +95,12 @@ pub trait Floats: Build {
         }
     }
 
+    /// The sine or the cosine of an angle that is given in `turns`.
+    fn of_turns(&self, opcode: Opcode, format: FloatFormat, turns: Operand) -> Operand {
+        let angle = self.wide(Fmul, self.convert(turns, format, FloatFormat::Double), std::f64::consts::TAU.to_bits());
+        self.convert(self.op(opcode, 64, [angle]), FloatFormat::Double, format)
+    }
+
     /// Whether `value` is in one of the [`classes`] whose bits are set.
     fn is_in_classes(&self, value: Operand, width: u8, classes: u64) -> Operand {
         let (infinity, fraction) = (float_bits(f64::INFINITY, width), low_bits(fraction_bits(width)));

@@ -227,6 +227,10 @@ fn lay_out_by_types(declared: &[Declared], types: &[Passing], values: &[Vec<Oper
             }
             continue;
         }
+        // A back end replaces a data layout whose pointers are not its own.
+        if matches!(passing.parts[..], [part] if part.is_pointer && u64::from(part.width / 8) != parameter.bytes) {
+            return None;
+        }
         for (part, &value) in passing.parts.iter().zip(values) {
             let content = if part.is_pointer { Content::Pointer(value) } else { Content::Value(value) };
             // The elements of a vector are packed, so narrow ones share bytes.

@@ -116,7 +116,7 @@ impl Warp {
         let (pointer, size) = (self.pointer(at, lane)?, usize::from(at.width / 8));
         let is_idle = !self.lanes().has(lane);
         if !matches!(self.sizes, Sizes::Unchecked) {
-            self.admit_access(pointer, size, op.writes_memory(), lane)?;
+            self.admit_access(pointer, size, op, lane)?;
         }
         let memory = &self.data.memory;
         let refusal = |why: &str| Trap::fault(Mask::lane(lane), format!("{} is {why}", memory.describe(pointer)));

@@ -9,7 +9,9 @@ use std::ops::Range;
 use index_vec::{IndexVec, index_vec};
 
 use super::{Mask, Memory, Trap, Trapped, Value, Warp};
-use crate::kernel::{BufferId, Exposure, Opcode, Purpose, Verdict};
+use crate::kernel::{BufferId, Exposure, Op, OpKind, Opcode, Purpose, Verdict};
+
+const WIDEST_LOAD: i64 = 64;
 
 /// What a run needs of a guessed buffer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,8 +35,8 @@ pub enum Sizes {
     Recorded(Reaches),
     Limited {
         reaches: Reaches,
-        /// The bytes on each side that may be read too. Hardware does not mind a load that a compiler has widened.
-        slack: i64,
+        /// Hardware does not mind an access that a compiler has widened.
+        is_listing: bool,
     },
 }
 
@@ -46,12 +48,11 @@ impl Sizes {
 
     /// What an output may use of the buffers. `is_listing` lets it read one widened load further.
     pub fn limited(reaches: &Reaches, is_listing: bool) -> Sizes {
-        const WIDEST_LOAD: i64 = 64;
-        Sizes::Limited { reaches: reaches.clone(), slack: if is_listing { WIDEST_LOAD } else { 0 } }
+        Sizes::Limited { reaches: reaches.clone(), is_listing }
     }
 
-    /// Whether a guessed buffer has these `bytes`. In a recording it then does.
-    fn admit(&mut self, buffer: BufferId, bytes: Range<i64>, has_slack: bool) -> bool {
+    /// Whether a guessed buffer has these `bytes`, give or take the `slack` of a listing. In a recording it then does.
+    fn admit(&mut self, buffer: BufferId, bytes: Range<i64>, slack: i64) -> bool {
         match self {
             Sizes::Unchecked => true,
             Sizes::Recorded(reaches) => {
@@ -62,10 +63,12 @@ impl Sizes {
                 *outlived_calls = *calls;
                 true
             }
-            Sizes::Limited { reaches, slack } => reaches.get(buffer).is_none_or(|Reach { bytes: known, .. }| {
-                let slack = if has_slack { *slack } else { 0 };
-                known.start - slack <= bytes.start && bytes.end <= known.end + slack
-            }),
+            Sizes::Limited { reaches, is_listing } => {
+                reaches.get(buffer).is_none_or(|Reach { bytes: known, .. }| {
+                    let slack = if *is_listing { slack } else { 0 };
+                    known.start - slack <= bytes.start && bytes.end <= known.end + slack
+                })
+            }
         }
     }
 
@@ -124,19 +127,26 @@ impl Warp {
         match memory.extents[buffer].known_size() {
             _ if buffer != other => false,
             Some(size) => bytes.start >= 0 && bytes.end as u64 <= size,
-            None => self.sizes.admit(buffer, bytes, false),
+            None => self.sizes.admit(buffer, bytes, 0),
         }
     }
 
     /// Records or refuses an access of `size` bytes at `pointer`, if that is into a guessed buffer.
-    pub(super) fn admit_access(&mut self, pointer: u64, size: usize, writes: bool, lane: u32) -> Trapped<()> {
+    pub(super) fn admit_access(&mut self, pointer: u64, size: usize, op: &Op, lane: u32) -> Trapped<()> {
+        // A back end widens a load, and does an atomic on a byte as one on its word.
+        let slack = match op.kind {
+            OpKind::Load { .. } => WIDEST_LOAD,
+            OpKind::Atomic { .. } => 3,
+            _ => 0,
+        };
+        let writes = op.writes_memory();
         let memory = &self.data.memory;
         let Some((buffer, offset)) = memory.split(pointer) else { return Ok(()) };
         let extent = &memory.extents[buffer];
         let is_freeable = extent.placement.exposure == Exposure::Open && extent.placement.purpose != Purpose::Exported;
         let why = if !extent.is_guessed() {
             return Ok(());
-        } else if !self.sizes.admit(buffer, offset..offset + size as i64, !writes) {
+        } else if !self.sizes.admit(buffer, offset..offset + size as i64, slack) {
             "is accessed, but lies past all that the source touches or is promised"
         } else if is_freeable && self.sizes.may_be_freed(buffer) {
             "is accessed after a call that may free it, and the source does not use it from there on"

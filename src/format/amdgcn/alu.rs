@@ -8,7 +8,7 @@ use super::lanes::Route;
 use super::syntax::{Decoded, EXEC_LO, File, Instruction, Range, TTMP0, inside, integer, list, unknown_operand};
 use super::table::{FORMS, Form, Kind};
 use crate::kernel::{Dest, Op, Opcode, Operand, low_bits};
-use crate::lift::{Build, Unit};
+use crate::lift::{Build, Floats, Unit};
 use crate::machine::execmask::{SCC, VCC};
 
 /// Some bits of a 32-bit register.
@@ -86,7 +86,7 @@ fn compute(
     is_alone: bool,
     writes: &mut SmallVec<[Write; 3]>,
 ) -> Decoded<()> {
-    let is_float = instruction.mnemonic.contains("_f32") || instruction.mnemonic.contains("_f64");
+    let is_float = ["_f16", "_f32", "_f64"].iter().any(|of| instruction.mnemonic.contains(of));
     if is_float {
         builder.require_known_floats(instruction)?;
     }
@@ -162,7 +162,10 @@ fn slots<'a>(builder: &Builder, instruction: &mut Instruction<'a>, form: &'a For
     // Before gfx10, only the 16-bit instructions that came with `op_sel` keep the other half of their destination.
     let has_op_sel = |name: &str| {
         let is_three_way = ["v_min3_", "v_max3_", "v_med3_", "v_bitop3_"].iter().any(|start| name.starts_with(start));
-        is_three_way || matches!(name, "v_mad_u16" | "v_mad_i16" | "v_add_i16" | "v_sub_i16")
+        let is_fused = matches!(name, "v_mad_f16" | "v_madak_f16" | "v_madmk_f16" | "v_mac_f16" | "v_fma_f16");
+        is_three_way
+            || is_fused
+            || matches!(name, "v_mad_u16" | "v_mad_i16" | "v_add_i16" | "v_sub_i16" | "v_div_fixup_f16")
     };
     let keeps_half = builder.target.generation >= 10 || has_op_sel(instruction.mnemonic);
     let slot = |((name, kind), &text): (&'a (String, Kind), &&'a str)| {
@@ -210,21 +213,40 @@ fn half_register(text: &str) -> Option<(&str, Field)> {
     }
 }
 
+/// An operand without the modifiers of its sign.
+pub struct Signed<'a> {
+    pub text: &'a str,
+    is_absolute: bool,
+    is_negated: bool,
+}
+
+impl Signed<'_> {
+    pub fn parse(text: &str) -> Signed<'_> {
+        let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+        let negated = text.strip_prefix('-').filter(|rest| !is_number(rest)).or(inside(text, "neg"));
+        let text = negated.unwrap_or(text);
+        let absolute = text.strip_prefix('|').and_then(|rest| rest.strip_suffix('|')).or(inside(text, "abs"));
+        Signed { text: absolute.unwrap_or(text), is_absolute: absolute.is_some(), is_negated: negated.is_some() }
+    }
+
+    pub fn apply(&self, builder: &Builder, value: Operand, width: u8) -> Operand {
+        let value = if self.is_absolute { builder.magnitude(value, width) } else { value };
+        if self.is_negated { builder.negate(value, width) } else { value }
+    }
+}
+
 fn read(builder: &Builder, slot: &Slot, is_float: bool, route: Option<Route>) -> Decoded<Operand> {
     let Kind::Bits(width) = slot.kind else { return builder.read_mask(slot.text).map(Operand::Pred) };
-    let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
-    let negated = slot.text.strip_prefix('-').filter(|rest| !is_number(rest)).or(inside(slot.text, "neg"));
-    let text = negated.unwrap_or(slot.text);
-    let absolute = text.strip_prefix('|').and_then(|rest| rest.strip_suffix('|')).or(inside(text, "abs"));
-    let text = absolute.unwrap_or(text);
+    let signed = Signed::parse(slot.text);
+    let text = signed.text;
     let extended = inside(text, "sext");
     let text = extended.unwrap_or(text);
     let (text, field) = half_register(text).unwrap_or((text, slot.field));
-    let is_float_constant = text.contains('.');
-    if (is_float_constant && width == 16) || (builder.unit == Unit::Scalar && !is_float && text != slot.text) {
+    let is_half_constant = text.contains('.') && width == 16;
+    if (is_half_constant && !is_float) || (builder.unit == Unit::Scalar && !is_float && text != slot.text) {
         return unknown_operand(slot.text);
     }
-    let mut value = match builder.read(text, width.max(32))? {
+    let mut value = match builder.read(text, if is_half_constant { 16 } else { width.max(32) })? {
         // The literal of a 64-bit float is its upper half.
         Operand::Imm(bits @ 65..=0xffff_ffff) if width == 64 && is_float => Operand::Imm(bits << 32),
         value => value,
@@ -239,13 +261,7 @@ fn read(builder: &Builder, slot: &Slot, is_float: bool, route: Option<Route>) ->
     if width < 32 || (width == 32 && extended.is_some()) {
         value = builder.op(Opcode::Mov, width, [value]);
     }
-    let sign = 1 << (width - 1);
-    for (modifier, opcode) in [(absolute, Opcode::Andn), (negated, Opcode::Xor)] {
-        if modifier.is_some() {
-            value = builder.op(opcode, width, [value, Operand::Imm(sign)]);
-        }
-    }
-    Ok(value)
+    Ok(signed.apply(builder, value, width))
 }
 
 /// The write that puts `value` into the slot's field.

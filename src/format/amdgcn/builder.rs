@@ -205,7 +205,7 @@ impl Builder {
         }
     }
 
-    /// The value of a register, a pair or a constant, as an operand of 32 or 64 bits.
+    /// The value of a register, a pair or a constant, as an operand of 32 or 64 bits. A constant may have 16.
     pub fn read(&self, text: &str, width: u8) -> Decoded<Operand> {
         if let Some(bits) = integer(text).or_else(|| float_constant(text, width)) {
             return Ok(Operand::Imm(bits & low_bits(width)));

@@ -4,9 +4,10 @@
 //! wrongly. Those are as they have to be for LLVM's sequence to divide.
 
 use super::builder::Builder;
+use crate::kernel::FloatFormat::{self, Half, Single};
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand::{self, Imm};
-use crate::lift::{Build, Floats, Rounding, classes, float, float_bits};
+use crate::lift::{Build, Direction, Floats, Rounding, classes, float, float_bits};
 
 /// The powers of two that matter to a division of floats of one width.
 struct Scaling {
@@ -23,6 +24,7 @@ struct Scaling {
 impl Scaling {
     fn of(width: u8) -> Scaling {
         match width {
+            16 => Scaling { step: 0, large: 0, tiny: 0, bias: 15, precision: 11 },
             32 => Scaling { step: 64, large: 96, tiny: 23, bias: 127, precision: 24 },
             _ => Scaling { step: 128, large: 768, tiny: 53, bias: 1023, precision: 53 },
         }
@@ -30,9 +32,9 @@ impl Scaling {
 }
 
 impl Builder {
-    /// `value` as the wave's denormal mode lets it into or out of an operation.
+    /// `value` as the wave's denormal mode lets it into or out of an operation. Halves share the mode of doubles.
     fn in_mode(&self, value: Operand, width: u8) -> Operand {
-        match self.keeps_subnormals[usize::from(width == 64)] {
+        match self.keeps_subnormals[usize::from(width != 32)] {
             Imm(1) => value,
             keeps => self.select(width, keeps, value, self.flush(value, width)),
         }
@@ -43,12 +45,18 @@ impl Builder {
         if matches!(opcode, Itof | Utof) {
             return self.op(opcode, width, args);
         }
-        let args: Vec<Operand> = args.iter().map(|&arg| self.in_mode(arg, width)).collect();
-        let result = self.op(opcode, width, args);
+        let from = if opcode == FromHalf { 16 } else { width };
+        let args: Vec<Operand> = args.iter().map(|&arg| self.in_mode(arg, from)).collect();
+        let result = self.exactly(opcode, width, &args);
         match opcode {
-            Fadd | Fsub | Fmul | Fma | Fconvert => self.in_mode(result, opcode.result_width(width)),
+            Fadd | Fsub | Fmul | Fma | Fconvert | ToHalf => self.in_mode(result, opcode.result_width(width)),
             _ => result,
         }
+    }
+
+    /// The same whatever the mode.
+    fn exactly(&self, opcode: Opcode, width: u8, args: &[Operand]) -> Operand {
+        self.in_format(opcode, FloatFormat::of_width(width), args)
     }
 
     /// A function of floats that is no single operation, if there is one of that `name`.
@@ -59,10 +67,10 @@ impl Builder {
             ("minnum", &[a, b]) => self.extreme(Fmin, width, [a, b]),
             ("maxnum", &[a, b]) => self.extreme(Fmax, width, [a, b]),
             ("minimum", &[a, b]) => {
-                self.nan_if(self.op(Funord, width, args), self.float_op(Fmin, width, &[a, b]), width)
+                self.nan_if(self.exactly(Funord, width, args), self.float_op(Fmin, width, &[a, b]), width)
             }
             ("maximum", &[a, b]) => {
-                self.nan_if(self.op(Funord, width, args), self.float_op(Fmax, width, &[a, b]), width)
+                self.nan_if(self.exactly(Funord, width, args), self.float_op(Fmax, width, &[a, b]), width)
             }
             ("class", &[a, Imm(classes)]) => self.is_in_classes(a, width, classes),
             ("class", &[a, classes]) => {
@@ -77,12 +85,21 @@ impl Builder {
             ("exponent", &[a]) => self.fraction_and_power(self.in_mode(a, width), width).1,
             ("fract", &[a]) => {
                 let fraction = self.float_op(Fsub, width, &[a, self.float_op(Ffloor, width, &[a])]);
-                let below_one =
-                    self.select(width, self.op(Feq, width, [fraction, one]), Imm(float_bits(1.0, width) - 1), fraction);
+                let below_one = self.select(
+                    width,
+                    self.exactly(Feq, width, &[fraction, one]),
+                    Imm(float_bits(1.0, width) - 1),
+                    fraction,
+                );
                 // LLVM counts on a NaN coming through with its payload.
                 self.select(width, self.is_nan(a, width), self.op(Or, width, [a, float(f64::NAN, width)]), below_one)
             }
             ("rcp" | "rsq" | "sqrt", &[a]) => self.approximation(name, a, width),
+            ("exp" | "log" | "sin" | "cos", &[a]) => self.transcendental(name, a, width),
+            ("half_towards_zero", &[a]) => {
+                let towards = Some(Direction::TowardsZero);
+                self.in_mode(self.convert_towards(self.in_mode(a, 32), Single, Half, towards), 16)
+            }
             ("div_scale", &[a, denominator, numerator]) => self.division_scale(a, denominator, numerator, width),
             ("div_rescales", &[denominator, numerator]) => {
                 let [is_large, is_small, _] = self.division_cases(denominator, numerator, width);
@@ -115,12 +132,32 @@ impl Builder {
     /// The hardware's result may be off in the last place. Code that can correct it gets the exact one, and other code
     /// a neighbour, so that it cannot pass for exact.
     fn approximation(&self, name: &str, value: Operand, width: u8) -> Operand {
-        // On 32 bits they know no subnormals in any mode.
-        let in_range = |value| if width == 32 { self.flush(value, 32) } else { self.in_mode(value, 64) };
-        let value = in_range(value);
-        let root = if name == "rcp" { value } else { self.op(Fsqrt, width, [value]) };
-        let exact = in_range(if name == "sqrt" { root } else { self.op(Fdiv, width, [float(1.0, width), root]) });
-        if self.corrects_approximations { exact } else { self.roughen(exact, width) }
+        let value = self.in_range(value, width);
+        let root = if name == "rcp" { value } else { self.exactly(Fsqrt, width, &[value]) };
+        let exact = if name == "sqrt" { root } else { self.exactly(Fdiv, width, &[float(1.0, width), root]) };
+        let exact = self.in_range(exact, width);
+        // LLVM takes a half's result for exact.
+        if self.corrects_approximations || width == 16 { exact } else { self.roughen(exact, width) }
+    }
+
+    /// On 32 bits the approximate instructions know no subnormals in any mode.
+    fn in_range(&self, value: Operand, width: u8) -> Operand {
+        if width == 32 { self.flush(value, 32) } else { self.in_mode(value, width) }
+    }
+
+    /// The base is 2, and angles are in turns.
+    fn transcendental(&self, name: &str, value: Operand, width: u8) -> Operand {
+        let format = FloatFormat::of_width(width);
+        match name {
+            "exp" | "log" => {
+                let opcode = if name == "exp" { Fexp2 } else { Flog2 };
+                self.in_range(self.exactly(opcode, width, &[self.in_range(value, width)]), width)
+            }
+            _ => {
+                let opcode = if name == "sin" { Fsin } else { Fcos };
+                self.in_mode(self.of_turns(opcode, format, self.in_mode(value, width)), width)
+            }
+        }
     }
 
     /// Whether the quotient is near overflow, whether it is subnormal or less, and whether 1 / denominator is.
@@ -179,7 +216,7 @@ impl Builder {
     /// `v_div_fixup`: `quotient` with the right sign, or the result of a division that is no ordinary one.
     fn division_fixup(&self, quotient: Operand, denominator: Operand, numerator: Operand, width: u8) -> Operand {
         let Scaling { bias, precision, .. } = Scaling::of(width);
-        let plain = self.op(Fdiv, width, [numerator, denominator]);
+        let plain = self.exactly(Fdiv, width, &[numerator, denominator]);
         let is_special = |value| self.is_in_classes(value, width, classes::NANS | classes::INFINITIES | classes::ZEROS);
         let gap = self.word(Sub, self.exponent_field(numerator, width), self.exponent_field(denominator, width));
         let underflows = self.word(Lt, gap, (1 - bias - precision) as u64);

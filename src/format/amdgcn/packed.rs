@@ -1,5 +1,7 @@
-//! `v_pk_*`: one operation on each half of its operands, with the formula of the plain instruction.
+//! Instructions on halves of registers. `v_pk_*` does one operation on each half of its operands, with the formula of
+//! the plain instruction. `v_fma_mix*` takes each operand as a float or as a half.
 
+use super::alu::Signed;
 use super::builder::Builder;
 use super::formula::Formula;
 use super::syntax::{Decoded, Instruction, list, unknown_operand};
@@ -18,9 +20,10 @@ fn bits(instruction: &mut Instruction, name: &str, count: usize, default: bool) 
 }
 
 /// One half of the operand `text`, whose halves have `width` bits.
-fn half(builder: &Builder, text: &str, width: u8, is_high: bool) -> Decoded<Operand> {
+fn half(builder: &Builder, text: &str, width: u8, is_high: bool, is_float: bool) -> Decoded<Operand> {
     if width == 16 {
-        return Ok(builder.field_of(builder.read(text, 32)?, 16 * u64::from(is_high), 16, false));
+        let word = builder.read(text, if is_float && text.contains('.') { 16 } else { 32 })?;
+        return Ok(builder.field_of(word, 16 * u64::from(is_high), 16, false));
     }
     if let Ok(pair) = builder.range(text, 2) {
         return Ok(builder.get(pair.part(is_high.into(), 1)));
@@ -34,23 +37,27 @@ fn half(builder: &Builder, text: &str, width: u8, is_high: bool) -> Decoded<Oper
 
 /// Decodes `instruction`, or gives `false` if it is not packed.
 pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool> {
+    if let Some(("v_mad" | "v_fma", result)) = instruction.mnemonic.split_once("_mix") {
+        return mixed(builder, instruction, result).map(|()| true);
+    }
     let Some(operation) = instruction.mnemonic.strip_prefix("v_pk_") else { return Ok(false) };
     let operands = instruction.operands.clone();
     let Some((dest, sources)) = operands.split_first() else { return Err(instruction.wrong_count()) };
     let count = sources.len();
     let picks = [bits(instruction, "op_sel", count, false), bits(instruction, "op_sel_hi", count, true)];
     if let ("mov_b32", &[low, high]) = (operation, sources) {
-        let (low, high) = (half(builder, low, 32, picks[0][0])?, half(builder, high, 32, picks[0][1])?);
+        let (low, high) = (half(builder, low, 32, picks[0][0], false)?, half(builder, high, 32, picks[0][1], false)?);
         builder.set(builder.vector_range(dest, 2)?, builder.join(builder.op(Mov, 32, [low]), high));
         return Ok(true);
     }
-    let is_float = operation.ends_with("_f32");
+    let is_float = operation.ends_with("_f32") || operation.ends_with("_f16");
     if is_float {
         builder.require_known_floats(instruction)?;
     }
-    let clamp = if instruction.flag("clamp") { "+clamp" } else { "" };
+    let is_clamped = instruction.flag("clamp");
+    let clamp = if is_clamped && !is_float { "+clamp" } else { "" };
     let forms = FORMS.get(&format!("v_{operation}{clamp}")).ok_or_else(|| instruction.unknown())?;
-    let is_plain = |width: u8| width == if is_float { 32 } else { 16 };
+    let is_plain = |width: u8| width == if operation.ends_with("_f32") { 32 } else { 16 };
     let form = forms.iter().find(|form| form.operands.len() == operands.len() && is_plain(form.width));
     let form = form.filter(|form| form.formula.contains("d = ")).ok_or_else(|| instruction.unknown())?;
 
@@ -60,8 +67,8 @@ pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool>
         let inputs = |name: &str| {
             let position = form.operands[1..].iter().position(|(known, _)| known == name);
             let position = position.ok_or_else(|| instruction.unknown())?;
-            let value = half(builder, sources[position], form.width, picks[side][position])?;
-            Ok(if negates[position] { builder.negate(value, 32) } else { value })
+            let value = half(builder, sources[position], form.width, picks[side][position], is_float)?;
+            Ok(if negates[position] { builder.negate(value, form.width) } else { value })
         };
         let formula = Formula { builder, inputs: &inputs, width: form.width, truth_table: 0 };
         let mut value = formula.evaluate(&form.formula)?.last().map_or(Operand::Undef, |&(_, value)| value);
@@ -70,9 +77,50 @@ pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool>
             let first = inputs("a")?;
             value = builder.select(32, builder.is_nan(first, 32), builder.word(Or, first, 1 << 22), value);
         }
+        if is_clamped && is_float {
+            value = builder.clamp(value, form.width);
+        }
         let placed = builder.wide(Shl, builder.op(Mov, form.width, [value]), side as u64 * u64::from(form.width));
         result = builder.wide(Or, result, placed);
     }
     builder.set(builder.vector_range(dest, u16::from(form.width / 16))?, result);
     Ok(true)
+}
+
+/// The sum is a float. By the end of the mnemonic, which is `result`, it is kept, or rounded into half a register.
+fn mixed(builder: &Builder, instruction: &mut Instruction, result: &str) -> Decoded<()> {
+    builder.require_known_floats(instruction)?;
+    let [dest, sources @ ..] = instruction.exactly::<4>()?;
+    let (is_high, is_half) = (bits(instruction, "op_sel", 3, false), bits(instruction, "op_sel_hi", 3, false));
+    let mut values = [Imm(0); 3];
+    for (position, source) in sources.into_iter().enumerate() {
+        let signed = Signed::parse(source);
+        let value = if is_half[position] {
+            let half = half(builder, signed.text, 16, is_high[position], true)?;
+            builder.float_op(FromHalf, 32, &[half])
+        } else {
+            builder.read(signed.text, 32)?
+        };
+        values[position] = signed.apply(builder, value, 32);
+    }
+    let plain = if instruction.mnemonic.starts_with("v_mad") { "v_mad_f32" } else { "v_fma_f32" };
+    let inputs = |name: &str| Ok(values[["a", "b", "c"].iter().take_while(|&&known| known != name).count()]);
+    let formula = Formula { builder, inputs: &inputs, width: 32, truth_table: 0 };
+    let mut sum = formula.evaluate(&FORMS[plain][0].formula)?[0].1;
+    if instruction.flag("clamp") {
+        sum = builder.clamp(sum, 32);
+    }
+    let dest = builder.vector_range(dest, 1)?;
+    let into_half = |offset: u64| {
+        let kept = builder.word(Andn, builder.get(dest), 0xffff << offset);
+        builder.word(Or, kept, builder.word(Shl, builder.float_op(ToHalf, 32, &[sum]), offset))
+    };
+    let word = match result {
+        "_f32" => sum,
+        "lo_f16" => into_half(0),
+        "hi_f16" => into_half(16),
+        _ => return Err(instruction.unknown()),
+    };
+    builder.set(dest, word);
+    Ok(())
 }

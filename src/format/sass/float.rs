@@ -200,12 +200,8 @@ fn transcendental(d: &mut Decoder, opcode: Opcode) -> Decoded {
     // Of these only the hyperbolic tangent knows subnormal floats.
     let format = Format { width: of.width(), flushes: of == Single && opcode != Ftanh };
     let value = format.source(d)?;
-    let result = if matches!(opcode, Fsin | Fcos) {
-        let angle = d.wide(Fmul, d.convert(value, of, Double), std::f64::consts::TAU.to_bits());
-        d.convert(d.op(opcode, 64, [angle]), Double, of)
-    } else {
-        d.in_format(opcode, of, &[value])
-    };
+    let result =
+        if matches!(opcode, Fsin | Fcos) { d.of_turns(opcode, of, value) } else { d.in_format(opcode, of, &[value]) };
     format.write(d, dest, result)
 }
 

@@ -157,11 +157,7 @@ fn example(mnemonic: &str, form: &Form) -> String {
         (Kind::Mask, _) => "vcc".into(),
         _ if mnemonic.starts_with("v_s_") => format!("s{position}"),
         (Kind::Bits(16), "s") => "0x1234".into(),
-        _ if matches!(
-            (mnemonic.get(5..), &**name),
-            (Some("mk_f32" | "amk_f32"), "b") | (Some("ak_f32" | "aak_f32"), "c")
-        ) =>
-        {
+        _ if matches!((mnemonic.get(5..9), &**name), (Some("mk_f" | "amk_"), "b") | (Some("ak_f" | "aak_"), "c")) => {
             "0x1234".into()
         }
         _ if mnemonic.starts_with("v_accvgpr") && !mnemonic.contains(["read", "write"][position]) => {

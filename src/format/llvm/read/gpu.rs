@@ -200,12 +200,22 @@ impl<'m> Reader<'m> {
                     (FLOAT_PREDICATES.split(' ').nth(predicate as usize)?, site.args[0].scalars.first()?.format());
                 Some(code.across(Ballot, [code.fcmp(predicate, FloatFlags::default(), format, a, b)?]))
             }
-            ("amdgcn.inverse.ballot", &[mask]) => Some(op(And, op(Shr, mask, Lane), Imm(1))),
+            ("amdgcn.inverse.ballot", &[mask]) => {
+                self.require_uniform(mask);
+                Some(op(And, op(Shr, mask, Lane), Imm(1)))
+            }
             (_, &[ref members @ .., condition]) => {
                 code.vote(name.strip_prefix("nvvm.vote.")?.split('.').next()?, members.first().copied(), condition)
             }
             _ => None,
         }
+    }
+
+    /// For an operand that the hardware takes from a scalar register.
+    fn require_uniform(&self, value: Operand) {
+        let code = self.code;
+        let is_uniform = code.op(Eq, 64, [value, code.across(Readfirst, [value])]);
+        code.promise(is_uniform, "an operand that has to be uniform differs between lanes");
     }
 
     fn value_of_lane(&self, value: Operand, lane: Operand) -> Operand {
@@ -224,6 +234,9 @@ impl<'m> Reader<'m> {
                 args.iter().map(|&value| code.across(Readfirst, [value])).collect()
             }
             ("amdgcn.readlane" | "warpcheck.shuffle", &[ref values @ .., lane]) => {
+                if name == "amdgcn.readlane" {
+                    self.require_uniform(lane);
+                }
                 values.iter().map(|&value| self.value_of_lane(value, within_warp(lane))).collect()
             }
             ("amdgcn.ds.bpermute", &[byte, value]) => {

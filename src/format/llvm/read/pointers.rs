@@ -12,7 +12,7 @@ use super::lex::{Cursor, Token};
 use super::reader::Reader;
 use super::settle::Act;
 use super::types::{Class, Scalar, Shape, Type};
-use super::{Read, Role, Use};
+use super::{Read, Role, Use, unsupported};
 use crate::kernel::{Buffer, BufferId, Freedom, Opcode::*, Operand, Operand::Imm, Reg, Space, low_bits};
 use crate::lift::{Bits, Build, offset_bits};
 use crate::warp::{pointer_to, scalar::signed};
@@ -317,6 +317,9 @@ impl<'m> Reader<'m> {
     /// `addrspacecast`
     pub fn cast_space(&mut self, pointer: Operand, from: Scalar, to: Scalar, at: &Token) -> Read<Operand> {
         let (code, mut known) = (self.code, self.known(pointer));
+        if self.module.is_amdgcn() && from.width == 32 && to.width == 32 && from.space != to.space {
+            return Err(unsupported(at, "a cast between address spaces that have nothing in common"));
+        }
         if from.width == to.width {
             return Ok(pointer);
         }

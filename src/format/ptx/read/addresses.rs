@@ -1,9 +1,9 @@
 //! Addresses in each state space, and generic ones.
 
-use super::lifter::{Lifted, Lifter, Symbol, unknown};
+use super::lifter::{Lifted, Lifter, Reading, Symbol, unknown};
 use super::statements::Field;
 use super::types::Type;
-use crate::kernel::Opcode::Add;
+use crate::kernel::Opcode::{Add, Shr};
 use crate::kernel::Operand::{self, Imm};
 use crate::lift::{Bits, Build};
 
@@ -56,6 +56,12 @@ impl<'m> Lifter<'_, 'm> {
         }
         let width = match (self.register_width(field), window) {
             (None, _) => return unknown("at an absolute address"),
+            // A source's own pointers to shared memory are as wide as any other, in its arguments and in its memory.
+            (Some(64), Window::Shared) if self.reading == Reading::Output => {
+                let address = self.value(field, Type::bits(64))?;
+                let is_wide = self.wide(Shr, address, 32);
+                return Ok(self.select(64, is_wide, address, self.convert_pointer(address, 32, 64)));
+            }
             (Some(32), _) | (_, Window::Shared) => 32,
             _ => 64,
         };

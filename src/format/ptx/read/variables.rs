@@ -41,6 +41,12 @@ impl<'m> Lifter<'_, 'm> {
 
     /// All arrays of no size are the one piece that the launch gives.
     fn place_shared(&mut self, name: &str, bytes: u64) -> Result<BufferId, String> {
+        // For a function that is no kernel, shared memory is an input.
+        let known = lift::global_named(self.interface, name).filter(|_| self.reading == Reading::Output);
+        if known.is_some_and(|known| self.interface.buffers[known].space == Space::Input) {
+            let object = Object { bytes, ..Object::default() };
+            return lift::place_global(self.interface, true, name, (bytes != 0).then_some(&object));
+        }
         let (interface, name) = (&mut *self.interface, format!("@{name}"));
         let is_same = |buffer: &Buffer| match bytes {
             0 => buffer.placement.dynamic_from == Some(0),
