@@ -8,6 +8,7 @@ mod corpora;
 mod docs;
 mod fuzz;
 mod inputs;
+mod instructions;
 mod litmus;
 mod llvm;
 mod model_checking;

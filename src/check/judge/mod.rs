@@ -144,6 +144,14 @@ impl Judge<'_> {
             {
                 return Judgement::Skipped(Skip::UndefinedBehaviour);
             }
+            (_, Ending::Trapped(trap))
+                if trap.verdict == Verdict::Uninitialized
+                    && self.subject.origin == Origin::Compiled
+                    && source.warp.log.picked_a_value =>
+            {
+                let why = "the source freezes an undefined value, for which the output may read any register";
+                return Judgement::Unknown(why.into());
+            }
             (_, Ending::Trapped(_)) => Judgement::Fails(Failure::Trap),
             (_, Ending::Stuck | Ending::Repeats { .. }) => Judgement::Fails(Failure::Hang),
             (_, Ending::Finished) => self.compare(&run.warp),

@@ -9,6 +9,9 @@ use super::variables::Variables;
 use crate::kernel::{Dimensions, Line, Name, SyntaxError, limits};
 use crate::lift::{Declared, Object, Passed};
 
+/// What CUDA gives each thread by default. `ptxas` cannot count the frames of a recursion, and relies on this.
+const DRIVERS_STACK_BYTES: u64 = 1024;
+
 /// One line of code.
 #[derive(Clone, Debug)]
 pub enum Item {
@@ -85,6 +88,13 @@ fn first_word(text: &str) -> (&str, &str) {
 }
 
 impl<'a> Section<'a> {
+    /// Whether a function gives back a frame of the stack, whose pointer is R1. A kernel just exits.
+    fn has_called_frames(&self) -> bool {
+        let pops = |text: &str| text.contains(" R1, R1, 0x") || text.contains(" R1, PT, PT, R1, 0x");
+        let is_pop = |text: &str| pops(text) && !text.contains(" 0xfff");
+        self.items.iter().any(|(_, item)| matches!(item, Item::Instruction { text, .. } if is_pop(text)))
+    }
+
     fn read_code(&mut self, line: &str, number: usize) {
         let (address, text) = without_comments(line);
         let mut text = text.trim();
@@ -271,13 +281,14 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
             error(code.line, format!("the parameters of `{name}` are missing: run nvdisasm without -c"))
         })?;
         let literals = own(".nv.constant2").filter(|section| section.symbols.is_empty() && section.size() <= 1 << 16);
+        let frames = stack_sizes.get(&*format!("index@({name})")).copied().unwrap_or(0);
         entries.push(Entry {
             name: name.into(),
             generation,
             items: code.items.clone(),
             parameters: info.parameters()?,
             literals: literals.map_or(Vec::new(), |bank| [&bank.bytes[..], &vec![0; bank.zeros as usize]].concat()),
-            stack_bytes: stack_sizes.get(&*format!("index@({name})")).copied().unwrap_or(0),
+            stack_bytes: frames.saturating_add(if code.has_called_frames() { DRIVERS_STACK_BYTES } else { 0 }),
             required_block: info.block("EIATTR_REQNTID"),
             largest_block: info.block("EIATTR_MAX_THREADS"),
             shared_bytes: own(".nv.shared").map_or(0, Section::size),
