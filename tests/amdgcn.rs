@@ -70,12 +70,12 @@ fn a_hang_points_at_the_branch_that_closes_the_loop() {
 
 #[test]
 fn an_unknown_instruction_is_named_once_for_the_listings_own_machine() {
-    let listing = read("tests/amdgcn/walk.gfx900.s").replace("v_xor_b32", "v_sin_f32");
+    let listing = read("tests/amdgcn/walk.gfx900.s").replace("v_xor_b32", "v_cubeid_f32");
     for ran in [validate_walk(&listing, ""), warpcheck_reading("check - --json", &listing)] {
         let results = ran.exits(3).json()["results"].take();
         let [result] = &results.as_array().unwrap()[..] else { panic!("{results}") };
         assert_eq!(result["machine"], "execmask");
-        assert!(result["message"].as_str().unwrap().ends_with("the instruction `v_sin_f32` is not supported"));
+        assert!(result["message"].as_str().unwrap().ends_with("the instruction `v_cubeid_f32` is not supported"));
     }
 }
 
@@ -140,8 +140,8 @@ fn a_campaign_finds_the_fault_of_global_isel() {
 #[test]
 fn a_campaign_ranks_the_instructions_that_are_missing() {
     if has_tool("llc-22") {
-        let pass = r#"--pass 'sh -c "llc-22 -mcpu=gfx900 | sed s/v_xor_b32/v_sin_f32/"'"#;
+        let pass = r#"--pass 'sh -c "llc-22 -mcpu=gfx900 | sed s/v_xor_b32/v_cubeid_f32/"'"#;
         let summary = warpcheck(&format!("fuzz {pass} --family structured --blocks 4 --count 20")).exits(3).stdout;
-        assert!(summary.contains("unknown because  the instruction `v_sin_f32` is not supported ("), "{summary}");
+        assert!(summary.contains("unknown because  the instruction `v_cubeid_f32` is not supported ("), "{summary}");
     }
 }

@@ -163,3 +163,13 @@ fn shrink_keeps_the_verdict() {
     assert_eq!((&small["blocks"], &small["lanes"]), (&json!(2), &json!(2)));
     assert_eq!(warpcheck_reading("check - --json", small["text"].as_str().unwrap()).exits(1).verdicts(), "deadlock");
 }
+
+#[test]
+fn ptx_in_a_folder_is_checked_unless_it_lies_beside_other_inputs() {
+    let folder = tempfile::tempdir().unwrap();
+    let command = format!("check {:?} --machine stack --json", folder.path());
+    std::fs::write(folder.path().join("lock.ptx"), read("corpora/ptx/spin_naive.ptx")).unwrap();
+    assert_eq!(warpcheck(&command).verdicts(), "deadlock");
+    std::fs::write(folder.path().join("k.simt"), read("corpora/kernels/collatz.simt")).unwrap();
+    assert!(warpcheck(&command).exits(0).stderr.contains("left out 1 .ptx"));
+}

@@ -55,6 +55,16 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
             format!("the folder holds nothing to check: name a file, or a folder with {extensions} files"),
         ));
     }
+    // PTX beside other inputs is most often made of them, or kept to be compiled.
+    let is_ptx = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "ptx");
+    let ptx_files = files.iter().filter(|file| is_ptx(file)).count();
+    if (1..files.len()).contains(&ptx_files) {
+        files.retain(|file| !is_ptx(file));
+        anstream::eprintln!(
+            "note: {}: left out {ptx_files} .ptx beside other inputs; name them to check them",
+            path.display()
+        );
+    }
     files.sort();
     Ok(files)
 }

@@ -28,6 +28,8 @@ pub enum Choice {
     First,
     OperandsNan,
     QuietedNan,
+    /// All bits but the sign, which is NVIDIA's.
+    FullNan,
     OtherSign,
 }
 
@@ -269,6 +271,7 @@ impl<'a> Loose<'a> {
             Choice::First => None,
             Choice::OperandsNan => nan,
             Choice::QuietedNan => nan.map(|bits| bits | format.quiet_bit()),
+            Choice::FullNan => interval.is_nan().then(|| format.sign_bit() - 1),
             Choice::OtherSign => Some(other_sign),
         }
     }

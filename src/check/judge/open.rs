@@ -121,7 +121,7 @@ impl<'a> Judge<'a> {
             }
         }
         if plain.loose.met_open_bits {
-            for choice in [Choice::OperandsNan, Choice::QuietedNan, Choice::OtherSign] {
+            for choice in [Choice::OperandsNan, Choice::QuietedNan, Choice::FullNan, Choice::OtherSign] {
                 if let Some(settled) = settles(&self.traced(self.pick(0), choice, None)) {
                     return Some(settled);
                 }

@@ -3,6 +3,6 @@
 // CASE 0: cuda && ptx k.ll && sass sm_120 k.ptx && warpcheck check k.sass --threads 32
 #include "gpu.h"
 
-__device__ __attribute__((noinline)) int walk(int depth) { return depth < 2 ? depth : walk(depth - 1) ^ 3 * walk(depth - 2); }
+__attribute__((device, noinline)) int walk(int depth) { return depth < 2 ? depth : walk(depth - 1) ^ 3 * walk(depth - 2); }
 
-__global__ void k(int *out) { out[threadIdx.x] = walk(threadIdx.x % 4); }
+KERNEL k(int *out) { out[TID] = walk(TID % 4); }

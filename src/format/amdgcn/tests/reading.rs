@@ -7,7 +7,7 @@ use crate::testing::seeded;
 #[test]
 fn what_the_tables_lack_is_named_where_it_runs_and_costs_nothing_elsewhere() {
     for (code, what) in [
-        ("v_sin_f32_e32 v1, v0", "the instruction `v_sin_f32`"),
+        ("v_cubeid_f32 v1, v0, v0, v0", "the instruction `v_cubeid_f32`"),
         ("v_add_co_u32_dpp v1, vcc, v0, v0 row_shr:1", "DPP on `v_add_co_u32`"),
         ("v_mov_b32 v1, v0 row_shr:1", "the modifier `row_shr` of `v_mov_b32`"),
         ("v_mul_f32_e64 v1, v0, v0 mul:2", "the modifier `mul` of `v_mul_f32`"),

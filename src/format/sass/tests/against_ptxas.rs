@@ -100,8 +100,9 @@ fn integer_operations_agree_alone_and_fused() {
 fn floating_point_operations_agree() {
     let rng = &mut Pcg64Mcg::seed_from_u64(1);
     // PTX has no remainder, and the other two can make a NaN. They have a test of their own.
-    let is_exact =
-        |opcode: &Opcode| opcode.is_float() && !matches!(opcode, Opcode::Frem | Opcode::Fdiv | Opcode::Fsqrt);
+    let is_exact = |opcode: &Opcode| {
+        opcode.is_float() && opcode.is_writable() && !matches!(opcode, Opcode::Frem | Opcode::Fdiv | Opcode::Fsqrt)
+    };
     let body = |opcode| {
         // Without one bit of its exponent, a float is no NaN, whose payload PTX leaves open.
         let mut body = String::from("x = andn.64 x, 0x10000000800000\n y = andn.64 y, 0x10000000800000\n");
@@ -132,7 +133,8 @@ fn memory_and_collective_operations_agree() {
         let on = move |(buffer, width)| {
             format!("store.{width} {buffer}[lane], x\n w = {name}.{width} {buffer}[lane], y{second}\n z = load.{width} {buffer}[lane]\n barrier")
         };
-        [("out", 32), ("out", 64), ("near", 32)].map(on)
+        let widest = if matches!(atomic, Atomic::Inc | Atomic::Dec) { 32 } else { 64 };
+        [("out", 32), ("out", widest), ("near", 32)].map(on)
     });
     assert_agree(fixed.into_iter().map(String::from).chain(atomics).collect(), &mut Pcg64Mcg::seed_from_u64(3));
 }
