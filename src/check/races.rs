@@ -113,11 +113,14 @@ impl RaceSites {
         }
         self.tries += 1;
         let parts_lanes = own.kernel().is_some() && !self.is_lockstep;
-        let differs = |is_reversed| {
-            let other = self.rerun(own, baseline, WarpOrder { is_reversed, parts_lanes }, fills, settings);
+        let differs = |order| {
+            let other = self.rerun(own, baseline, order, fills, settings);
             other.ending == Ending::Finished && other.warp.data.memory.first_difference(&run.warp.data.memory).is_some()
         };
-        differs(true) || (parts_lanes && differs(false))
+        let ahead = |is_reversed| WarpOrder { is_reversed, parts_lanes, alternates: false };
+        // An update is lost only if another warp comes between a load and its store.
+        let in_turns = WarpOrder { alternates: true, ..WarpOrder::default() };
+        differs(ahead(true)) || (parts_lanes && differs(ahead(false))) || (own.kernel().is_some() && differs(in_turns))
     }
 
     /// The first race that no input escapes. Where the launch is a guess, that takes an input of the code's own.

@@ -52,6 +52,8 @@ pub struct Kernel {
     pub blocks: IndexVec<BlockId, Block>,
     /// What each `assume` of one of these registers stands for.
     pub(crate) premises: BTreeMap<Reg, Premise>,
+    /// A sync with this for its mask is part of a vote or a shuffle, and orders no memory.
+    pub(crate) mask_of_exchanges: Option<Reg>,
 }
 
 /// A basic block.
@@ -74,7 +76,13 @@ impl Kernel {
 
     /// A kernel with no blocks yet.
     pub fn new(interface: Interface) -> Kernel {
-        Kernel { interface, registers: IndexVec::new(), blocks: IndexVec::new(), premises: BTreeMap::new() }
+        Kernel {
+            interface,
+            registers: IndexVec::new(),
+            blocks: IndexVec::new(),
+            premises: BTreeMap::new(),
+            mask_of_exchanges: None,
+        }
     }
 
     /// Adds a register. Names need not be unique: printing makes them so.

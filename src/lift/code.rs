@@ -69,6 +69,7 @@ impl Code {
     pub fn finish(&self, interface: Interface) -> (Kernel, FxHashMap<Reg, Freedom>) {
         let mut kernel = self.kernel.replace(Kernel::new(Interface::new("", 1)));
         kernel.interface = interface;
+        kernel.mask_of_exchanges = self.exchange.get().map(|exchange| exchange.members);
         let mut insertions = self.insertions.take();
         insertions
             .insert(0, (Place { block: Kernel::ENTRY, position: 0, line: Line::default() }, self.prologue.take()));

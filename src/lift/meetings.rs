@@ -17,6 +17,7 @@ pub(super) struct Exchange {
     /// Whether the lane is at a meeting now.
     is_present: Reg,
     offer: Reg,
+    pub(super) members: Reg,
 }
 
 /// What the lanes that have met can ask of each other.
@@ -60,6 +61,12 @@ impl Met<'_> {
 }
 
 impl Code {
+    /// A barrier counts whole warps.
+    pub fn require_whole_warps(&self, count: Operand) {
+        let is_whole = self.word(Eq, self.word(And, count, LANES - 1), 0);
+        self.promise(is_whole, "a barrier's count is no multiple of the warp's size");
+    }
+
     /// Has the lanes of `members` meet, each with its `offer` of `width` bits, and `ask` each other. With no members,
     /// the active lanes do.
     pub fn meet<T>(&self, members: Option<Operand>, offer: Operand, width: u8, ask: impl FnOnce(&Met) -> T) -> T {
@@ -69,16 +76,20 @@ impl Code {
             }
             return ask(&Met { code: self, members: members.unwrap_or(Imm(u64::MAX)), offer, apart: None });
         };
-        let exchange =
-            self.exchange.get().unwrap_or_else(|| Exchange { is_present: self.variable(), offer: self.variable() });
+        let exchange = self.exchange.get().unwrap_or_else(|| Exchange {
+            is_present: self.variable(),
+            offer: self.variable(),
+            members: self.variable(),
+        });
         self.exchange.set(Some(exchange));
         self.assign(exchange.offer, offer, width);
         self.assign(exchange.is_present, Imm(1), 1);
-        self.push(OpKind::Sync(members));
+        self.assign(exchange.members, members, 32);
+        self.push(OpKind::Sync(exchange.members.into()));
         let present = self.wide(And, self.across(Poll, [exchange.is_present.into()]), members);
         let answer = ask(&Met { code: self, members, offer: exchange.offer.into(), apart: Some(present) });
         // Nobody may change an offer before all have read it.
-        self.push(OpKind::Sync(members));
+        self.push(OpKind::Sync(exchange.members.into()));
         self.assign(exchange.is_present, Imm(0), 1);
         answer
     }

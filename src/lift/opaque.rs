@@ -18,6 +18,8 @@ pub struct Fetch {
     pub layer: Option<Operand>,
     /// Up to three.
     pub coordinates: Vec<Operand>,
+    /// Whether those are integers, and not floats.
+    pub is_indexed: bool,
     pub level: Option<Operand>,
 }
 
@@ -33,7 +35,8 @@ impl Fetch {
             let product = code.word(Mul, code.word(Xor, hash, word), 0x9e37_79b1);
             code.word(Xor, product, code.word(Shr, product, 15))
         };
-        let words = [self.handle, layer, coordinate(0), coordinate(1), coordinate(2), level];
+        let words =
+            [self.handle, u64::from(self.is_indexed).into(), layer, coordinate(0), coordinate(1), coordinate(2), level];
         let hash = words.into_iter().fold((0x1234_5678 * (component + 1)).into(), mix);
         code.word(Or, code.word(And, hash, 0x80ff_ffff), 0x3f00_0000)
     }

@@ -189,6 +189,12 @@ impl<'a> Reference<'a> {
         Some((place.sync?, self.next_op(place).is_some_and(Op::is_barrier)))
     }
 
+    /// Whether the sync at `place` orders accesses to memory.
+    fn orders(&self, place: &Place) -> bool {
+        let exchange = self.kernel.mask_of_exchanges.map(|mask| OpKind::Sync(mask.into()));
+        self.next_op(place).map(|op| op.kind) != exchange
+    }
+
     /// Lets lanes past each sync or barrier at which all the live lanes that they wait for have arrived.
     fn release(&self, threads: &mut Threads, domain: &mut dyn Domain) {
         let live = threads.live();
@@ -201,7 +207,7 @@ impl<'a> Reference<'a> {
         {
             if is_barrier {
                 domain.gather()
-            } else {
+            } else if threads.0.iter().any(|(place, _)| self.meeting(place) == Some(meeting) && self.orders(place)) {
                 domain.synchronize(mask)
             }
             while let Some(found) = threads.0.iter().position(|(place, _)| self.meeting(place) == Some(meeting)) {

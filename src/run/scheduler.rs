@@ -231,9 +231,10 @@ fn move_threads<D: Domain + BorrowMut<Warp>>(
     domain: &mut D,
     steps: &mut u64,
 ) -> Trapped<Standing> {
-    let mut owed = Mask(u64::MAX);
+    let alternates = (*domain).borrow().schedule.warps.alternates;
+    let (mut owed, blocks) = (Mask(u64::MAX), if alternates { 1 } else { BLOCKS_OF_A_TURN });
     for turn in 0.. {
-        let lanes = if turn < BLOCKS_OF_A_TURN {
+        let lanes = if turn < blocks {
             match leaders(reference, threads, (*domain).borrow()) {
                 Some(lanes) => lanes,
                 None if threads.live().any() => return Ok(Standing::Stuck),
@@ -245,8 +246,11 @@ fn move_threads<D: Domain + BorrowMut<Warp>>(
             owed -= lanes;
             lanes
         };
+        if alternates {
+            owed -= lanes;
+        }
         let block = lanes.lowest().and_then(|lane| threads.group_of(lane)).map(|(place, _)| place.block);
-        reference.step_until(threads, lanes, |_| false, domain)?;
+        reference.step_until(threads, lanes, |next| alternates && next.is_some_and(Op::writes_memory), domain)?;
         *steps += 1;
         let warp: &mut Warp = domain.borrow_mut();
         block.into_iter().for_each(|block| stretch.note_writes(block, std::mem::take(&mut warp.log.writers)));

@@ -292,6 +292,7 @@ fn drop_unused(kernel: &mut Kernel) {
         _ => {}
     });
     kernel.premises.clear();
+    kernel.mask_of_exchanges = None;
     let registers = compact(&mut kernel.registers, &registers);
     let arguments = compact(&mut kernel.interface.arguments, &arguments);
     let buffers = compact(&mut kernel.interface.buffers, &buffers);

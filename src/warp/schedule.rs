@@ -61,6 +61,8 @@ pub struct WarpOrder {
     pub is_reversed: bool,
     /// On the reference, one lane at a time does, in the same direction.
     pub parts_lanes: bool,
+    /// On the reference, nobody does: a warp's turn ends before each of its writes.
+    pub alternates: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

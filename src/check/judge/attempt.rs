@@ -68,7 +68,10 @@ impl Judge<'_> {
             &[(true, false)]
         };
         for &(is_reversed, parts_lanes) in parts {
-            let schedule = Schedule { warps: WarpOrder { is_reversed, parts_lanes }, ..attempt.schedule.clone() };
+            let schedule = Schedule {
+                warps: WarpOrder { is_reversed, parts_lanes, alternates: false },
+                ..attempt.schedule.clone()
+            };
             if let failure @ Judgement::Fails(_) = self.judge(&self.run(self.warp(&schedule), &mut [])) {
                 return (attempt.judgement, attempt.schedule) = (failure, schedule);
             }

@@ -11,6 +11,11 @@ fn ordinary(format: FloatFormat) -> std::ops::Range<f64> {
     if format == FloatFormat::Half { 4e-3..250.0 } else { 1e-9..1e9 }
 }
 
+/// A function of one float has no order to change, so it is only near the ends of its range that it may be far off.
+fn ordinary_for_a_function(format: FloatFormat) -> std::ops::Range<f64> {
+    if format == FloatFormat::Half { 2e-4..3e4 } else { 1e-36..1e36 }
+}
+
 /// The relative error of an approximate operation.
 fn approximation(format: FloatFormat) -> f64 {
     0.5f64.powi(18).max(2.0 * format.epsilon())
@@ -149,26 +154,33 @@ impl Operation<'_> {
     fn with_own_freedom(&self, mut result: Interval) -> Bounded {
         let (value, format) = (result.format.value(self.result), self.opcode.operand_format(self.width));
         let values = || self.operands.iter().map(|operand| operand.low).chain([value]);
-        let is_ordinary = |value: f64| value == 0.0 || ordinary(result.format).contains(&value.abs());
+        let is_function = self.opcode.is_transcendental() || self.opcode == Opcode::Fsqrt;
+        let is_wave = matches!(self.opcode, Opcode::Fsin | Opcode::Fcos);
+        let range = if is_function && !is_wave { ordinary_for_a_function } else { ordinary };
+        let is_ordinary = |value: f64| value == 0.0 || range(result.format).contains(&value.abs());
         let is_extreme = match self.freedom.rounding {
             Rounding::Exact => false,
             // Only an overflow can be fused away.
             Rounding::Contracted => !value.is_finite() && self.operands.iter().all(|it| it.low.is_finite()),
-            Rounding::Approximate | Rounding::Reordered => !values().all(is_ordinary),
+            Rounding::Approximate => !values().all(|value| value.is_nan() || is_ordinary(value)),
+            Rounding::Reordered => !values().all(is_ordinary),
         };
         let product = self.operands.iter().take(2).map(|operand| operand.scale).product::<f64>();
         let splits_off_overflow = self.opcode == Opcode::Fma && format.value(format.bits(product)).is_infinite();
         if is_extreme || (self.freedom.rounding != Rounding::Exact && splits_off_overflow) {
             return Bounded::Unbounded { is_extreme: true };
         }
-        let has_rounded = || !self.operands.iter().all(|operand| operand.is_point()) || self.is_rounded();
+        // A sum changes only by taking in a product that was rounded, and such a product is no point.
+        let is_sum = matches!(self.opcode, Opcode::Fadd | Opcode::Fsub);
+        let has_rounded = || !self.operands.iter().all(|operand| operand.is_point()) || (!is_sum && self.is_rounded());
         match self.freedom.rounding {
+            _ if value.is_nan() => {}
             Rounding::Contracted if value.is_finite() && has_rounded() => {
                 // Split in two, an `fma` rounds its product too.
                 result = result.widened(if self.opcode == Opcode::Fma { format.epsilon() * product } else { 0.0 });
             }
             // Near their zeros, these are off by an absolute amount. A wave's slope is at most 1.
-            Rounding::Approximate if matches!(self.opcode, Opcode::Fsin | Opcode::Fcos) => {
+            Rounding::Approximate if is_wave => {
                 let Interval { low, high, .. } = self.operands[0];
                 result = result.widened(approximation(format) * high.abs().max(1.0) + (high - low));
             }
@@ -220,8 +232,6 @@ impl Operation<'_> {
             a.mul_add(b, -product) == 0.0 && (product.abs() > 1e-290 || a == 0.0 || b == 0.0)
         };
         match self.opcode {
-            Opcode::Fadd => result - a != b || result - b != a,
-            Opcode::Fsub => a - result != b || result + b != a,
             Opcode::Fmul => !is_product_of(result, a, b),
             Opcode::Fma => !is_product_of(format.value(format.bits(a * b)), a, b),
             Opcode::Fdiv => !is_product_of(a, result, b),

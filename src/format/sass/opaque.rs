@@ -52,7 +52,7 @@ pub fn fetch(d: &mut Decoder) -> Decoded {
     let (layer, coordinates) =
         (if has_layers { words.next() } else { None }, words.by_ref().take(dimensions).collect());
     let handle = handle.or_else(|| words.next()).unwrap_or(Operand::Undef);
-    let place = Fetch { handle, layer, coordinates, level: words.next() };
+    let place = Fetch { handle, layer, coordinates, is_indexed: d.statement.opcode == "TLD", level: words.next() };
 
     for (nth, component) in (0..).zip((0..4).filter(|component| components >> component & 1 == 1)) {
         let texel = if d.launch.has_source { place.hashed(d, component) } else { opaque(d, 32) };

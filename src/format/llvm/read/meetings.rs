@@ -105,6 +105,10 @@ impl Reader<'_> {
             None => nvvm_barrier(name, args)?,
         };
         let (code, barrier) = (self.code, Barrier::new(action, if is_aligned { self.company() } else { Company::Any }));
+        // What we write for warps of fewer lanes counts those.
+        if !matches!(self.role, Role::Written(_)) {
+            code.require_whole_warps(count);
+        }
         let Some((kind, condition)) = reduction else {
             self.push_barrier(barrier, id, count);
             return Some(None);

@@ -1,7 +1,9 @@
 //! Jumps and calls.
 
+use rustc_hash::FxHashSet;
+
 use super::lifter::{Frame, Lifted, Lifter, Reading, Scope, Symbol, Unread, unknown};
-use super::statements::{Field, Statement, instructions};
+use super::statements::{Field, Statement, instructions, names};
 use super::syntax::{Function, Variable};
 use super::types::Type;
 use crate::kernel::Operand::Imm;
@@ -50,11 +52,19 @@ pub fn jump(p: &mut Lifter) -> Lifted {
 impl<'m> Frame<'m> {
     pub fn of(body: &'m [Statement<'m>], after: Option<BlockId>) -> Frame<'m> {
         let mut frame = Frame { after, ..Frame::default() };
+        let mut others = FxHashSet::default();
         for instruction in instructions(body) {
+            let mut fields = &instruction.fields[..];
+            if let ("ld", [dests @ Field::Vector(_), rest @ ..]) = (instruction.stem(), fields) {
+                frame.unread.extend(names(dests));
+                fields = rest;
+            }
+            others.extend(fields.iter().flat_map(names));
             if let ("mov" | "cvta", [_, Field::Name(name, _)]) = (instruction.stem(), &instruction.fields[..]) {
                 frame.addressed.insert(name);
             }
         }
+        frame.unread.retain(|name| !others.contains(name));
         frame
     }
 }

@@ -19,11 +19,14 @@ pub fn barrier(p: &mut Lifter) -> Lifted {
     if !p.flag("red") {
         let action = p.required(&[("sync", Action::Sync), ("arrive", Action::Arrive)])?;
         let (id, count) = (p.source(Type::WORD)?, p.optional_source(Type::WORD)?);
-        p.code.push(Barrier::new(action, company).op(id, count.unwrap_or(Imm(0))));
+        let count = count.unwrap_or(Imm(0));
+        p.code.require_whole_warps(count);
+        p.code.push(Barrier::new(action, company).op(id, count));
         return Ok(());
     }
     let (of, kind, dest, id) = (p.take_type()?, p.take(Some), p.field()?, p.source(Type::WORD)?);
     let count = if p.fields.len() > 1 { p.source(Type::WORD)? } else { Imm(0) };
+    p.code.require_whole_warps(count);
     let condition = p.source(Type::PREDICATE)?;
     let votes = |vote| p.result_of(|dest| Barrier::new(Action::Sync, company).counting_op(dest, [id, count, vote]));
     let result = match (kind, of.width) {

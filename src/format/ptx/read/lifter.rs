@@ -71,6 +71,8 @@ pub struct Frame<'m> {
     pub after: Option<BlockId>,
     /// The parameters whose addresses are taken.
     pub addressed: FxHashSet<&'m str>,
+    /// The registers that a load of a vector fills, and that nothing else names.
+    pub unread: FxHashSet<&'m str>,
 }
 
 /// What code does that its surroundings have to know of.

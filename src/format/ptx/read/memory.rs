@@ -50,6 +50,10 @@ pub fn load(p: &mut Lifter) -> Lifted {
     }
     let pointer = p.pointer(window)?;
     for (position, dest) in (0..).zip(dests) {
+        // nvcc widens loads, and what it does not use may be another thread's to write.
+        if !volatile && matches!(dest, Field::Name(name, _) if p.frame.unread.contains(name)) {
+            continue;
+        }
         let from = Location { volatile, ..location(p.past(pointer, position * of.bytes()), of.size()) };
         p.write(dest, p.result_of(|value| Op::load(value, from)), of)?;
     }

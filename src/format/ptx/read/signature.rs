@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::statements::{Field, Instruction, instructions};
+use super::statements::{Field, Instruction, instructions, names};
 use super::syntax::{Function, Variable};
 use super::types::Type;
 use crate::format::ptx::LANES;
@@ -15,14 +15,6 @@ use crate::lift::{self, ParameterKind};
 
 /// The most scalars in the parameters of one kernel.
 const MOST_PARTS: usize = 1024;
-
-fn names<'a>(field: &Field<'a>) -> Vec<&'a str> {
-    match field {
-        Field::Name(name, _) => vec![name],
-        Field::Vector(all) | Field::Address(all) => all.iter().flat_map(names).collect(),
-        _ => Vec::new(),
-    }
-}
 
 /// The registers of a function that hold addresses, and those that hold floats.
 #[derive(Default)]

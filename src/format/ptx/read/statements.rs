@@ -192,3 +192,12 @@ pub fn block<'a>(lexer: &mut Lexer<'a>, end: &str, depth: usize) -> Parsed<Vec<S
     }
     Ok(all)
 }
+
+/// The names of values and addresses in `field`.
+pub fn names<'a>(field: &Field<'a>) -> Vec<&'a str> {
+    match field {
+        Field::Name(name, _) => vec![name],
+        Field::Vector(all) | Field::Address(all) => all.iter().flat_map(names).collect(),
+        _ => Vec::new(),
+    }
+}

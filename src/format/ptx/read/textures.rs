@@ -19,6 +19,7 @@ const GEOMETRIES: [(&str, (bool, usize)); 7] = [
 /// Where a plain `tex` reads. `None` for any other form.
 fn place<'m>(p: &mut Lifter<'_, 'm>) -> Lifted<Option<Fetch>> {
     let (geometry, has_level) = (p.choice(&GEOMETRIES), p.flag("level"));
+    let is_indexed = p.modifiers.last() == Some(&"s32");
     p.ignore(&["base", "v4", "u32", "s32", "f32"]);
     let is_plain = p.stem == "tex" && p.modifiers.is_empty();
     let (Some((has_layers, dimensions)), true, Field::Address(inside)) = (geometry, is_plain, p.field()?) else {
@@ -30,7 +31,7 @@ fn place<'m>(p: &mut Lifter<'_, 'm>) -> Lifted<Option<Fetch>> {
     let mut coordinates = fields.map(|field| p.value(field, Type::WORD)).collect::<Lifted<Vec<_>>>()?;
     let layer = (has_layers && !coordinates.is_empty()).then(|| coordinates.remove(0));
     let (handle, level) = (p.value(handle, Type::WORD)?, if has_level { Some(p.source(Type::WORD)?) } else { None });
-    Ok(p.fields.is_empty().then_some(Fetch { handle, layer, coordinates, level }))
+    Ok(p.fields.is_empty().then_some(Fetch { handle, layer, coordinates, is_indexed, level }))
 }
 
 pub fn fetch(p: &mut Lifter) -> Lifted {
