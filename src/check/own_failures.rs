@@ -87,7 +87,9 @@ impl OwnFailures {
             }
             // It has not shown any failure, as far as it got.
             Ending::OutOfSteps => return self.passed.union_with(&visited(baseline)),
-            Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => return,
+            Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => {
+                return self.passed.union_with(&visited(baseline));
+            }
             Ending::Trapped(trap) if trap.assumed.is_some() && !heeds_promises => return,
             Ending::Trapped(trap) => Some(trap),
             Ending::Stuck | Ending::Repeats { .. } => None,

@@ -171,7 +171,9 @@ impl Memory {
         let ends = self.extents.iter().skip(1).map(|next| next.start).chain([self.bytes.len()]);
         for (extent, end) in self.extents.iter().zip(ends).filter(|(extent, _)| extent.space == Space::Shared) {
             self.shadow[extent.start..end].fill(0);
-            self.bytes[extent.start..end].iter_mut().step_by(4).for_each(|low_byte| *low_byte = 3);
+            // Neighbours differ, so that copying one to another is no write of the same value.
+            let low_bytes = self.bytes[extent.start..end].iter_mut().step_by(4);
+            low_bytes.zip((1..=5).cycle()).for_each(|(low_byte, value)| *low_byte = value);
         }
     }
 
