@@ -26,6 +26,8 @@ struct Site {
     /// The promise that is broken there, if that is the failure.
     promise: Option<String>,
     outcome: Outcome,
+    /// Whether it is a loop that never ends.
+    is_loop: bool,
     /// Whether it may be no more than a precondition, or an effect of the launch that we guessed.
     is_excusable: bool,
     /// Whether it has shown only in a block that we guessed.
@@ -41,6 +43,8 @@ pub struct OwnFailures {
     passed: FixedBitSet,
     /// Whether one of those had a single warp.
     one_warp_passed: bool,
+    /// Whether a run was stopped before it could show where it would get to.
+    was_cut_short: bool,
     /// Among independent threads, and in lockstep. Each is there if some result needs it.
     races: [Option<RaceSites>; 2],
 }
@@ -64,7 +68,14 @@ impl OwnFailures {
     pub fn new(plan: Plan, views: [bool; 2]) -> OwnFailures {
         let races =
             [false, true].map(|is_lockstep| views[usize::from(is_lockstep)].then(|| RaceSites::new(is_lockstep)));
-        OwnFailures { plan, sites: Vec::new(), passed: FixedBitSet::new(), one_warp_passed: false, races }
+        OwnFailures {
+            plan,
+            sites: Vec::new(),
+            passed: FixedBitSet::new(),
+            one_warp_passed: false,
+            was_cut_short: false,
+            races,
+        }
     }
 
     pub fn add(&mut self, own: &Runner, baseline: &Baseline, settings: &Settings) {
@@ -85,11 +96,8 @@ impl OwnFailures {
                 self.one_warp_passed |= !is_guessed_block;
                 return self.passed.union_with(&visited(baseline));
             }
-            // It has not shown any failure, as far as it got.
-            Ending::OutOfSteps => return self.passed.union_with(&visited(baseline)),
-            Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => {
-                return self.passed.union_with(&visited(baseline));
-            }
+            Ending::OutOfSteps => return self.cut_short(baseline),
+            Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => return self.cut_short(baseline),
             Ending::Trapped(trap) if trap.assumed.is_some() && !heeds_promises => return,
             Ending::Trapped(trap) => Some(trap),
             Ending::Stuck | Ending::Repeats { .. } => None,
@@ -118,8 +126,15 @@ impl OwnFailures {
         let outcome = replay_alone(own, baseline, failure, &run.warp.schedule, settings);
         if outcome.is_failure() {
             let (needs_guessed_block, passed) = (is_guessed_block, visited(baseline));
-            self.sites.push(Site { trap_line, promise, outcome, is_excusable, needs_guessed_block, passed });
+            let is_loop = matches!(run.ending, Ending::Repeats { .. });
+            self.sites.push(Site { trap_line, promise, outcome, is_loop, is_excusable, needs_guessed_block, passed });
         }
+    }
+
+    /// Such a run has not shown any failure, as far as it got.
+    fn cut_short(&mut self, baseline: &Baseline) {
+        self.was_cut_short = true;
+        self.passed.union_with(&visited(baseline));
     }
 
     /// The first failure that no input escapes.
@@ -135,6 +150,8 @@ impl OwnFailures {
                 Some(spot) => have_line(own, &passed, spot.line),
                 None => !passed.is_clear(),
             };
+            // Whether a loop ends is up to its data, and the runs that were too long may have had better.
+            let is_escaped = is_escaped || (site.is_loop && self.was_cut_short);
             !site.is_excusable && !is_escaped && !(site.needs_guessed_block && self.one_warp_passed)
         };
         self.sites.iter().find(is_certain).map(|site| &site.outcome)

@@ -121,6 +121,8 @@ pub struct Freedom {
     pub address: bool,
     /// `fmin` or `fmax`: of two zeros either may win, and a signalling NaN may or may not be ignored.
     pub lax_order: bool,
+    /// The source's format, where the operation is done in a wider one.
+    pub narrow: Option<super::FloatFormat>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -229,7 +229,8 @@ impl Code {
         );
         let args: Vec<Operand> =
             args.iter().map(|&arg| self.open_conversion(arg, format, working, of_operands)).collect();
-        let result = self.open(opcode, working.width(), &args, freedom);
+        let narrow = (working != format && freedom.rounding != Rounding::Exact).then_some(format);
+        let result = self.open(opcode, working.width(), &args, Freedom { narrow, ..freedom });
         if opcode.result_width(working.width()) == 1 {
             result
         } else {

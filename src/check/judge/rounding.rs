@@ -166,7 +166,9 @@ impl Operation<'_> {
             Rounding::Reordered => !values().all(is_ordinary),
         };
         let product = self.operands.iter().take(2).map(|operand| operand.scale).product::<f64>();
-        let splits_off_overflow = self.opcode == Opcode::Fma && format.value(format.bits(product)).is_infinite();
+        let of_product = self.freedom.narrow.unwrap_or(format);
+        let splits_off_overflow =
+            self.opcode == Opcode::Fma && of_product.value(of_product.bits(product)).is_infinite();
         if is_extreme || (self.freedom.rounding != Rounding::Exact && splits_off_overflow) {
             return Bounded::Unbounded { is_extreme: true };
         }
@@ -177,7 +179,7 @@ impl Operation<'_> {
             _ if value.is_nan() => {}
             Rounding::Contracted if value.is_finite() && has_rounded() => {
                 // Split in two, an `fma` rounds its product too.
-                result = result.widened(if self.opcode == Opcode::Fma { format.epsilon() * product } else { 0.0 });
+                result = result.widened(if self.opcode == Opcode::Fma { of_product.epsilon() * product } else { 0.0 });
             }
             // Near their zeros, these are off by an absolute amount. A wave's slope is at most 1.
             Rounding::Approximate if is_wave => {
@@ -233,7 +235,10 @@ impl Operation<'_> {
         };
         match self.opcode {
             Opcode::Fmul => !is_product_of(result, a, b),
-            Opcode::Fma => !is_product_of(format.value(format.bits(a * b)), a, b),
+            Opcode::Fma => {
+                let of_product = self.freedom.narrow.unwrap_or(format);
+                !is_product_of(of_product.value(of_product.bits(a * b)), a, b)
+            }
             Opcode::Fdiv => !is_product_of(a, result, b),
             Opcode::Fsqrt => !is_product_of(a, result, result),
             Opcode::Fconvert | Opcode::ToHalf | Opcode::ToBfloat => result != a,
