@@ -91,7 +91,9 @@ impl OwnFailures {
         // Under `validate` the question is the output, and an input that breaks a promise is only one to skip.
         let heeds_promises = !self.plan.has_unusual;
         let trap = match &run.ending {
-            _ if run.warp.log.misses.as_ref().is_some_and(|misses| !misses.is_empty()) => return,
+            _ if run.warp.log.misses.as_ref().is_some_and(|misses| !misses.is_empty()) => {
+                return self.cut_short(baseline);
+            }
             Ending::Finished => {
                 self.one_warp_passed |= !is_guessed_block;
                 return self.passed.union_with(&visited(baseline));
@@ -152,7 +154,7 @@ impl OwnFailures {
             };
             // Whether a loop ends is up to its data, and the runs that were too long may have had better.
             let is_escaped = is_escaped || (site.is_loop && self.was_cut_short);
-            !site.is_excusable && !is_escaped && !(site.needs_guessed_block && self.one_warp_passed)
+            !(site.is_excusable || is_escaped || (site.needs_guessed_block && self.one_warp_passed))
         };
         self.sites.iter().find(is_certain).map(|site| &site.outcome)
     }

@@ -21,12 +21,12 @@ const ARRIVALS_OF_A_TURN: usize = 8;
 
 /// Where the lanes of one warp are.
 enum Control<'a> {
-    Threads(&'a Reference<'a>, Threads, Stretch),
+    Threads(&'a Reference<'a>, Box<Threads>, Stretch),
     Machine(Box<dyn Execution + 'a>),
 }
 
 enum Saved {
-    Threads(Threads),
+    Threads(Box<Threads>),
     Machine(u32),
 }
 
@@ -91,7 +91,7 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
             self.warp().switch_to(warp);
             self.controls.push(match &self.runner.code {
                 Code::Kernel(reference) => {
-                    Control::Threads(reference, reference.start(self.domain)?, Stretch::default())
+                    Control::Threads(reference, Box::new(reference.start(self.domain)?), Stretch::default())
                 }
                 Code::Program(program) => Control::Machine(program.start(self.domain)),
             });
@@ -179,7 +179,7 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
         warp.switch_to(culprit);
         let is_held = ending == Ending::Stuck && standings[culprit] != Standing::Stuck;
         let (groups, threads) = match (culprit < self.controls.len()).then(|| self.controls.swap_remove(culprit)) {
-            Some(Control::Threads(_, threads, _)) => (Vec::new(), Some(threads)),
+            Some(Control::Threads(_, threads, _)) => (Vec::new(), Some(*threads)),
             Some(Control::Machine(execution)) if ending != Ending::Finished => (execution.groups(), None),
             _ => (Vec::new(), None),
         };

@@ -56,7 +56,8 @@ fn float_literal(text: &str, format: FloatFormat) -> Option<u64> {
     if !value.is_nan() {
         return Some(format.bits(value));
     }
-    Some((bits >> 63) * format.sign_bit() | format.bits(f64::INFINITY) | (bits & low_bits(52)) >> (52 - fraction))
+    let (sign, payload) = ((bits >> 63) * format.sign_bit(), (bits & low_bits(52)) >> (52 - fraction));
+    Some(sign | format.bits(f64::INFINITY) | payload)
 }
 
 fn wide_literal(text: &str) -> Option<u128> {
