@@ -1,21 +1,68 @@
 //! Dominators and post-dominators, by Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm".
 
-use index_vec::IndexVec;
-use petgraph::algo::{dominators::simple_fast, kosaraju_scc};
-use petgraph::visit::Reversed;
+use index_vec::{IndexVec, index_vec};
+use petgraph::Direction;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::NodeIndex;
+use petgraph::visit::{DfsPostOrder, IntoNeighborsDirected, Reversed, Visitable};
 
 use super::cfg::{Cfg, block, node};
 use crate::kernel::BlockId;
 
+type Parents = IndexVec<BlockId, Option<BlockId>>;
+
+/// The tree of `graph` below a virtual root that has an edge to each of `tops`.
+///
+/// petgraph has this too, on hash maps, which take a tenth of a campaign's time.
+fn tree<G: IntoNeighborsDirected<NodeId = NodeIndex> + Visitable>(
+    graph: G,
+    blocks: usize,
+    tops: &[BlockId],
+) -> Parents {
+    const ROOT: usize = 0;
+    let (mut search, mut order) = (DfsPostOrder::empty(graph), Vec::with_capacity(blocks));
+    for &top in tops {
+        search.move_to(node(top));
+        order.extend(std::iter::from_fn(|| search.next(graph)).map(block));
+    }
+    order.reverse();
+    let sources = |to| graph.neighbors_directed(node(to), Direction::Incoming).map(block);
+    let mut ranks: IndexVec<BlockId, Option<usize>> = index_vec![None; blocks];
+    for (position, &block) in order.iter().enumerate() {
+        ranks[block] = Some(position + 1);
+    }
+    // By rank, the parents that are known so far.
+    let mut above = vec![None; order.len() + 1];
+    for rank in tops.iter().filter_map(|&top| ranks[top]) {
+        above[rank] = Some(ROOT);
+    }
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (rank, &block) in (1..).zip(&order) {
+            let meet = |mut one: usize, mut other: usize| {
+                while one != other {
+                    (one, other) = (one.min(other), above[one.max(other)].unwrap_or(ROOT));
+                }
+                one
+            };
+            let known = sources(block).filter_map(|source| ranks[source]).filter(|&source| above[source].is_some());
+            let parent = known.reduce(meet);
+            if above[rank] != Some(ROOT) && above[rank] != parent {
+                (above[rank], has_changed) = (parent, true);
+            }
+        }
+    }
+    ranks.iter().map(|rank| Some(order[above[(*rank)?]?.checked_sub(1)?])).collect()
+}
+
 /// The dominator tree of the entry routine.
 pub struct Dominators {
-    parents: IndexVec<BlockId, Option<BlockId>>,
+    parents: Parents,
 }
 
 impl Dominators {
     pub fn of(cfg: &Cfg) -> Dominators {
-        let tree = simple_fast(&cfg.graph, node(cfg.order()[0]));
-        Dominators { parents: cfg.graph.node_indices().map(|n| tree.immediate_dominator(n).map(block)).collect() }
+        Dominators { parents: tree(&cfg.graph, cfg.len(), &cfg.order()[..1]) }
     }
 
     pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
@@ -28,19 +75,12 @@ impl Dominators {
 /// A cycle that nothing leaves is given an edge to the virtual exit from its last block in reverse
 /// post-order. Lanes inside such a cycle therefore still meet on each trip.
 pub struct PostDominators {
-    parents: IndexVec<BlockId, Option<BlockId>>,
+    parents: Parents,
 }
 
 impl PostDominators {
     pub fn of(cfg: &Cfg) -> PostDominators {
-        let mut graph = cfg.graph.clone();
-        let exit = graph.add_node(());
-        for end in PostDominators::ends(cfg) {
-            graph.add_edge(node(end), exit, ());
-        }
-        let tree = simple_fast(Reversed(&graph), exit);
-        let parent = |n| tree.immediate_dominator(n).filter(|&parent| parent != exit).map(block);
-        PostDominators { parents: cfg.graph.node_indices().map(parent).collect() }
+        PostDominators { parents: tree(Reversed(&cfg.graph), cfg.len(), &PostDominators::ends(cfg)) }
     }
 
     /// The blocks with an edge to the virtual exit.
@@ -67,7 +107,7 @@ impl PostDominators {
 
     /// For each block, how many blocks post-dominate it, itself included.
     pub fn depths(&self) -> IndexVec<BlockId, usize> {
-        let mut depths = index_vec::index_vec![0; self.parents.len()];
+        let mut depths = index_vec![0; self.parents.len()];
         let mut path = Vec::new();
         for block in self.parents.indices() {
             path.extend(self.chain(block).take_while(|&above| depths[above] == 0));

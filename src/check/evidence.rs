@@ -142,7 +142,7 @@ impl Schedules {
 
 /// A proof over all inputs.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "smt"), expect(dead_code))]
+#[cfg_attr(not(feature = "smt"), allow(dead_code))]
 pub struct InputProof {
     pub lanes: u32,
     pub paths: usize,

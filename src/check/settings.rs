@@ -38,7 +38,7 @@ pub struct Settings {
 
 /// What is asked of the solver.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "smt"), expect(dead_code))]
+#[cfg_attr(not(feature = "smt"), allow(dead_code))]
 pub struct Solving {
     pub all_inputs: bool,
     /// The queries for inputs that samples miss. With 0, only `all_inputs` uses the solver.

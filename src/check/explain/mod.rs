@@ -10,7 +10,9 @@ mod race;
 mod replay;
 mod shared_registers;
 
-pub use evidence::{counted, put_into_words, scope};
+#[cfg(feature = "smt")]
+pub use evidence::scope;
+pub use evidence::{counted, put_into_words};
 pub use explainer::{Expected, Explainer, explain_alarm};
 pub use input::{describe_input, describe_launch};
 pub use race::explain_race;

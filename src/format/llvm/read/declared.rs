@@ -134,6 +134,9 @@ impl<'m> Reader<'m> {
         if site.is_library {
             self.excuse(format!("LLVM knows what `{name}` does, and may use that"));
         }
+        if site.result.len() > 1 && site.scalars().any(|(.., attributes)| attributes.has("returned")) {
+            return Err(unsupported(at, "`returned` on a vector or an aggregate"));
+        }
         let (model, said_to_stop) = self.agree_on_model(site, &name);
         let may_leave = model.may_hang || model.may_unwind;
         if said_to_stop && !may_leave {
