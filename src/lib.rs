@@ -58,6 +58,7 @@ mod analysis;
 mod campaign;
 mod check;
 mod cli;
+mod error;
 mod explore;
 mod format;
 mod generate;
@@ -65,11 +66,13 @@ pub mod kernel;
 mod library;
 mod lift;
 pub mod machine;
+mod outside;
 mod reference;
 mod report;
 mod run;
 mod shrink;
 mod smt;
+mod sweep;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::{Error, Group, Hit, Record, Shard, Source, Store, Tally, Tester};
+use super::{Group, Hit, Record, Shard, Source, Store, Tally, Tester};
+use crate::error::Error;
 
 const SAVE_EVERY: Duration = Duration::from_millis(500);
 

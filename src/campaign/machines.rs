@@ -1,8 +1,9 @@
 //! Tests kernels on our own machines and lowerings.
 
 use super::plan::Origin;
-use super::{Error, Hit, Plan, Sample, Tally, Tester, Writeup};
+use super::{Hit, Plan, Sample, Tally, Tester, Writeup};
 use crate::check::{Checked, Outcome, Searches, Settings, Target, check};
+use crate::error::Error;
 use crate::kernel::{Kernel, Verdict};
 use crate::machine::{Options, Pc};
 use crate::run::Subject;

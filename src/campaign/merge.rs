@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Error, Group, Record, Shard, Store};
+use super::{Group, Record, Shard, Store};
+use crate::error::Error;
 
 pub struct Merged {
     /// Its findings' paths lead from the current folder.

@@ -18,26 +18,9 @@ mod tester;
 pub use driver::{Limits, drive};
 pub use machines::Machines;
 pub use merge::{Merged, merge};
-pub use pass::{Emit, INTERRUPTED, Pass, PassPlan};
+pub use pass::{Emit, Pass, PassPlan};
 pub use plan::{Origin, Plan, Shard};
 pub use record::{Finding, Group, Record, Tally};
 pub use source::{Sample, Source};
 pub use store::{Store, write_atomically};
 pub use tester::{Hit, Tester, Writeup};
-
-/// Something that stops a command: bad usage, a bad file, or a failing disk or tool.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub String);
-
-impl Error {
-    pub fn at(path: &std::path::Path, cause: impl std::fmt::Display) -> Error {
-        Error(format!("{}: {cause}", path.display()))
-    }
-}
-
-impl From<String> for Error {
-    fn from(message: String) -> Error {
-        Error(message)
-    }
-}

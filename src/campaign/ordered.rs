@@ -3,8 +3,9 @@
 #[cfg(feature = "smt")]
 use std::sync::{Mutex, PoisonError};
 
+use super::Plan;
 use super::plan::Origin;
-use super::{Error, Plan};
+use crate::error::Error;
 use crate::generate::{Family, Rng, Shape, dress, pick, random_lanes};
 use crate::kernel::Kernel;
 use crate::machine::Fault;

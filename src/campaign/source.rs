@@ -2,9 +2,10 @@
 
 use rand::RngExt;
 
+use super::Plan;
 use super::ordered::Ordered;
 use super::plan::Origin;
-use super::{Error, Plan};
+use crate::error::Error;
 use crate::generate::exhaustive::{Exhaustive, MOST_BLOCKS, steered_by_input};
 use crate::generate::{Family, keep_plain_barriers, lean, pick, random_kernel, rng};
 use crate::kernel::{Kernel, Name, limits};

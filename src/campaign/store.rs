@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Error, Finding, Hit, Record, Writeup};
+use super::{Finding, Hit, Record, Writeup};
+use crate::error::Error;
 use crate::kernel::limits;
 
 const RECORD: &str = "campaign.json";

@@ -1,6 +1,7 @@
 //! What a campaign does with its kernels.
 
-use super::{Error, Sample, Tally};
+use super::{Sample, Tally};
+use crate::error::Error;
 use crate::kernel::Verdict;
 
 /// A kernel that failed. Hits with the same verdict, machine and signature are taken for duplicates.

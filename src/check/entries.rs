@@ -65,6 +65,13 @@ pub fn check_alone(program: &Subject, is_declared: bool, settings: &Settings) ->
     examine(&bench, &[None]).0.remove(0).outcome
 }
 
+/// Whether two listings of one source, which is not at hand, do the same.
+pub fn compare_listings([first, second]: &[Subject; 2], settings: &Settings) -> Outcome {
+    let settings = &*settings.started();
+    let bench = bench(None, first.own_runner(), false, false, settings);
+    examine(&bench, &[Some(second)]).0.remove(0).outcome
+}
+
 /// Whether `output` does only what `source` could. That is the first result. If the output is a kernel, those for
 /// `machines` follow. Where none is named, a hang that the pass brought into lockstep still gets one.
 pub fn validate(source: &Source, output: &Subject, machines: &[&Kind], settings: &Settings) -> Vec<Checked> {

@@ -29,8 +29,7 @@ pub struct Evidence {
     /// Whether a program ran with no source to compare it with.
     #[serde(skip)]
     pub is_alone: bool,
-    /// Whether lanes went different ways on the first input.
-    #[serde(skip)]
+    /// Whether lanes went different ways: on the declared input, or else on any.
     pub diverged: bool,
     /// What is wrong with the code that is not modelled, of which no input reached any.
     #[serde(skip)]

@@ -145,9 +145,10 @@ impl<'a> Examination<'a> {
             };
         }
         let baseline = Baseline::new(own, input, recording, settings);
-        if self.first.is_none() {
-            (self.first, self.diverged) = (Some(baseline.to_input()), baseline.run.warp.log.diverged);
+        if self.first.is_none() || (!is_declared && baseline.flaw().is_none()) {
+            self.diverged |= baseline.run.warp.log.diverged;
         }
+        self.first.get_or_insert_with(|| baseline.to_input());
         if only.is_none() {
             self.own_failures.add(own, &baseline, settings);
         }

@@ -29,12 +29,12 @@ mod settings;
 mod target;
 mod trial;
 
-pub use entries::{Checked, check, check_alone, validate};
+pub use entries::{Checked, check, check_alone, compare_listings, validate};
 pub use explain::{DIVERGENT_UNIFORM, describe_input};
 #[cfg(test)]
 pub use inputs::sampled;
 pub use once::run_once;
-pub use outcome::{Outcome, Picture, Side, Spot, Warning};
+pub use outcome::{Outcome, Picture, Side, Spot, Warning, without_lines};
 pub use pins::Pin;
 pub use searches::Searches;
 pub use settings::{Settings, Solving};

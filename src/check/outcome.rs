@@ -199,3 +199,14 @@ pub struct Picture {
     /// The steps that repeat for ever.
     pub cycle: Option<Range<usize>>,
 }
+
+/// `why` without the places that it names, so that like reasons can be counted together.
+pub fn without_lines(why: &str) -> String {
+    let mut pieces = why.split("line ");
+    let first = pieces.next().unwrap_or_default().to_string();
+    let rest = pieces.map(|piece| match piece.trim_start_matches(|c: char| c.is_ascii_digit()) {
+        after if after.len() < piece.len() => format!("line N{after}"),
+        _ => format!("line {piece}"),
+    });
+    (first + &rest.collect::<String>()).replace(" (line N)", "").replace("line N: ", "")
+}

@@ -3,7 +3,9 @@
 use super::evidence::{Evidence, Schedules, Skip};
 use super::explain::replay_alone;
 use super::inputs::{Input, InputKind, Speculation, grow, simpler_inputs};
-use super::judge::{Attempt, Baseline, Failure, GROWTHS, Judge, Judgement, Recording, own_failure, too_much_memory};
+use super::judge::{
+    Attempt, Baseline, Failure, GROWTHS, Judge, Judgement, Peers, Recording, own_failure, too_much_memory,
+};
 use super::outcome::Outcome;
 use super::schedules::{Found, Search};
 use super::settings::Settings;
@@ -18,7 +20,7 @@ const SEARCHED_INPUTS: usize = 8;
 
 /// The code whose inputs are tried, and how.
 pub struct Bench<'a> {
-    /// `None` for a program that is checked alone.
+    /// `None` for a program that is checked alone, or against another.
     pub source: Option<&'a Source>,
     pub own: Runner<'a>,
     pub settings: &'a Settings,
@@ -32,6 +34,25 @@ impl Bench<'_> {
             places: !self.is_declared,
             volatiles,
             most_work: self.settings.source_work(kind == InputKind::Declared).saturating_mul(Settings::share_of(input)),
+        }
+    }
+
+    /// There is none where the code is a program.
+    fn judge<'j>(&'j self, subject: &'j Runner, baseline: &'j Baseline) -> Option<Judge<'j>> {
+        let Bench { source, own, settings, .. } = self;
+        Some(Judge { source: (*source)?, own, reference: own.reference()?, baseline, subject, settings })
+    }
+
+    fn peers<'j>(&'j self, subject: &'j Runner, baseline: &'j Baseline) -> Peers<'j> {
+        Peers { listings: [&self.own, subject], baseline, settings: self.settings }
+    }
+
+    /// Runs `subject` on the input of `baseline`, unless nothing can be learnt from that.
+    fn attempt(&self, subject: &Runner, baseline: &Baseline, issued: &mut [Issued]) -> Result<Attempt, Skip> {
+        match (self.judge(subject, baseline), baseline.flaw()) {
+            (None, _) => self.peers(subject, baseline).attempt(issued),
+            (Some(judge), Some(flaw)) if !judge.keeps_endless_loops() => Err(flaw),
+            (Some(judge), _) => Ok(judge.attempt(issued)),
         }
     }
 
@@ -76,7 +97,10 @@ impl<'a> Trial<'a> {
             subject,
             runner: subject.map(Subject::runner),
             issued: vec![Issued::default(); if counts_instructions { counted } else { 0 }],
-            evidence: Box::new(Evidence { is_alone: bench.source.is_none(), ..Evidence::default() }),
+            evidence: Box::new(Evidence {
+                is_alone: bench.source.is_none() && subject.is_none(),
+                ..Evidence::default()
+            }),
             search: Search { settings: bench.settings, searched: None },
             failure: None,
             unknown: None,
@@ -239,26 +263,12 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn judge_of<'j>(&self, runner: &'j Runner, baseline: &'j Baseline) -> Option<Judge<'j>>
-    where
-        'a: 'j,
-    {
-        let Bench { source, own, settings, .. } = self.bench;
-        Some(Judge { source: (*source)?, own, reference: own.reference()?, baseline, subject: runner, settings })
-    }
-
     /// Runs the subject. If it needs more of a buffer than the source did, gives the baseline with that too.
     fn attempt(&mut self, runner: &Runner, first: &Baseline) -> Result<(Attempt, Option<Baseline>), Skip> {
         let mut grown: Option<Baseline> = None;
         for _ in 0..GROWTHS {
             let baseline = grown.as_ref().unwrap_or(first);
-            let judge = self.judge_of(runner, baseline).ok_or(Skip::StepBound)?;
-            if let Some(flaw) = baseline.flaw()
-                && !judge.keeps_endless_loops()
-            {
-                return Err(flaw);
-            }
-            let attempt = judge.attempt(&mut self.issued);
+            let attempt = self.bench.attempt(runner, baseline, &mut self.issued)?;
             if let Some(grown) = &grown {
                 first.spend(grown.work());
             }
@@ -291,11 +301,18 @@ impl<'a> Trial<'a> {
             }
         }
         let baseline = other.as_ref().unwrap_or(first);
-        let Some(judge) = self.judge_of(runner, baseline) else { return Ok(attempt.judgement) };
         let shares_memory = attempt.shares_memory || baseline.shares_memory();
         self.shares_memory |= shares_memory;
         self.is_contended |= attempt.is_contended || baseline.run.is_contended();
         self.shares_registers |= attempt.shares_registers;
+        let Some(judge) = self.bench.judge(runner, baseline) else {
+            return match attempt.judgement {
+                Judgement::Fails(failure) => {
+                    Err(Box::new(self.bench.peers(runner, baseline).replay(failure, &attempt.schedule)))
+                }
+                other => Ok(other),
+            };
+        };
         // An output's list of callees goes on from its source's.
         let observed: &Observed = &self.subject.and_then(Subject::source).unwrap_or(judge.source).observed;
         let first = match attempt.judgement {
@@ -339,8 +356,7 @@ impl<'a> Trial<'a> {
                 continue;
             }
             let baseline = Baseline::new(own, Input { values: simpler, kind: input.kind }, recording, settings);
-            let judge = self.judge_of(runner, &baseline)?;
-            let attempt = (baseline.flaw().is_none() || judge.keeps_endless_loops()).then(|| judge.attempt(&mut []));
+            let attempt = self.bench.attempt(runner, &baseline, &mut []).ok().filter(|it| it.misses.is_empty());
             work += baseline.work();
             match attempt {
                 // Growing or sparing lanes may have undone the step.

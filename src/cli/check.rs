@@ -12,13 +12,15 @@ use super::flags::Typed;
 use super::input;
 use super::output::{Forms, OutputArgs, complain};
 use super::solver::SolverArgs;
+use super::sweep::SweepArgs;
 use super::tuning::Tuning;
-use crate::campaign::Error;
 use crate::check::{self, Settings, Target};
+use crate::error::Error;
 use crate::library::files::{self, Progress, Request, Row, check_text, validate_texts};
 use crate::library::nothing_to_check;
-use crate::report::{Case, Checked, File, html, json, junit, terminal, worst};
+use crate::report::{Case, Checked, File, Gate, Results, html, json, junit, summary, terminal};
 use crate::smt::duration;
+use crate::sweep::known::Known;
 
 /// The backstop of a check that asks for no proof and no other bound.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,18 +30,28 @@ pub struct CheckArgs {
     /// Files or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Fail only on what this file does not list, and print a summary
+    #[arg(long, value_name = "FILE", conflicts_with = "save_baseline")]
+    baseline: Option<PathBuf>,
+    /// Write today's findings and warnings to this file, for --baseline
+    #[arg(long, value_name = "FILE")]
+    save_baseline: Option<PathBuf>,
+    /// With --baseline, let a new `unknown` give exit status 3
+    #[arg(long, requires = "baseline")]
+    fail_on_unknown: bool,
     #[command(flatten)]
     common: Common,
 }
 
 #[derive(Args)]
 pub struct ValidateArgs {
-    /// The kernels that the compiler read
-    before: PathBuf,
-    /// What it wrote: kernels, a machine program or a vendor's listing
-    after: PathBuf,
+    /// What the compiler read and what it wrote, or two listings; with --pass or --lit, files and folders to compile
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    sweep: SweepArgs,
 }
 
 #[derive(Args)]
@@ -61,26 +73,25 @@ struct Common {
     output: OutputArgs,
 }
 
-struct Results {
-    cases: Vec<Case>,
-    errors: Vec<String>,
-}
-
 impl Forms for Results {
     fn terminal(&self) -> String {
-        if self.cases.is_empty() { String::new() } else { terminal::render(&self.cases) }
+        match &self.gate {
+            Some(gate) => summary::render(self, gate),
+            None if self.cases.is_empty() => String::new(),
+            None => terminal::render(&self.cases),
+        }
     }
 
-    fn json(&self) -> serde_json::Value {
-        json::results(&self.cases, &self.errors)
+    fn json(&self) -> String {
+        json::results(self)
     }
 
     fn html(&self) -> String {
-        html::results(&self.cases, &self.errors)
+        html::results(self)
     }
 
     fn junit(&self) -> String {
-        junit::results(&self.cases, &self.errors)
+        junit::results(self)
     }
 }
 
@@ -90,6 +101,7 @@ struct Job<'a> {
     typed: &'a Typed,
     solving: check::Solving,
     keeps_code: bool,
+    is_strict: bool,
     /// Drawn on standard error, and only if that is a terminal.
     progress: ProgressBar,
 }
@@ -107,12 +119,13 @@ impl<'a> Job<'a> {
             typed,
             solving: common.solver.solving(typed)?,
             keeps_code: common.output.html.is_some(),
+            is_strict: common.strict,
             progress,
         })
     }
 
     fn settings(&self, tuning: &Tuning) -> Settings {
-        let settings = Settings { solving: self.solving.clone(), strict: self.common.strict, ..tuning.settings() };
+        let settings = Settings { solving: self.solving.clone(), strict: self.is_strict, ..tuning.settings() };
         let searches = &settings.searches;
         let asks_for_more =
             searches.all_schedules || searches.all_paths || self.solving.all_inputs || tuning.sets_bounds();
@@ -136,7 +149,14 @@ impl<'a> Job<'a> {
         let tuning = self.common.tuning.for_file(after.as_ref().unwrap_or(&before))?;
         let settings = &self.settings(&tuning);
         let (kernel, progress) = (self.common.kernel.as_deref(), &|progress: Progress| self.show(progress));
-        let request = Request { kernel, machines: &tuning.machines, settings, keeps_code: self.keeps_code, progress };
+        let request = Request {
+            kernel,
+            except: &[],
+            machines: &tuning.machines,
+            settings,
+            keeps_code: self.keeps_code,
+            progress,
+        };
         let rows = match &after {
             None => check_text(&before.text, &request),
             Some(after) => validate_texts([&before.text, &after.text], &request),
@@ -162,14 +182,15 @@ impl<'a> Job<'a> {
                 .typed
                 .to_replay(|one| one.refuse_for(&ran, if is_lowered { &ran } else { &[] }, tuning.inject).is_ok());
             let replay = shlex::try_join(words.into_iter().chain(flags.iter().map(String::as_str))).unwrap_or_default();
-            Checked { subject, outcome, replay }
+            Checked::new(subject, outcome, replay)
         };
         let lowered = rows.iter().filter(|row| row.is_lowered).flat_map(|row| &row.checked);
         let lowered = lowered.map(|checked| checked.outcome.machine.to_string()).collect();
         let case = |Row { kernel, checked, .. }| Case {
             before: before.clone(),
             after: after.clone(),
-            kernel,
+            compilation: None,
+            kernel: kernel.map(Box::new),
             schedule: settings.schedule.clone(),
             checked: checked.into_iter().map(with_replay).collect(),
         };
@@ -177,9 +198,9 @@ impl<'a> Job<'a> {
     }
 
     /// One bad file does not hide the verdicts of the others.
-    fn deliver(&self, found: Vec<Found>) -> Result<u8, Error> {
+    fn gather(&self, found: Vec<Found>) -> Result<Results, Error> {
         self.progress.finish_and_clear();
-        let (mut results, mut lowered) = (Results { cases: Vec::new(), errors: Vec::new() }, Vec::new());
+        let (mut results, mut lowered) = (Results::default(), Vec::new());
         for result in found {
             match result {
                 Ok((cases, machines)) => {
@@ -202,9 +223,12 @@ impl<'a> Job<'a> {
                 self.typed.refuse_for(&ran, &lowered, self.common.tuning.inject)?;
             }
         }
+        Ok(results)
+    }
+
+    fn deliver(&self, results: &Results) -> Result<u8, Error> {
         results.errors.iter().for_each(|error| complain(error));
-        let statuses = results.cases.iter().flat_map(|case| &case.checked).map(|checked| checked.outcome.status());
-        self.common.output.deliver(&results, worst(statuses.chain(results.errors.iter().map(|_| 2))))
+        self.common.output.deliver(results, results.status())
     }
 
     /// A failure on the reference ends a validation before these run.
@@ -216,7 +240,11 @@ impl<'a> Job<'a> {
 }
 
 pub fn check(args: &CheckArgs, typed: &Typed) -> Result<u8, Error> {
-    let job = Job::new(&args.common, typed)?;
+    let saves = args.save_baseline.is_some();
+    let known =
+        args.baseline.iter().chain(&args.save_baseline).next().map(|file| Known::read(file, saves)).transpose()?;
+    // Against a baseline, each warning is wanted, and only a new one counts.
+    let job = Job { is_strict: args.common.strict && known.is_none(), ..Job::new(&args.common, typed)? };
     let mut paths: Vec<Result<PathBuf, Error>> = Vec::new();
     for path in &args.paths {
         match input::expand(path) {
@@ -224,14 +252,40 @@ pub fn check(args: &CheckArgs, typed: &Typed) -> Result<u8, Error> {
             Err(error) => paths.push(Err(error)),
         }
     }
-    args.common.output.spare(paths.iter().flatten().map(PathBuf::as_path))?;
-    job.deliver(paths.into_par_iter().with_max_len(1).map(|path| job.run(input::read(&path?)?, None)).collect())
+    let baselines = args.baseline.iter().chain(&args.save_baseline);
+    args.common.output.spare(paths.iter().flatten().chain(baselines).map(PathBuf::as_path))?;
+    let files = paths.len();
+    let found = paths.into_par_iter().with_max_len(1).map(|path| job.run(input::read(&path?)?, None));
+    let mut results = job.gather(found.collect())?;
+    if let Some(mut known) = known {
+        if saves {
+            known.save(&results)?;
+        }
+        known.compare(&mut results);
+        let (fails_on_unknown, fails_on_warnings) = (args.fail_on_unknown, args.common.strict);
+        results.gate = Some(Gate { has_baseline: true, fails_on_unknown, fails_on_warnings, files, ..Gate::default() });
+    }
+    job.deliver(&results)
 }
 
 pub fn validate(args: &ValidateArgs, typed: &Typed) -> Result<u8, Error> {
-    let job = Job::new(&args.common, typed)?;
-    args.common.output.spare([&*args.before, &*args.after])?;
-    job.deliver(vec![input::read(&args.before).and_then(|before| job.run(before, Some(input::read(&args.after)?)))])
+    let (common, job) = (&args.common, Job::new(&args.common, typed)?);
+    if args.sweep.runs_compiler() {
+        let (settings, kernel) = (&args.sweep.settings(job.settings(&common.tuning), typed), common.kernel.as_deref());
+        let machines = &common.tuning.machines;
+        let request =
+            Request { kernel, except: &[], machines, settings, keeps_code: job.keeps_code, progress: &|_| {} };
+        let named = job.named_machines();
+        typed.refuse_other_lowerings(&named, common.tuning.inject)?;
+        return job.deliver(&args.sweep.run(&args.paths, request, &common.output, typed)?);
+    }
+    typed.refuse(&SweepArgs::NAMES, "without --pass or --lit")?;
+    let [before, after] = &args.paths[..] else {
+        return Err(Error("`validate` takes what a compiler read and what it wrote, or --pass or --lit".into()));
+    };
+    common.output.spare([&**before, &**after])?;
+    let found = input::read(before).and_then(|before| job.run(before, Some(input::read(after)?)));
+    job.deliver(&job.gather(vec![found])?)
 }
 
 /// The commands that only read files.
@@ -246,7 +300,8 @@ pub fn replay(words: &[String]) -> Option<Case> {
     let (replayed, typed) = (Replayed::try_parse_from(words).ok()?, Typed::default());
     let (common, before, after): (_, &Path, _) = match &replayed {
         Replayed::Check(args) => (&args.common, args.paths.first()?, None),
-        Replayed::Validate(args) => (&args.common, &args.before, Some(input::read(&args.after).ok()?)),
+        Replayed::Validate(args) if args.sweep.runs_compiler() => return None,
+        Replayed::Validate(args) => (&args.common, args.paths.first()?, Some(input::read(args.paths.get(1)?).ok()?)),
     };
     let job = Job { keeps_code: true, progress: ProgressBar::hidden(), ..Job::new(common, &typed).ok()? };
     job.run(input::read(before).ok()?, after).ok()?.0.into_iter().next()

@@ -29,11 +29,15 @@ pub enum Command {
     /// Run kernels on SIMT machines, and compare them with independent lanes
     #[command(after_help = "Examples:
   warpcheck check corpora
+  warpcheck check kernels --baseline known.json
   warpcheck check lock.simt --machine hanoi --lanes 4 --html lock.html")]
     Check(check::CheckArgs),
     /// Check that a compiler's output refines its input
     #[command(after_help = "Examples:
   warpcheck validate before.ll after.ll
+  warpcheck validate old.s new.s
+  warpcheck validate --pass 'opt -S -passes=simplifycfg {in} -o {out}' tests
+  warpcheck validate --lit llvm/test/CodeGen/AMDGPU --bin patched/bin --baseline main/bin
   warpcheck lower k.simt --to hanoi | warpcheck validate k.simt -")]
     Validate(check::ValidateArgs),
     /// Generate kernels, check them, and shrink and save what fails
@@ -56,8 +60,9 @@ pub enum Command {
   warpcheck lower k.simt --to dot")]
     Lower(lower::LowerArgs),
     /// Reduce a failing kernel, keeping its verdict
-    #[command(after_help = "Example:
-  warpcheck shrink big.simt --machine stack --out small.simt")]
+    #[command(after_help = "Examples:
+  warpcheck shrink big.simt --machine stack --out small.simt
+  warpcheck shrink big.ll --pass 'llc -mcpu=gfx900 {in} -o {out}' > small.ll")]
     Shrink(shrink::ShrinkArgs),
     /// Merge the shards of a campaign, and show its results
     #[command(after_help = "Example:

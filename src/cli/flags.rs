@@ -7,12 +7,29 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Command};
 use strum::{EnumMessage, VariantArray};
 
-use crate::campaign::Error;
+use crate::error::Error;
 use crate::machine::{Fault, Kind};
 
 /// The options of searches.
 pub const SEARCHES: [&str; 8] =
     ["all-schedules", "all-paths", "progress", "fairness", "without", "no-reductions", "max-states", "max-memory"];
+
+/// The options that bear on no one verdict, or that the command which replays one spells for itself.
+const NOT_REPLAYED: [&str; 13] = [
+    "machine",
+    "json",
+    "junit",
+    "html",
+    "baseline",
+    "save-baseline",
+    "fail-on-unknown",
+    "jobs",
+    "pass",
+    "lit",
+    "bin",
+    "out",
+    "time",
+];
 
 /// Reads one of an enum's variants by its name. Their doc comments are the help.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>
@@ -89,7 +106,7 @@ impl Typed {
     pub fn to_replay(&self, is_obeyed: impl Fn(&Typed) -> bool) -> Vec<String> {
         let mut words = Vec::new();
         for option @ (long, value) in &self.0 {
-            if !matches!(&**long, "machine" | "json" | "junit" | "html") && is_obeyed(&Typed(vec![option.clone()])) {
+            if !NOT_REPLAYED.contains(&&**long) && is_obeyed(&Typed(vec![option.clone()])) {
                 words.push(format!("--{long}"));
                 words.extend(value.clone());
             }

@@ -3,19 +3,19 @@
 use std::hash::BuildHasher;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::flags::Typed;
+use super::interrupt::stop_on_interrupt;
 use super::output::{self, Forms, OutputArgs};
 use super::plan::PlanArgs;
-use crate::campaign::{
-    Error, INTERRUPTED, Limits, Machines, Merged, Pass, Plan, Record, Source, Store, Tester, drive, merge,
-};
+use crate::campaign::{Limits, Machines, Merged, Pass, Plan, Record, Source, Store, Tester, drive, merge};
+use crate::error::Error;
+use crate::outside::INTERRUPTED;
 use crate::report::{self, html, json, junit, worst};
 use crate::smt::duration;
 
@@ -75,8 +75,8 @@ impl Forms for Merged {
         report::campaign::render(self)
     }
 
-    fn json(&self) -> serde_json::Value {
-        json::campaign(self)
+    fn json(&self) -> String {
+        json::document(json::campaign(self))
     }
 
     fn html(&self) -> String {
@@ -183,18 +183,6 @@ pub fn fuzz(args: &FuzzArgs, typed: &Typed) -> Result<u8, Error> {
     // An interrupted campaign has not shown what it was asked to.
     let status = if driven.is_ok() { worst([record.status(), if record.finished { 0 } else { 3 }]) } else { 2 };
     args.output.deliver(&Merged::single(record.located_in(&store.folder)), status)
-}
-
-/// A second Ctrl-C ends the process at once. The campaign's folder is whole at any moment.
-fn stop_on_interrupt() {
-    let mut first = None;
-    _ = ctrlc::set_handler(move || {
-        INTERRUPTED.store(true, Ordering::Relaxed);
-        // `timeout` signals the process and then its group, which is one interrupt.
-        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(200) {
-            std::process::exit(3);
-        }
-    });
 }
 
 pub fn generate(args: &GenArgs, typed: &Typed) -> Result<u8, Error> {

@@ -4,8 +4,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::campaign::Error;
 use crate::check::Settings;
+use crate::error::Error;
 use crate::format::{self, Format, Refusal, text_of};
 use crate::kernel::{Asked, Interface, Source, SyntaxError, limits};
 use crate::library::files;
@@ -27,12 +27,9 @@ pub fn read(path: &Path) -> Result<Arc<File>, Error> {
     Ok(Arc::new(File { path: path.to_string_lossy().into_owned(), text }))
 }
 
-/// `path` itself, or the inputs at any depth in a folder, sorted. Hidden entries and links to folders are left out.
-pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let (mut folders, mut files) = (vec![path.to_path_buf()], Vec::new());
+/// The wanted files at any depth in `folder`, sorted. Hidden entries and links to folders are left out.
+pub fn files_in(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
+    let (mut folders, mut files) = (vec![folder.to_path_buf()], Vec::new());
     while let Some(folder) = folders.pop() {
         for entry in folder
             .read_dir()
@@ -43,11 +40,25 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
             if entry.file_name().to_string_lossy().starts_with('.') {
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push(path);
-            } else if is_input(&path) {
+            } else if is_wanted(&path) {
                 files.push(path);
             }
         }
     }
+    files.sort();
+    Ok(files)
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known))
+}
+
+/// `path` itself, or what there is to check in a folder.
+pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = files_in(path, is_input)?;
     if files.is_empty() {
         let extensions = Format::EXTENSIONS.map(|extension| format!(".{extension}")).join(", ");
         return Err(Error::at(
@@ -56,7 +67,7 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
         ));
     }
     // PTX beside other inputs is most often made of them, or kept to be compiled.
-    let is_ptx = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "ptx");
+    let is_ptx = |file: &PathBuf| has_extension(file, &["ptx"]);
     let ptx_files = files.iter().filter(|file| is_ptx(file)).count();
     if (1..files.len()).contains(&ptx_files) {
         files.retain(|file| !is_ptx(file));
@@ -65,7 +76,6 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
             path.display()
         );
     }
-    files.sort();
     Ok(files)
 }
 
@@ -76,8 +86,7 @@ fn is_input(path: &Path) -> bool {
             .next()
             .is_some_and(|first| matches!(first.peek(), "machine" | "kernel") && first.peek_second() != ":")
     };
-    path.extension().is_some_and(|extension| Format::EXTENSIONS.iter().any(|ours| extension == *ours))
-        || (path.is_file() && read(path).is_ok_and(opens_like_ours))
+    has_extension(path, &Format::EXTENSIONS) || (path.is_file() && read(path).is_ok_and(opens_like_ours))
 }
 
 pub fn located(file: &File, error: &SyntaxError) -> Error {

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::flags::{SEARCHES, Typed, choice};
 use super::tuning::Tuning;
 use super::{input, output};
-use crate::campaign::Error;
+use crate::error::Error;
 use crate::format::{dot, llvm, promela, ptx};
 use crate::kernel::{Kernel, Name, Source};
 use crate::machine::predicated::{self, Tables};

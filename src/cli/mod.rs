@@ -5,22 +5,25 @@ mod command;
 mod flags;
 mod fuzz;
 mod input;
+mod interrupt;
 mod lower;
 mod output;
 #[cfg(any(test, fuzzing))]
 pub mod parsers;
 mod plan;
+mod reduce;
 mod run;
 mod search;
 mod shrink;
 mod solver;
+mod sweep;
 mod tuning;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::campaign::Error;
+use crate::error::Error;
 use command::{Cli, Command};
 use flags::Typed;
 
@@ -41,7 +44,10 @@ pub fn main() -> ExitCode {
         Command::Report(args) => fuzz::report(&args),
         Command::Run(args) => run::run(&args, typed),
         Command::Lower(args) => lower::lower(&args, typed),
-        Command::Shrink(args) => shrink::shrink(&args, typed),
+        Command::Shrink(args) => match &args.pass {
+            Some(command) => reduce::reduce(&args, command, typed),
+            None => shrink::shrink(&args, typed),
+        },
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "warpcheck", &mut script);

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::input;
-use crate::campaign::{Error, write_atomically};
+use crate::campaign::write_atomically;
+use crate::error::Error;
 use crate::format::Format;
 use crate::kernel::Verdict;
-use crate::report::{json, paint, plain};
+use crate::report::{paint, plain};
 
 /// Other files that people write by hand, and that a slip of the shell can put after an option.
 const SOURCE_EXTENSIONS: [&str; 9] = ["cu", "hip", "ptx", "c", "cpp", "h", "cuh", "comp", "bc"];
@@ -76,7 +77,7 @@ pub fn complain(message: &str) {
 /// One result in every form that can be asked for.
 pub trait Forms {
     fn terminal(&self) -> String;
-    fn json(&self) -> serde_json::Value;
+    fn json(&self) -> String;
     fn junit(&self) -> String;
     fn html(&self) -> String;
 }
@@ -92,7 +93,7 @@ impl OutputArgs {
 
     /// Gives `status`, or 2 if a file could not be written. The verdicts are printed even then.
     pub fn deliver(&self, forms: &dyn Forms, status: u8) -> Result<u8, Error> {
-        print(&if self.json { json::document(forms.json()) } else { forms.terminal() })?;
+        print(&if self.json { forms.json() } else { forms.terminal() })?;
         let files = [
             self.junit.as_ref().map(|path| (path, forms.junit())),
             self.html.as_ref().map(|path| (path, forms.html())),

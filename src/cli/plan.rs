@@ -6,8 +6,9 @@ use clap::Args;
 
 use super::flags::{Typed, choice};
 use super::solver::LimitArgs;
-use crate::campaign::{Emit, Error, Origin, PassPlan, Plan, Shard};
+use crate::campaign::{Emit, Origin, PassPlan, Plan, Shard};
 use crate::check::Target;
+use crate::error::Error;
 use crate::format::llvm;
 use crate::generate::Family;
 use crate::machine::{Fault, Reconverge};
@@ -68,6 +69,9 @@ pub struct PlanArgs {
     /// Only count the findings whose group has this text in its title; may be given again
     #[arg(long, value_name = "TEXT", requires = "pass")]
     suppress: Vec<String>,
+    /// Only count what this other command, or the same program in this folder, gets right
+    #[arg(long, value_name = "CMD_OR_DIR", requires = "pass")]
+    baseline: Option<String>,
     /// Search every schedule of each kernel
     #[arg(long)]
     all_schedules: bool,
@@ -78,8 +82,8 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     /// The options that bear on how kernels are tested, and not on which are made.
-    pub const OF_TESTING: [&str; 8] =
-        ["machine", "bx", "reconverge", "solve-every", "timeout", "suppress", "all-schedules", "all-paths"];
+    pub const OF_TESTING: [&str; 9] =
+        ["machine", "bx", "reconverge", "solve-every", "timeout", "suppress", "baseline", "all-schedules", "all-paths"];
 
     /// Refuses the options that the tester would not obey.
     pub fn plan(&self, typed: &Typed) -> Result<Plan, Error> {
@@ -118,6 +122,7 @@ impl PlanArgs {
                 target: self.target,
                 timeout: self.timeout,
                 suppress: self.suppress.clone(),
+                baseline: self.baseline.clone(),
             },
             all_schedules: self.all_schedules,
             all_paths: self.all_paths,

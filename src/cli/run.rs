@@ -4,19 +4,19 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use super::flags::{SEARCHES, Typed};
 use super::input;
 use super::output::{Forms, OutputArgs};
 use super::tuning::Tuning;
-use crate::campaign::Error;
 use crate::check::{Outcome, Picture, Target, run_once};
+use crate::error::Error;
 use crate::format::SourceLines;
 use crate::kernel::{OpKind, Verdict};
 use crate::library::files::add_source_lines;
 use crate::machine::{Pc, Unsupported};
-use crate::report::{Case, Checked, html, junit, picture, plain, terminal};
+use crate::report::{Case, Checked, Results, html, json, junit, picture, plain, terminal};
 use crate::run::{Issued, Origin, Run, Subject};
 use crate::warp::{Ending, Memory};
 
@@ -37,7 +37,8 @@ pub struct RunArgs {
 }
 
 struct Execution {
-    case: Case,
+    /// It has one case, with one result.
+    results: Results,
     memory: Option<Memory>,
     trace: Picture,
     is_truncated: bool,
@@ -99,11 +100,12 @@ impl Forms for Execution {
                 100.0 * self.active_share()
             );
         }
-        text + &terminal::details(&self.case, &self.case.checked[0], self.trace.steps.is_empty())
+        let case = &self.results.cases[0];
+        text + &terminal::details(case, &case.checked[0], self.trace.steps.is_empty())
     }
 
-    fn json(&self) -> Value {
-        let mut result = json!(self.case.checked[0].outcome);
+    fn json(&self) -> String {
+        let mut result = json!(self.results.cases[0].checked[0].outcome);
         let words = |words: Vec<crate::warp::Value>| words.into_iter().map(|word| json!(word.defined())).collect();
         result["memory"] =
             self.buffers().map(|(name, values)| (name.into(), words(values))).collect::<Map<_, _>>().into();
@@ -112,15 +114,15 @@ impl Forms for Execution {
         result["trace_truncated"] = json!(self.is_truncated);
         result["issued"] = json!(self.issued.times);
         result["active"] = json!(self.active_share());
-        result
+        json::document(result)
     }
 
     fn html(&self) -> String {
-        html::results(std::slice::from_ref(&self.case), &[])
+        html::results(&self.results)
     }
 
     fn junit(&self) -> String {
-        junit::results(std::slice::from_ref(&self.case), &[])
+        junit::results(&self.results)
     }
 }
 
@@ -158,19 +160,20 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
     let mut case = Case {
         before: file.clone(),
         after: None,
+        compilation: None,
         kernel: None,
         schedule: settings.schedule.clone(),
         checked: Vec::new(),
     };
     let subject = match (read, machine) {
         (Ok(Subject::Kernel(source)), Some(machine)) => {
-            (machine.lower)(case.kernel.insert(source.kernel), &settings.options)
+            (machine.lower)(case.kernel.insert(Box::new(source.kernel)), &settings.options)
                 .map(|program| Subject::Program(program, Origin::Lowered))
         }
         (read, _) => read,
     };
     let mut execution = Execution {
-        case,
+        results: Results::default(),
         memory: None,
         trace: Picture::default(),
         is_truncated: false,
@@ -192,6 +195,7 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
     };
     add_source_lines(&mut outcome, |_, line| SourceLines::new(&file.text).of(line));
     let status = outcome.status();
-    execution.case.checked.push(Checked { subject: subject.ok(), outcome, replay: String::new() });
+    case.checked.push(Checked::new(subject.ok(), outcome, String::new()));
+    execution.results.cases.push(case);
     args.output.deliver(&execution, status)
 }

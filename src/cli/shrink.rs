@@ -1,6 +1,7 @@
 //! `shrink`: the smallest kernel that fails in the same way.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use serde_json::json;
@@ -8,27 +9,41 @@ use serde_json::json;
 use super::flags::Typed;
 use super::tuning::Tuning;
 use super::{input, output};
-use crate::campaign::{Error, write_atomically};
+use crate::campaign::write_atomically;
 use crate::check::{self, Outcome, Settings, Target};
+use crate::error::Error;
 use crate::kernel::{Asked, Kernel, Source};
 use crate::report::{json, worst};
 use crate::shrink::{is_reproducer, reproducer};
+use crate::smt::duration;
 
 #[derive(Args)]
 pub struct ShrinkArgs {
-    /// A kernel that fails on some machine
-    file: PathBuf,
+    /// A kernel that fails on some machine; with --pass, LLVM IR or PTX that the command gets wrong
+    pub file: PathBuf,
     /// Which kernel or function of the file
     #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
+    pub kernel: Option<String>,
     /// Write the small kernel here, and not to standard output
     #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Print one JSON object, with the small kernel under `text`
     #[arg(long)]
-    json: bool,
+    pub json: bool,
+    /// Reduce the file itself through this compiler, such as 'llc -mcpu=gfx900 {in} -o {out}'; no shell runs it
+    #[arg(long, value_name = "COMMAND")]
+    pub pass: Option<String>,
+    /// With --pass, stop after about this long with the smallest file so far [default: 100s]
+    #[arg(long, value_name = "T", value_parser = duration, requires = "pass")]
+    pub time: Option<Duration>,
+    /// How long one run of the compiler may take [default: 60s]
+    #[arg(long, value_name = "T", value_parser = duration, requires = "pass")]
+    pub compile_timeout: Option<Duration>,
+    /// The test that llvm-reduce runs: only say whether the file still meets the goal that is saved here
+    #[arg(long, hide = true, requires = "pass")]
+    pub meets: Option<PathBuf>,
     #[command(flatten)]
-    tuning: Tuning,
+    pub tuning: Tuning,
 }
 
 pub fn shrink(args: &ShrinkArgs, typed: &Typed) -> Result<u8, Error> {

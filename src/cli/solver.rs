@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::Args;
 
 use super::flags::Typed;
-use crate::campaign::Error;
 use crate::check::Solving;
+use crate::error::Error;
 use crate::smt::{Limits, duration};
 
 #[derive(Args)]
@@ -58,6 +58,9 @@ impl LimitArgs {
 }
 
 impl SolverArgs {
+    /// The options that bound a solver which is asked.
+    pub const LIMITS: [&str; 5] = ["solver-time", "solver-memory", "save-queries", "unroll", "max-paths"];
+
     /// Refuses what this build cannot do, and limits on a solver that is not asked.
     pub fn solving(&self, typed: &Typed) -> Result<Solving, Error> {
         #[cfg(not(feature = "smt"))]
@@ -65,8 +68,7 @@ impl SolverArgs {
             return Err(Error(crate::smt::missing(if self.all_inputs { "--all-inputs" } else { "--solve" })));
         }
         if !self.all_inputs && self.solve == 0 {
-            typed
-                .refuse(&[&LimitArgs::NAMES[..], &["unroll", "max-paths"]].concat(), "where the solver is not used")?;
+            typed.refuse(&SolverArgs::LIMITS, "where the solver is not used")?;
         }
         let limits = self.limits.or(if self.all_inputs { Limits::default() } else { Solving::usual().limits });
         Ok(Solving {

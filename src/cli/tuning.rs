@@ -4,8 +4,8 @@ use clap::Parser;
 
 use super::flags::choice;
 use super::search::SearchArgs;
-use crate::campaign::Error;
 use crate::check::{Pin, Settings};
+use crate::error::Error;
 use crate::kernel::{Asked, Dimensions, limits};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::report::File;

@@ -76,6 +76,11 @@ impl<'a> File<'a> {
         }
     }
 
+    /// Whether it is a vendor's assembly.
+    pub fn is_listing(&self) -> bool {
+        matches!(self.content, Content::Amdgcn(_) | Content::Sass(_))
+    }
+
     /// The hardware that a listing is for.
     pub fn processor(&self, unit: usize) -> Option<Processor> {
         match &self.content {

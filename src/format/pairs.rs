@@ -5,12 +5,24 @@ use super::llvm::{self, Refused};
 use super::ptx;
 use super::reading::{Refusal, Use};
 use crate::kernel::{Line, Name, Source};
+use crate::lift;
 use crate::machine::Kind;
 use crate::run::Subject;
 
 pub enum Pairs<'a> {
     Modules(Box<llvm::Pairs<'a>>),
     Files(Box<[File<'a>; 2]>),
+}
+
+/// Where each file has `name`.
+fn units([before, after]: &[File; 2], name: &str) -> Result<[usize; 2], Refused> {
+    let missing = |file| Refusal::Unsupported {
+        line: Line::default(),
+        message: format!("the {file} has nothing called `{name}`"),
+    };
+    let unit = before.find_output(name, false).ok_or_else(|| Refused::Before(missing("input")))?;
+    let output = after.find_output(name, before.names.len() == 1).ok_or_else(|| Refused::After(missing("output")))?;
+    Ok([unit, output])
 }
 
 impl<'a> Pairs<'a> {
@@ -28,9 +40,32 @@ impl<'a> Pairs<'a> {
         }
     }
 
+    /// The kernel `name` of two listings, with one set of parameters. `None` if the first file is no listing.
+    pub fn listings(&self, name: &str, machine: Option<&Kind>) -> Option<Result<[Subject; 2], Refused>> {
+        let Pairs::Files(files) = self else { return None };
+        let [before, after] = &**files;
+        let read = || {
+            let [unit, output] = units(files, name)?;
+            let first = before.subject(unit, None, None).map_err(Refused::Before)?;
+            let mut second = after.subject(output, None, machine).map_err(Refused::After)?;
+            if !lift::share_parameters(second.interface_mut(), first.interface()) {
+                let message = format!("the two listings give `{name}` different parameters");
+                return Err(Refused::After(Refusal::Unsupported { line: Line::default(), message }));
+            }
+            Ok([first, second])
+        };
+        before.is_listing().then(read)
+    }
+
+    /// Whether both pairs have the same code for `name`, on both sides.
+    pub fn is_like(&self, other: &Pairs, name: &str) -> bool {
+        let Ok(ours) = self.read(name, None) else { return false };
+        other.read(name, None).is_ok_and(|theirs| ours.0 == theirs.0 && ours.1.is_like(&theirs.1))
+    }
+
     /// A program runs on its own machine unless another is named.
     pub fn read(&self, name: &str, machine: Option<&Kind>) -> Result<(Source, Subject), Refused> {
-        let [before, after] = match self {
+        let files @ [before, after] = match self {
             Pairs::Files(files) => &**files,
             Pairs::Modules(modules) => {
                 let [mut source, output] = modules.read(name)?;
@@ -38,13 +73,7 @@ impl<'a> Pairs<'a> {
                 return Ok((source, output.into()));
             }
         };
-        let missing = |file| Refusal::Unsupported {
-            line: Line::default(),
-            message: format!("the {file} has nothing called `{name}`"),
-        };
-        let unit = before.find_output(name, false).ok_or_else(|| Refused::Before(missing("input")))?;
-        let output =
-            after.find_output(name, before.names.len() == 1).ok_or_else(|| Refused::After(missing("output")))?;
+        let [unit, output] = units(files, name)?;
         let source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;
         let mut subject = after.subject(output, Some(&source.kernel.interface), machine).map_err(Refused::After)?;
         if let Subject::Kernel(output) = &mut subject

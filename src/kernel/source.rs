@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Buffer, BufferId, Kernel, Name, Reg, Space};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub kernel: Kernel,
     /// Whether its interface is an input that its author chose, and not a guess.
@@ -63,14 +63,14 @@ impl Source {
 }
 
 /// The buffers that stand for a function's result and its calls, so that a report can speak of those.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observed {
     pub result: Option<Returned>,
     pub calls: Option<Calls>,
 }
 
 /// Holds each lane's result, one slot a scalar.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Returned {
     pub buffer: BufferId,
     pub slot_bytes: usize,
@@ -79,7 +79,7 @@ pub struct Returned {
 }
 
 /// Holds each lane's calls to functions that are only declared, in [`Calls::SLOTS`] slots of 64 bits a lane.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Calls {
     pub buffer: BufferId,
     /// A call's first slot is one more than its callee's place here.
@@ -101,7 +101,7 @@ pub struct Callee {
 }
 
 /// The results that a compiler may change.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Open {
     /// Whether a NaN that arithmetic makes may have any sign and payload.
     pub any_nan: bool,

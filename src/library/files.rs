@@ -28,6 +28,8 @@ pub enum Error {
 pub struct Request<'a> {
     /// Only the kernel or function of this name.
     pub kernel: Option<&'a str>,
+    /// The kernels or functions to leave out.
+    pub except: &'a [Name],
     /// If there are none, those that suit the file.
     pub machines: &'a [String],
     pub settings: &'a Settings,
@@ -204,12 +206,26 @@ pub fn check_text(text: &str, request: &Request) -> Result<Vec<Row>, Error> {
     })
 }
 
+/// The kernels or functions of `before` of which two compilers made the same code.
+pub fn compiled_alike(before: &str, outputs: [&str; 2], request: &Request) -> Vec<Name> {
+    let parse = |text| File::parse(text, request.settings.launch).ok();
+    if outputs[0] == outputs[1] {
+        let is_wanted = |name: &Name| request.kernel.is_none_or(|wanted| wanted == &**name);
+        return parse(before).into_iter().flat_map(|file| file.names).filter(is_wanted).collect();
+    }
+    let [Some(ours), Some(theirs)] = outputs.map(|after| Some(Pairs::new(parse(before)?, parse(after)?))) else {
+        return Vec::new();
+    };
+    ours.names(request.kernel).into_par_iter().filter(|name| ours.is_like(&theirs, name)).collect()
+}
+
 pub fn validate_texts([before, after]: [&str; 2], request: &Request) -> Result<Vec<Row>, Error> {
     let settings = request.settings;
     let lines = [before, after].map(|text| LazyLock::new(move || SourceLines::new(text)));
     let before = File::parse(before, settings.launch).map_err(Error::Source)?;
     let after = File::parse(after, settings.launch).map_err(Error::Output)?;
-    if let Some(machine) = before.names.first().and_then(|_| before.machine(0)) {
+    let are_listings = before.is_listing() && after.is_listing();
+    if let Some(machine) = before.names.first().filter(|_| !are_listings).and_then(|_| before.machine(0)) {
         return Err(Error::Unusable(format!("this is a program for {machine}, and a kernel is needed here")));
     }
     // A program is read once for each machine. A kernel runs as independent lanes, and is lowered for those.
@@ -224,18 +240,31 @@ pub fn validate_texts([before, after]: [&str; 2], request: &Request) -> Result<V
     };
     let expects = own_machine.and(after.declared().cloned());
     let pairs = Pairs::new(before, after);
-    let jobs: Vec<(Name, ())> = pairs.names(request.kernel).into_iter().map(|name| (name, ())).collect();
-    verify_pins(settings, jobs.iter().filter_map(|(name, ())| Some(pairs.read(name, None).ok()?.0.kernel.interface)))?;
+    let names = pairs.names(request.kernel).into_iter().filter(|name| !request.except.contains(name));
+    let jobs: Vec<(Name, ())> = names.map(|name| (name, ())).collect();
+    let interface = |(name, ()): &(Name, ())| match pairs.listings(name, None) {
+        Some(listings) => Some(listings.ok()?[0].interface().clone()),
+        None => Some(pairs.read(name, None).ok()?.0.kernel.interface),
+    };
+    verify_pins(settings, jobs.iter().filter_map(interface))?;
     request.rows(&jobs, |name, ()| {
         let mut row = Row { kernel: None, checked: Vec::new(), is_lowered: own_machine.is_none() };
         for &machine in &readings {
             let machine_name = machine.map_or("reference", |machine| machine.name);
-            match pairs.read(name, machine) {
-                Ok((source, output)) => {
+            let checked = match pairs.listings(name, machine) {
+                Some(listings) => listings.map(|listings| {
+                    let outcome = check::compare_listings(&listings, settings);
+                    let [_, second] = listings;
+                    vec![Checked { subject: Some(second), ..outcome.into() }]
+                }),
+                None => pairs.read(name, machine).map(|(source, output)| {
                     let mut checked = check::validate(&source, &output, &lowerings, settings);
                     (checked[0].subject, row.kernel) = (Some(output), Some(source.kernel));
-                    row.checked.extend(checked);
-                }
+                    checked
+                }),
+            };
+            match checked {
+                Ok(checked) => row.checked.extend(checked),
                 Err(Refused::Before(refusal)) => row.checked.push(unknown(name, machine_name, Side::Before, refusal)?),
                 Err(Refused::After(refusal)) => row.checked.push(unknown(name, machine_name, Side::After, refusal)?),
             }

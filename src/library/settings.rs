@@ -193,7 +193,14 @@ impl Settings {
 
     fn outcomes_of(&self, rows: impl FnOnce(&Request) -> Result<Vec<Row>, Error>) -> Result<Vec<Outcome>, Error> {
         let (kernel, settings) = (self.kernel.as_deref(), &self.checking);
-        let rows = rows(&Request { kernel, machines: &self.machines, settings, keeps_code: false, progress: &|_| {} })?;
+        let rows = rows(&Request {
+            kernel,
+            machines: &self.machines,
+            settings,
+            except: &[],
+            keeps_code: false,
+            progress: &|_| {},
+        })?;
         if rows.is_empty() {
             return Err(Error::Unusable(super::nothing_to_check(kernel)));
         }

@@ -31,6 +31,7 @@ pub use matrices::matrix_word;
 pub use opaque::{Fetch, TEXEL_EXCUSE, opaque};
 pub use parameters::{
     Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters, read_pieces,
+    share_parameters,
 };
 pub use rounding::{Direction, Rounding};
 pub use stream::{Storage, Stream, Unit};

@@ -130,6 +130,26 @@ pub fn guess_interface(name: &str, declared: &[Declared], lanes: u32) -> Result<
     Ok(interface)
 }
 
+/// Gives the guessed parameters of `listing` the names of those of `other`, so that they get the same inputs. False if
+/// they are of other kinds.
+pub fn share_parameters(listing: &mut Interface, other: &Interface) -> bool {
+    let passed = |interface: &Interface| -> Vec<ArgId> {
+        interface.arguments.indices().filter(|&id| interface.arguments[id].parameter.is_some()).collect()
+    };
+    let (ours, theirs) = (passed(listing), passed(other));
+    for (&ours, &theirs) in ours.iter().zip(&theirs) {
+        let (ours, theirs) = (&mut listing.arguments[ours], &other.arguments[theirs]);
+        if (ours.width, &ours.value) != (theirs.width, &theirs.value) {
+            return false;
+        }
+        ours.name = theirs.name.clone();
+        if let ArgValue::Pointer(buffer) = ours.value {
+            listing.buffers[buffer].name = other.buffers[buffer].name.clone();
+        }
+    }
+    ours.len() == theirs.len()
+}
+
 /// The contents of the parameters of the listing `name`: the arguments of `source` if they fit, or else what our
 /// writers pass.
 pub fn bind(name: &str, declared: &[Declared], source: &Interface) -> Result<Vec<Piece>, String> {

@@ -1,34 +1,65 @@
 //! The objects that `--json` prints. docs/schema.json describes them; keys are only ever added.
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::Case;
 use super::campaign::findings;
+use super::{Alike, Case, Checked, Results};
 use crate::campaign::Merged;
 
 /// Raised only if a key ever has to change its meaning.
 const SCHEMA: u32 = 1;
 
 /// `body`, with the schema's version first.
-pub fn document(body: Value) -> String {
-    let mut object = serde_json::Map::from_iter([("schema".into(), SCHEMA.into())]);
-    if let Value::Object(fields) = body {
-        object.extend(fields);
+pub fn document(body: impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Document<Body> {
+        schema: u32,
+        #[serde(flatten)]
+        body: Body,
     }
-    format!("{}\n", Value::Object(object))
+    // Writing to a string fails only for a map whose keys are no text.
+    serde_json::to_string(&Document { schema: SCHEMA, body }).unwrap_or_default() + "\n"
 }
 
-pub fn results(cases: &[Case], errors: &[String]) -> Value {
-    let results = cases.iter().flat_map(|case| {
-        case.checked.iter().map(|checked| {
-            let mut result = json!(checked.outcome);
-            result["path"] = json!(case.before.path);
-            result["holds"] = json!(checked.outcome.status() == 0);
-            result["replay"] = json!(checked.replay);
-            result
-        })
+fn row(case: &Case, checked: &Checked) -> Value {
+    let mut row = json!(checked.outcome);
+    row["path"] = json!(case.path());
+    row["holds"] = json!(checked.outcome.status() == 0);
+    row["replay"] = json!(checked.replay);
+    let extras = [
+        ("command", json!(case.compilation.as_ref().map(|compilation| &compilation.command))),
+        ("baseline", json!(checked.standing)),
+        ("pass", json!(checked.guilty_pass)),
+        ("known_warnings", json!(Some(&checked.known_warnings).filter(|known| !known.is_empty()))),
+    ];
+    extras.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| row[key] = value);
+    row
+}
+
+/// Rows become text one at a time, since a tree of them all would take gigabytes.
+struct Rows<'a>(&'a Results);
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.rows().map(|(case, checked)| row(case, checked)))
+    }
+}
+
+pub fn results(results: &Results) -> String {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        results: Rows<'a>,
+        errors: &'a [String],
+        #[serde(flatten)]
+        gate: Option<Value>,
+    }
+    let alike = |Alike { compilation, kernels }: &Alike| json!({ "path": compilation.path, "command": compilation.command, "kernels": kernels });
+    let gate = results.gate.as_ref().map(|gate| {
+        let alike: Vec<Value> = gate.alike.iter().map(alike).collect();
+        json!({ "alike": alike, "skipped": gate.skipped, "finished": !gate.was_interrupted })
     });
-    json!({ "results": results.collect::<Vec<_>>(), "errors": errors })
+    document(Body { results: Rows(results), errors: &results.errors, gate })
 }
 
 pub fn campaign(merged: &Merged) -> Value {

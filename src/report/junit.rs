@@ -1,6 +1,7 @@
 //! JUnit XML. A finding is a failure, and `unknown` is an error, so that neither passes for a success.
+//! What a run before a merge lets pass without an `ok` is skipped.
 
-use super::Case;
+use super::Results;
 use super::campaign::{findings, gaps, title};
 use super::text::markup;
 use crate::campaign::Merged;
@@ -10,6 +11,7 @@ struct Test {
     name: String,
     /// As a command's exit status.
     status: u8,
+    is_skipped: bool,
     kind: String,
     message: String,
     details: Vec<String>,
@@ -21,15 +23,23 @@ impl Test {
             class: class.into(),
             name: name.into(),
             status,
+            is_skipped: false,
             kind: kind.to_string(),
             message: message.into(),
             details: Vec::new(),
         }
     }
 
+    fn skipped(class: &str, name: &str, why: &str) -> Test {
+        Test { is_skipped: true, ..Test::new(class, name, 0, "", why) }
+    }
+
     fn xml(&self) -> String {
         let open = format!("    <testcase classname=\"{}\" name=\"{}\"", markup(&self.class), markup(&self.name));
         let tag = match self.status {
+            0 if self.is_skipped => {
+                return format!("{open}>\n      <skipped message=\"{}\"/>\n    </testcase>\n", markup(&self.message));
+            }
             0 => return format!("{open}/>\n"),
             1 => "failure",
             _ => "error",
@@ -58,17 +68,19 @@ fn suite(tests: &[Test]) -> String {
     )
 }
 
-pub fn results(cases: &[Case], errors: &[String]) -> String {
-    let mut tests: Vec<Test> = errors.iter().map(|error| Test::new("input", error, 2, "input", error)).collect();
-    for (case, checked) in cases.iter().flat_map(|case| case.checked.iter().map(move |checked| (case, checked))) {
-        let outcome = &checked.outcome;
-        let mut test = Test::new(
-            &case.before.path,
-            &format!("{} on {}", outcome.kernel, outcome.machine),
-            outcome.status(),
-            outcome.verdict,
-            &outcome.message,
-        );
+pub fn results(results: &Results) -> String {
+    let mut tests: Vec<Test> =
+        results.errors.iter().map(|error| Test::new("input", error, 2, "input", error)).collect();
+    for (case, checked) in results.rows() {
+        let (outcome, status) = (&checked.outcome, results.status_of(checked));
+        let command = case.compilation.as_ref().map_or(String::new(), |it| format!(", by {}", it.command));
+        let name = format!("{} on {}{command}", outcome.kernel, outcome.machine);
+        let mut test = Test::new(case.path(), &name, status, outcome.verdict, &outcome.message);
+        if status == 0 {
+            tests.push(Test { is_skipped: outcome.status() != 0, ..test });
+            continue;
+        }
+        test.details.extend(outcome.warnings.iter().map(|warning| format!("warning: {warning}")));
         test.details.extend(outcome.expected.map(|expected| format!("expected: {expected}")));
         test.details.extend(
             outcome.spots.iter().map(|spot| format!("{}:{}: {}", case.file(spot.side).path, spot.line, spot.words())),
@@ -76,6 +88,17 @@ pub fn results(cases: &[Case], errors: &[String]) -> String {
         test.details.extend(outcome.notes.iter().cloned().chain([format!("replay: {}", checked.replay)]));
         tests.push(test);
     }
+    for alike in results.gate.iter().flat_map(|gate| &gate.alike) {
+        let (path, command) = (&alike.compilation.path, &alike.compilation.command);
+        let skipped =
+            |kernel| Test::skipped(path, &format!("{kernel}, by {command}"), "the baseline compiles it alike");
+        tests.extend(alike.kernels.iter().map(skipped));
+    }
+    for skipped in results.gate.iter().flat_map(|gate| &gate.skipped) {
+        let name = skipped.line.map_or("the file".into(), |line| format!("line {line}"));
+        tests.push(Test::skipped(&skipped.path, &name, skipped.reason));
+    }
+    tests.extend(results.gap().map(|gap| Test::new("run", gap, 3, "incomplete", gap)));
     suite(&tests)
 }
 

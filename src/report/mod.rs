@@ -5,14 +5,17 @@ pub mod html;
 pub mod json;
 pub mod junit;
 pub mod picture;
+mod results;
+pub mod summary;
 pub mod terminal;
 mod text;
 
 use std::sync::Arc;
 
+pub use results::{Alike, Gate, Results, Skipped, Standing};
 pub use text::{grouped, paint, plain};
 
-use crate::check::{Outcome, Side};
+use crate::check::{Outcome, Side, Warning};
 use crate::kernel::Kernel;
 use crate::run::Subject;
 use crate::warp::Schedule;
@@ -28,8 +31,10 @@ pub struct Case {
     pub before: Arc<File>,
     /// The compiler's output, under `validate`.
     pub after: Option<Arc<File>>,
+    /// There if we ran the compiler.
+    pub compilation: Option<Arc<Compilation>>,
     /// `None` for a program that is checked alone, and for what could not be read.
-    pub kernel: Option<Kernel>,
+    pub kernel: Option<Box<Kernel>>,
     /// The order of sides and lanes that was asked for.
     pub schedule: Schedule,
     pub checked: Vec<Checked>,
@@ -41,9 +46,32 @@ pub struct Checked {
     pub outcome: Outcome,
     /// The command that gives this result again.
     pub replay: String,
+    /// How it compares with a baseline. `None` if there is none, or if it holds in both.
+    pub standing: Option<Standing>,
+    /// Those that a baseline lists. They are no longer among the outcome's.
+    pub known_warnings: Vec<Warning>,
+    /// The first pass that goes wrong, if that was asked for and found.
+    pub guilty_pass: Option<String>,
+}
+
+impl Checked {
+    pub fn new(subject: Option<Subject>, outcome: Outcome, replay: String) -> Checked {
+        Checked { subject, outcome, replay, standing: None, known_warnings: Vec::new(), guilty_pass: None }
+    }
+}
+
+/// One run of a compiler on one of the user's files.
+pub struct Compilation {
+    pub path: String,
+    pub command: String,
 }
 
 impl Case {
+    /// The user's file. `before` may be what some passes made of it.
+    pub fn path(&self) -> &str {
+        self.compilation.as_ref().map_or(&self.before.path, |compilation| &compilation.path)
+    }
+
     pub fn file(&self, side: Side) -> &File {
         self.after.as_ref().filter(|_| side == Side::After).unwrap_or(&self.before)
     }

@@ -114,7 +114,7 @@ pub fn details(case: &Case, checked: &Checked, with_picture: bool) -> String {
 }
 
 /// A kernel's warnings are the same on every machine, and are told once.
-fn warnings(case: &Case) -> String {
+pub(super) fn warnings(case: &Case) -> String {
     let mut text = String::new();
     let Some(Checked { outcome, .. }) = case.checked.iter().find(|checked| !checked.outcome.warnings.is_empty()) else {
         return text;

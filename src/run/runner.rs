@@ -74,6 +74,16 @@ impl Subject {
         }
     }
 
+    /// Whether the two are the same code, on whatever lines.
+    pub fn is_like(&self, other: &Subject) -> bool {
+        let (Some(ours), Some(theirs)) = (self.program(), other.program()) else {
+            return self.source() == other.source();
+        };
+        let is_same = |pc| ours.mnemonic(pc) == theirs.mnemonic(pc) && ours.outline(pc) == theirs.outline(pc);
+        (ours.machine(), ours.len(), ours.code()) == (theirs.machine(), theirs.len(), theirs.code())
+            && (0..ours.len()).map(Pc::new).all(is_same)
+    }
+
     /// Runs it on the inputs of its source.
     pub fn runner(&self) -> Runner<'_> {
         match self {

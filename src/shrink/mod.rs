@@ -3,6 +3,7 @@
 mod kernel;
 mod manners;
 mod reproducer;
+pub mod text;
 
 #[cfg(feature = "proptest")]
 pub use kernel::Shrinker;

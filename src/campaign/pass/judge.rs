@@ -1,11 +1,9 @@
 //! The verdict on what a compiler made of one kernel.
 
-use super::compiler::{Breakdown, Product};
+use super::compiler::Product;
 use crate::check::{Outcome, Settings, Target, check, validate};
 use crate::kernel::{Kernel, Verdict};
-
-/// What stands in the place of a machine when the compiler gave no code.
-pub const COMPILER: &str = "compiler";
+use crate::outside::{Breakdown, COMPILER};
 
 /// A failure of one kernel.
 #[derive(Clone)]
@@ -72,6 +70,11 @@ pub fn judge(kernel: &Kernel, product: &Product, settings: &Settings) -> (Tested
 }
 
 impl Failed {
+    /// Whether a baseline with this result has failed too, and alike: with wrong code, or with none.
+    pub fn is_known_from(&self, baseline: &Tested) -> bool {
+        matches!(baseline, Tested::Failed(old) if old.breakdown.is_some() == self.breakdown.is_some())
+    }
+
     /// Whether `kernel` fails in the same way, given what the compiler made of it.
     pub fn recurs(&self, kernel: &Kernel, product: &Product) -> Option<Failed> {
         let (Tested::Failed(failed), _) = judge(kernel, product, &settings(kernel, 0)) else { return None };

@@ -5,7 +5,6 @@
 
 mod compiler;
 mod judge;
-mod process;
 mod reduce;
 mod writeup;
 
@@ -15,19 +14,21 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use compiler::Emit;
-pub use process::INTERRUPTED;
 
-use super::{Error, Hit, Sample, Tally, Tester, Writeup};
+use super::{Hit, Sample, Tally, Tester, Writeup};
 use crate::analysis::{Cfg, Cycles};
-use crate::check::{DIVERGENT_UNIFORM, Settings};
+use crate::check::{DIVERGENT_UNIFORM, Settings, without_lines};
+use crate::error::Error;
 use crate::format::llvm;
 use crate::kernel::{Block, Kernel, Verdict, limits};
-use compiler::{Breakdown, Compiler, Product};
-use judge::{COMPILER, Failed, Tested, judge, settings};
-use process::Template;
+use crate::outside::{Breakdown, COMPILER, Template, Tool};
+use compiler::{Compiler, Product};
+use judge::{Failed, Tested, judge, settings};
 
 /// The inputs that each kernel gets besides its own. They cost little next to compiling it.
 const SAMPLES: u32 = 3;
+/// The topic under which kernels are counted by what the baseline made of them.
+const BASELINE: &str = "against the baseline";
 /// A kernel that any compiler should take.
 const PROBE: &str = "kernel probe\nglobal out[lanes]\nentry:\n store out[lane], lane\n exit";
 
@@ -44,6 +45,8 @@ pub struct PassPlan {
     pub timeout: Option<Duration>,
     /// Only count the findings whose group has this text in its title; may be given again
     pub suppress: Vec<String>,
+    /// Only count what this other command, or the same program in this folder, gets right
+    pub baseline: Option<String>,
 }
 
 impl PassPlan {
@@ -60,6 +63,7 @@ struct Probe {
 
 pub struct Pass {
     compiler: Compiler,
+    baseline: Option<Compiler>,
     suppress: Vec<String>,
     probe: OnceLock<Probe>,
 }
@@ -75,13 +79,13 @@ fn is_changed(given: Option<&Product>, product: &Product) -> Option<bool> {
 impl Pass {
     pub fn new(command: &str, plan: &PassPlan) -> Result<Pass, Error> {
         let compiler = Compiler {
-            command: Template::parse(command)?,
+            tool: Tool::new(Template::parse(command, "--pass")?, plan.timeout.unwrap_or(Duration::from_secs(10))),
             emit: plan.emit.unwrap_or_default(),
             target: plan.target.unwrap_or_default(),
-            skips_fixpoint_check: Default::default(),
-            timeout: plan.timeout.unwrap_or(Duration::from_secs(10)),
         };
-        Ok(Pass { compiler, suppress: plan.suppress.clone(), probe: OnceLock::new() })
+        let baseline = plan.baseline.as_ref().map(|baseline| compiler.tool.baseline(baseline)).transpose()?;
+        let baseline = baseline.map(|tool| Compiler { tool, ..compiler.clone() });
+        Ok(Pass { compiler, baseline, suppress: plan.suppress.clone(), probe: OnceLock::new() })
     }
 
     fn probe_kernel(lanes: u32) -> Result<Kernel, Error> {
@@ -93,6 +97,12 @@ impl Pass {
     fn probe(&self) -> Result<&Probe, Error> {
         if let Some(probe) = self.probe.get() {
             return Ok(probe);
+        }
+        // A baseline that compiles nothing would excuse nothing, and the user has to know.
+        if let Some(baseline) = &self.baseline
+            && let [Product::Broke(breakdown)] = &baseline.compile(&[Pass::probe_kernel(1)?])?[..]
+        {
+            return Err(Error(format!("--baseline: {}, even on the simplest kernel", breakdown.message)));
         }
         let is_nvptx = self.compiler.emit == Emit::Llvm && self.compiler.target == llvm::Target::Nvptx;
         let widest = if is_nvptx || self.compiler.emit == Emit::Ptx { 32 } else { limits::LANES };
@@ -142,6 +152,7 @@ impl Tester for Pass {
         let mut kernels: Vec<Kernel> = samples.iter().map(|sample| sample.kernel.clone()).collect();
         kernels.iter_mut().for_each(|kernel| kernel.interface.lanes = kernel.interface.lanes.min(probe.most_lanes));
         let products = self.compiler.compile(&kernels)?;
+        let olds = self.baseline.as_ref().map_or(Ok(Vec::new()), |baseline| baseline.compile(&kernels))?;
         let is_ir = |product: &Product| matches!(product, Product::Code(subject) if subject.program().is_none());
         let given =
             products.iter().any(is_ir).then(|| compiler::read(&self.compiler.source(&kernels).ok()?, &kernels).ok());
@@ -151,12 +162,24 @@ impl Tester for Pass {
                 tally.add("the pass", if changed { "changed" } else { "left alone" }, 1);
             }
             let settings = Settings { solving: samples[number].solving(), ..settings(kernel, SAMPLES) };
+            if let (Product::Code(new), Some(Product::Code(old))) = (product, olds.get(number))
+                && new.is_like(old)
+            {
+                tally.add(BASELINE, "compiled alike", 1);
+                continue;
+            }
             let (tested, outcome) = judge(kernel, product, &settings);
+            let old = olds.get(number).map(|old| judge(kernel, old, &settings).0);
             if let Some(outcome) = outcome {
                 tally.count_inputs(&samples[number], &outcome);
             }
             match tested {
+                Tested::Passed if matches!(old, Some(Tested::Failed(_))) => tally.add(BASELINE, "fixed", 1),
+                Tested::Passed if old.is_some() => tally.add(BASELINE, "changed and right", 1),
                 Tested::Passed => {}
+                Tested::Failed(failed) if old.is_some_and(|old| failed.is_known_from(&old)) => {
+                    tally.add(BASELINE, "wrong in both", 1);
+                }
                 Tested::Unknown(why) => tally.count_unknown(&samples[number], &without_lines(&why)),
                 Tested::Failed(failed) => {
                     let hit = self.hit(&samples[number], *failed, is_ir(product))?;
@@ -178,9 +201,11 @@ impl Tester for Pass {
         let (verdict, machine, message) = (hit.verdict, hit.machine.clone(), hit.message.clone());
         let breakdown = (machine == COMPILER).then(|| hit.signature.clone());
         let cause = (hit.signature == DIVERGENT_UNIFORM).then(|| hit.signature.clone());
-        let small = self
-            .compiler
-            .reduce(Failed { verdict, machine, message, breakdown, cause, kernel: hit.sample.kernel.clone() }, stop)?;
+        let small = self.compiler.reduce(
+            Failed { verdict, machine, message, breakdown, cause, kernel: hit.sample.kernel.clone() },
+            self.baseline.as_ref(),
+            stop,
+        )?;
         if stop() {
             let message = format!("{}; shrinking was cut short", small.message);
             return Ok(Hit { sample: Sample { kernel: small.kernel, ..hit.sample.clone() }, message, ..hit.clone() });
@@ -203,15 +228,4 @@ impl Tester for Pass {
     fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
         self.compiler.write_up(hit)
     }
-}
-
-/// `why` without the places that it names, which depend on the batch.
-fn without_lines(why: &str) -> String {
-    let mut pieces = why.split("line ");
-    let first = pieces.next().unwrap_or_default().to_string();
-    let rest = pieces.map(|piece| match piece.trim_start_matches(|c: char| c.is_ascii_digit()) {
-        after if after.len() < piece.len() => format!("line N{after}"),
-        _ => format!("line {piece}"),
-    });
-    (first + &rest.collect::<String>()).replace(" (line N)", "").replace("line N: ", "")
 }

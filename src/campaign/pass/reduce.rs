@@ -3,10 +3,11 @@
 //! Starting the compiler costs far more than a small kernel does. So each run takes a chain of steps, each made
 //! as if the one before it had worked, and then some single steps from further on.
 
-use super::compiler::{Compiler, HANGS, Product};
-use super::judge::Failed;
-use crate::campaign::Error;
+use super::compiler::{Compiler, Product, read};
+use super::judge::{Failed, judge, settings};
+use crate::error::Error;
 use crate::kernel::{Kernel, Name};
+use crate::outside::{HANGS, llvm};
 use crate::shrink::Manners;
 use crate::transform::reductions;
 
@@ -19,8 +20,13 @@ const HANGS_IN_SHRINKING: usize = 4;
 type Candidate = (usize, Kernel);
 
 impl Compiler {
-    /// The first of `candidates` that fails as `like` does.
-    fn first_failing(&self, like: &Failed, candidates: &[Candidate]) -> Result<Option<(usize, Failed)>, Error> {
+    /// The first of `candidates` that fails as `like` does, and not on the `baseline`.
+    fn first_failing(
+        &self,
+        like: &Failed,
+        candidates: &[Candidate],
+        baseline: Option<&Compiler>,
+    ) -> Result<Option<(usize, Failed)>, Error> {
         let mut kernels: Vec<Kernel> = candidates.iter().map(|(_, kernel)| kernel.clone()).collect();
         kernels.iter_mut().zip(0..).for_each(|(kernel, number)| kernel.interface.name = Name::numbered("k", number));
         let products = match self.compile_together(&kernels)? {
@@ -30,15 +36,26 @@ impl Compiler {
             Err(_) => {
                 let (first, second) = candidates.split_at(candidates.len() / 2);
                 return self
-                    .first_failing(like, first)?
-                    .map_or_else(|| self.first_failing(like, second), |found| Ok(Some(found)));
+                    .first_failing(like, first, baseline)?
+                    .map_or_else(|| self.first_failing(like, second, baseline), |found| Ok(Some(found)));
             }
         };
-        let mut tried = candidates.iter().zip(&products);
-        Ok(tried.find_map(|((position, kernel), product)| Some((*position, like.recurs(kernel, product)?))))
+        for ((position, kernel), product) in candidates.iter().zip(&products) {
+            if let Some(failed) = like.recurs(kernel, product)
+                && !baseline.map_or(Ok(false), |baseline| baseline.shares(&failed))?
+            {
+                return Ok(Some((*position, failed)));
+            }
+        }
+        Ok(None)
     }
 
-    pub fn reduce(&self, mut smallest: Failed, stop: &dyn Fn() -> bool) -> Result<Failed, Error> {
+    pub fn reduce(
+        &self,
+        mut smallest: Failed,
+        baseline: Option<&Compiler>,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Failed, Error> {
         // A smaller kernel has to end, and must not gain a race.
         let manners = Manners { ends: true, ..Manners::of(&smallest.kernel) };
         let is_sound = |kernel: &Kernel| manners.are_kept_by(kernel);
@@ -62,7 +79,7 @@ impl Compiler {
             let mut candidates: Vec<Candidate> = chain.take(CHAIN.min(size)).skip(1).collect();
             candidates.reverse();
             candidates.extend(single);
-            match self.first_failing(&smallest, &candidates)? {
+            match self.first_failing(&smallest, &candidates, baseline)? {
                 Some(found) => {
                     (position, smallest) = found;
                     (lap_is_whole, singles, successes_left) = (false, 4, successes_left - 1);
@@ -75,34 +92,22 @@ impl Compiler {
 
     /// The first pass of an LLVM tool after which the kernel fails.
     pub fn guilty_pass(&self, failed: &Failed) -> Result<Option<String>, Error> {
-        let (kernels, mut compiler) =
-            (std::slice::from_ref(&failed.kernel), Compiler { command: self.words(), ..self.clone() });
-        let is_llvm_tool = matches!(compiler.command.program().split('-').next(), Some("opt" | "llc"));
-        let Some(source) = compiler.source(kernels).ok().filter(|_| is_llvm_tool && failed.breakdown.is_none()) else {
+        let kernels = std::slice::from_ref(&failed.kernel);
+        let (Ok(source), Some(_), None) = (self.source(kernels), llvm::kind_of(&self.tool), &failed.breakdown) else {
             return Ok(None);
         };
-        compiler.command.0.insert(1, "-opt-bisect-limit=-1".into());
-        let log = compiler.command.run(&source, compiler.extension(), compiler.timeout, false)?.log;
-        let name = |line: &str| {
-            Some(line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.split(" on ").next()?.to_string())
-        };
-        let passes: Vec<String> = log.lines().filter_map(name).collect();
-        let mut fails_with = |limit: usize| -> Result<bool, Error> {
-            compiler.command.0[1] = format!("-opt-bisect-limit={limit}");
-            let products = compiler.compile(kernels)?;
+        llvm::bisect(&self.tool, &source, |output| match output.and_then(|text| read(&text, kernels)) {
+            Ok(products) => products.iter().any(|product| failed.recurs(&failed.kernel, product).is_some()),
             // A pass that leaves broken IR is to blame for what a later one makes of it.
-            let is_broken = matches!(products[..], [Product::Broke(_)]);
-            Ok(is_broken || products.iter().any(|product| failed.recurs(&failed.kernel, product).is_some()))
-        };
-        // With no optional pass at all, a failure is a required pass's.
-        if passes.is_empty() || fails_with(0)? {
-            return Ok(None);
-        }
-        let (mut good, mut bad) = (0, passes.len());
-        while bad - good > 1 {
-            let middle = good.midpoint(bad);
-            *(if fails_with(middle)? { &mut bad } else { &mut good }) = middle;
-        }
-        Ok(Some(passes[good].clone()))
+            Err(_) => true,
+        })
+    }
+
+    /// Whether this compiler, as a baseline, fails on the kernel too. Wrong code is new where there was a crash.
+    pub fn shares(&self, failed: &Failed) -> Result<bool, Error> {
+        let products = self.compile(std::slice::from_ref(&failed.kernel))?;
+        Ok(products
+            .iter()
+            .any(|product| failed.is_known_from(&judge(&failed.kernel, product, &settings(&failed.kernel, 0)).0)))
     }
 }

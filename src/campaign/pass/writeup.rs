@@ -1,28 +1,19 @@
 //! A finding as files: the compiler's input with a RUN line, ready for a bug report, then the kernel and the output.
 
 use super::compiler::{Compiler, Emit};
-use super::judge::COMPILER;
-use crate::campaign::{Error, Hit, Writeup};
+use crate::campaign::{Hit, Writeup};
 use crate::check::describe_input;
+use crate::error::Error;
 use crate::format::Format;
+use crate::outside::COMPILER;
 
 impl Compiler {
-    /// The command as `lit` runs it.
-    fn run_line(&self) -> String {
-        let words = self.words().0.into_iter().map(|word| {
-            let quoted = shlex::try_quote(&word.replace("{in}", "_in_").replace("{out}", "_out_")).map(String::from);
-            quoted.unwrap_or_default().replace("_in_", "%s").replace("_out_", "%t")
-        });
-        let line = words.collect::<Vec<_>>().join(" ");
-        if line.contains("%s") { line } else { line + " < %s" }
-    }
-
     pub fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
         let kernel = &hit.sample.kernel;
         let source = self.source(std::slice::from_ref(kernel)).map_err(|why| Error(why.0))?;
         let input = describe_input(&kernel.interface);
         let lines = [
-            format!("RUN: {}", self.run_line()),
+            format!("RUN: {}", self.tool.command().run_line()),
             format!("{} on {}: {}", hit.verdict, hit.machine, hit.message),
             format!(
                 "lanes = {}{}{input}; other memory starts as 0",
@@ -40,8 +31,12 @@ impl Compiler {
         }
         let output = if hit.machine == COMPILER { None } else { self.output(&source, true)?.ok() };
         let Some(output) = output else {
-            let words =
-                self.words().0.into_iter().map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null"));
+            let words = self
+                .tool
+                .command()
+                .words
+                .into_iter()
+                .map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null"));
             return Ok(Writeup { files, replay: words.collect() });
         };
         let extension = Format::of(&output).unwrap_or(Format::Program).extension();

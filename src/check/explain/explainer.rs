@@ -5,7 +5,7 @@ use super::function::in_terms_of_function;
 use crate::check::judge::{Failure, first_volatile_difference, term_value};
 use crate::check::outcome::{Outcome, Picture, Side, Witness};
 use crate::kernel::text::Spelling;
-use crate::kernel::{Interface, Kernel, Name, Number, Observed, Term, Verdict};
+use crate::kernel::{BufferId, Interface, Kernel, Name, Number, Observed, Term, Verdict};
 use crate::machine::Program;
 use crate::machine::predicated::{Alarm, Instr};
 use crate::run::{Origin, Run, Runner};
@@ -19,6 +19,21 @@ impl Picture {
         let steps = own.map(|entered| (names[entered.block].clone(), entered.lanes)).collect();
         Picture { lanes: run.warp.lanes().count(), steps, wrong: None, cycle: None }
     }
+}
+
+/// Where `memory` has the word `index` of the `buffer` of `other`.
+fn address_in(memory: &Memory, other: &Memory, buffer: BufferId, index: usize) -> Option<u64> {
+    Some(memory.address_of_word(memory.namesake(other, buffer)?, index))
+}
+
+/// The last store of `run` to what is the word `index` of `buffer` in `other`.
+pub(super) fn last_write(run: &Run, other: &Memory, buffer: BufferId, index: usize) -> Option<Access> {
+    let word = address_in(&run.warp.data.memory, other, buffer, index)?;
+    let covers = |access: &&Access| {
+        let end = access.pointer + u64::from(access.width / 8);
+        access.written.is_some() && access.pointer < word + 4 && word < end
+    };
+    run.warp.log.accesses.iter().flatten().rfind(covers).copied()
 }
 
 /// What the source did on the same input.
@@ -157,16 +172,7 @@ impl Explainer<'_> {
         };
 
         let (place, right) = (theirs.describe(theirs.address_of_word(buffer, index)), theirs.word(buffer, index));
-        let word_in = |memory: &Memory| Some(memory.address_of_word(memory.namesake(theirs, buffer)?, index));
-        let last_write = |run: &Run| -> Option<Access> {
-            let word = word_in(&run.warp.data.memory)?;
-            let covers = |access: &&Access| {
-                let end = access.pointer + u64::from(access.width / 8);
-                access.written.is_some() && access.pointer < word + 4 && word < end
-            };
-            run.warp.log.accesses.iter().flatten().rfind(covers).copied()
-        };
-        let (wrong_write, right_write) = (last_write(self.run), last_write(source.run));
+        let [wrong_write, right_write] = [self.run, source.run].map(|run| last_write(run, theirs, buffer, index));
         let of_stores = || {
             let message = match (wrong_write, right_write) {
                 _ if source.shares_memory => format!(
@@ -202,7 +208,7 @@ impl Explainer<'_> {
         self.first_wrong_step(source, outcome, picture);
         if self.subject.origin == Origin::Compiled
             && let (Some(program), Some(write), Some(word)) =
-                (self.subject.program(), wrong_write.or(right_write), word_in(ours))
+                (self.subject.program(), wrong_write.or(right_write), address_in(ours, theirs, buffer, index))
         {
             let start = (program, self.subject.warp(self.input));
             point_at_first_wrong((source.kernel, self.input), start, Symptom { lane: write.lane, word }, outcome);

@@ -6,6 +6,7 @@ mod first_wrong;
 mod function;
 mod hang;
 mod input;
+mod peers;
 mod race;
 mod replay;
 mod shared_registers;

@@ -8,7 +8,7 @@ use crate::kernel::Observed;
 use crate::run::Runner;
 use crate::warp::{Frozen, Schedule, Warp, WarpOrder};
 
-fn logging(mut warp: Warp) -> Warp {
+pub(super) fn logging(mut warp: Warp) -> Warp {
     (warp.log.trace, warp.log.accesses) = (Some(Vec::new()), Some(Vec::new()));
     warp
 }

@@ -10,8 +10,10 @@ mod attempt;
 mod baseline;
 mod compare;
 mod ensures;
+mod exact;
 mod loose;
 mod open;
+mod peers;
 mod reachable;
 mod rounding;
 mod volatile;
@@ -19,6 +21,7 @@ mod volatile;
 pub use attempt::Attempt;
 pub use baseline::{Baseline, GROWTHS, Recording, own_steps, own_warp, too_much_memory};
 pub use ensures::{failing_ensure, own_failure, term_value};
+pub use peers::{Peers, first_disagreement};
 pub use reachable::can_hang;
 pub use volatile::first_volatile_difference;
 

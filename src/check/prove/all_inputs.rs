@@ -40,7 +40,7 @@ fn leave_open(outcome: &mut Outcome, why: &str) {
 impl Prover<'_> {
     fn confirm(&self, subject: Option<&Subject>, input: &Interface, suspicion: Suspicion) -> Option<Outcome> {
         // `ensure` lines and a lone program's own failures count only on an input that is taken for its own.
-        let is_own = suspicion == Suspicion::Ensure || self.bench.source.is_none();
+        let is_own = suspicion == Suspicion::Ensure || (self.bench.source.is_none() && subject.is_none());
         let kind = if is_own { InputKind::Declared } else { InputKind::Unusual };
         let replay = |values| Some(self.bench.outcome_on(subject, Input { values, kind })).filter(Outcome::is_failure);
         // A program that someone else made may be right only for the lanes that its kernel declares.

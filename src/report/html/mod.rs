@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::campaign::{coverage, findings, gaps, headline, title};
 use super::text::{markup, plain};
-use super::{Case, Checked};
+use super::{Case, Checked, Results};
 use crate::campaign::Merged;
 use crate::check::Side;
 use crate::kernel::{Kernel, Source, Terminator, Verdict};
@@ -58,7 +58,7 @@ fn result(case: &Case, checked: &Checked) -> Value {
 /// All runs of a case show the input of its first failure, so that they can be compared.
 fn runs(case: &Case) -> Vec<Value> {
     let witness = case.checked.iter().find_map(|checked| checked.outcome.witness.as_deref());
-    let source = case.kernel.clone().map(Subject::from);
+    let source = case.kernel.as_deref().cloned().map(Subject::from);
     let own_result =
         case.checked.iter().position(|checked| checked.subject.is_none() && &*checked.outcome.machine == "reference");
     let subjects =
@@ -81,14 +81,14 @@ fn runs(case: &Case) -> Vec<Value> {
     source.iter().map(|source| (source, own_result)).chain(subjects).map(film).collect()
 }
 
-fn cases_data(cases: &[Case]) -> Vec<Value> {
+fn cases_data(cases: &[&Case]) -> Vec<Value> {
     let mut order: Vec<usize> = (0..cases.len()).collect();
     order.sort_by_key(|&case| cases[case].checked.iter().all(|checked| checked.outcome.verdict == Verdict::Ok));
     order.truncate(DRAWN_CASES);
     let data = cases.iter().enumerate().map(|(number, case)| {
         json!({
             "name": case.checked.first().map(|checked| &checked.outcome.kernel),
-            "path": case.before.path,
+            "path": case.path(),
             "results": case.checked.iter().map(|checked| result(case, checked)).collect::<Vec<_>>(),
             "runs": if order.contains(&number) { runs(case) } else { Vec::new() },
         })
@@ -110,9 +110,13 @@ fn page(title: &str, data: &Value) -> String {
     )
 }
 
-pub fn results(cases: &[Case], errors: &[String]) -> String {
-    let title = match cases {
-        [only] => format!("warpcheck: {}", only.before.path),
+/// Of a run before a merge, only what fails it is shown.
+pub fn results(results: &Results) -> String {
+    let matters = |checked: &Checked| results.status_of(checked) != 0;
+    let is_shown = |case: &&Case| results.gate.is_none() || case.checked.iter().any(matters);
+    let (cases, errors) = (&results.cases.iter().filter(is_shown).collect::<Vec<_>>(), &results.errors);
+    let title = match cases[..] {
+        [only] => format!("warpcheck: {}", only.path()),
         _ => "warpcheck".into(),
     };
     page(
@@ -143,5 +147,8 @@ pub fn campaign(merged: &Merged, replays: Vec<Option<Case>>) -> String {
         .collect();
     let campaign =
         json!({ "headline": headline(&merged.record), "coverage": coverage(&merged.record.tally), "groups": groups });
-    page("warpcheck: campaign", &json!({ "campaign": campaign, "cases": cases_data(&cases), "problems": gaps(merged) }))
+    page(
+        "warpcheck: campaign",
+        &json!({ "campaign": campaign, "cases": cases_data(&cases.iter().collect::<Vec<_>>()), "problems": gaps(merged) }),
+    )
 }

@@ -10,14 +10,11 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::campaign::Error;
+use crate::error::Error;
 use crate::kernel::limits::FILE_BYTES;
 
 /// Set when the user asks to stop. A command that is running is then killed.
 pub static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// How much of a command's standard error is kept.
-const LOG_BYTES: u64 = 1 << 20;
 
 /// Why a command gave no output.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +33,7 @@ impl std::fmt::Display for Failure {
                 Some(signal) => write!(f, "crashed with signal {signal}"),
                 None => write!(f, "failed with exit status {}", status.code().unwrap_or(0)),
             },
-            Failure::Hung(limit) => write!(f, "did not end within {} (--timeout)", humantime::format_duration(*limit)),
+            Failure::Hung(limit) => write!(f, "did not end within {}", humantime::format_duration(*limit)),
             Failure::Flooded => write!(f, "wrote more than {} MiB", FILE_BYTES >> 20),
             Failure::Silent => f.write_str("wrote nothing"),
             Failure::Interrupted => f.write_str("was interrupted"),
@@ -45,14 +42,18 @@ impl std::fmt::Display for Failure {
 }
 
 pub struct Finished {
-    pub output: Result<String, Failure>,
-    /// The start of its standard error.
+    pub output: Result<Vec<u8>, Failure>,
+    /// Its standard error.
     pub log: String,
 }
 
 /// A command's words. Without `{in}` it reads standard input, and without `{out}` it writes standard output.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Template(pub Vec<String>);
+pub struct Template {
+    pub words: Vec<String>,
+    /// Whether it runs in its temporary folder, so that a file which it names lands there.
+    pub stays_in_folder: bool,
+}
 
 /// A child that leads a process group.
 struct Group(Child);
@@ -75,10 +76,10 @@ impl Group {
     }
 }
 
-fn start_of(path: &Path, bytes: u64) -> String {
+fn start_of(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
-    _ = File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut start));
-    String::from_utf8_lossy(&start).into_owned()
+    _ = File::open(path).and_then(|file| file.take(FILE_BYTES).read_to_end(&mut start));
+    start
 }
 
 /// Keeps a crash from leaving a core file, and the command from outliving us.
@@ -97,28 +98,50 @@ fn confine(command: &mut Command) {
 }
 
 impl Template {
-    pub fn parse(text: &str) -> Result<Template, Error> {
+    pub fn new<Word: Into<String>>(words: impl IntoIterator<Item = Word>) -> Template {
+        Template { words: words.into_iter().map(Into::into).collect(), stays_in_folder: false }
+    }
+
+    /// `text` is the value of the option `flag`.
+    pub fn parse(text: &str, flag: &str) -> Result<Template, Error> {
         let words = shlex::split(text).filter(|words| !words.is_empty());
-        let words = words.ok_or_else(|| Error("--pass needs a command whose quotes are closed".into()))?;
+        let words = words.ok_or_else(|| Error(format!("{flag} needs a command whose quotes are closed")))?;
         match words.iter().find(|word| matches!(word.as_str(), "|" | ">" | "<" | "&&" | "||" | ";" | "2>&1")) {
             Some(word) => {
-                Err(Error(format!("--pass runs no shell, so `{word}` means nothing: use `sh -c '…'` or a script")))
+                Err(Error(format!("{flag} runs no shell, so `{word}` means nothing: use `sh -c '…'` or a script")))
             }
-            None => Ok(Template(words)),
+            None => Ok(Template::new(words)),
         }
     }
 
     fn mentions(&self, placeholder: &str) -> bool {
-        self.0.iter().any(|word| word.contains(placeholder))
+        self.words.iter().any(|word| word.contains(placeholder))
     }
 
     /// The program's own name, such as `opt-22`.
     pub fn program(&self) -> &str {
-        self.0[0].rsplit('/').next().unwrap_or_default()
+        self.words[0].rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The command as a shell would take it, with `input` and `output` for the placeholders.
+    pub fn spelt(&self, input: &str, output: &str) -> String {
+        let spell = |word: &String| {
+            // A placeholder by itself needs no quotes.
+            let hidden = word.replace("{in}", "_in_").replace("{out}", "_out_");
+            let is_plain = hidden.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=,./:".contains(c));
+            let quoted = shlex::try_quote(&hidden).map(String::from).unwrap_or_default();
+            (if is_plain && !word.is_empty() { hidden } else { quoted }).replace("_in_", input).replace("_out_", output)
+        };
+        self.words.iter().map(spell).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The command as `lit` runs it.
+    pub fn run_line(&self) -> String {
+        self.spelt("%s", "%t") + if self.mentions("{in}") { "" } else { " < %s" }
     }
 
     /// `input` goes in a file that ends in `extension`. Unless it `has_to_end`, an interrupt kills the command.
-    pub fn run(&self, input: &str, extension: &str, limit: Duration, has_to_end: bool) -> Result<Finished, Error> {
+    pub fn run(&self, input: &[u8], extension: &str, limit: Duration, has_to_end: bool) -> Result<Finished, Error> {
         let is_interrupted = || !has_to_end && is_interrupted();
         if is_interrupted() {
             return Ok(Finished { output: Err(Failure::Interrupted), log: String::new() });
@@ -131,14 +154,17 @@ impl Template {
         fs::write(&source, input).map_err(on_disk)?;
         let fill =
             |word: &String| word.replace("{in}", &source.to_string_lossy()).replace("{out}", &target.to_string_lossy());
-        let mut command = Command::new(&self.0[0]);
-        command.args(self.0[1..].iter().map(fill)).env("TMPDIR", folder.path());
+        let mut command = Command::new(&self.words[0]);
+        command.args(self.words[1..].iter().map(fill)).env("TMPDIR", folder.path());
         // Naming the frames of a crash takes LLVM seconds.
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
         command.stdin(if self.mentions("{in}") { Stdio::null() } else { File::open(&source).map_err(on_disk)?.into() });
         command.stdout(File::create(&stdout).map_err(on_disk)?).stderr(File::create(&stderr).map_err(on_disk)?);
+        if self.stays_in_folder {
+            command.current_dir(folder.path());
+        }
         confine(&mut command);
-        let group = Group(command.spawn().map_err(|cause| Error(format!("cannot run `{}`: {cause}", self.0[0])))?);
+        let group = Group(command.spawn().map_err(|cause| Error(format!("cannot run `{}`: {cause}", self.words[0])))?);
         let floods =
             || [&target, &stdout, &stderr].iter().any(|file| file.metadata().is_ok_and(|file| file.len() > FILE_BYTES));
         let started = Instant::now();
@@ -154,7 +180,9 @@ impl Template {
             }
         };
         let status = group.end().map_err(on_disk)?;
-        let log = start_of(&stderr, LOG_BYTES).replace(&format!("{}/", folder.path().display()), "");
+        // Without the folder's name, two runs that do the same write the same.
+        let without_folder = |text: &str| text.replace(&format!("{}/", folder.path().display()), "");
+        let log = without_folder(&String::from_utf8_lossy(&start_of(&stderr)));
         if !status.success() && log.contains("No space left on device") {
             return Err(Error::at(&std::env::temp_dir(), "the disk is full"));
         }
@@ -162,7 +190,11 @@ impl Template {
         let output = match stopped.or((!status.success()).then_some(Failure::Failed(status))) {
             Some(failure) => Err(failure),
             None if !written.is_file() => Err(Failure::Silent),
-            None => Some(start_of(written, FILE_BYTES)).filter(|text| !text.trim().is_empty()).ok_or(Failure::Silent),
+            None => match String::from_utf8(start_of(written)) {
+                Ok(text) if text.trim().is_empty() => Err(Failure::Silent),
+                Ok(text) => Ok(without_folder(&text).into_bytes()),
+                Err(binary) => Ok(binary.into_bytes()),
+            },
         };
         Ok(Finished { output, log })
     }
