@@ -19,6 +19,7 @@ use crate::report::{Results, plain};
 use crate::smt::duration;
 use crate::sweep::{Commands, Sweep};
 
+const SAMPLES: u32 = 4;
 pub const COMPILE_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
@@ -91,10 +92,11 @@ impl SweepArgs {
         self.lit || self.pass.is_some()
     }
 
-    /// Over thousands of functions, the solver is asked only if the user says so.
+    /// Thousands of functions get fewer inputs each, and no solver, unless the user says otherwise.
     pub fn settings(&self, usual: Settings, typed: &Typed) -> Settings {
         let asks_solver = usual.solving.all_inputs || typed.has("solve");
-        Settings { solving: if asks_solver { usual.solving.clone() } else { Solving::default() }, ..usual }
+        let samples = if typed.has("samples") { usual.samples } else { SAMPLES };
+        Settings { samples, solving: if asks_solver { usual.solving.clone() } else { Solving::default() }, ..usual }
     }
 
     pub fn run(

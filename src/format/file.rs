@@ -153,13 +153,20 @@ impl<'a> File<'a> {
         })
     }
 
-    /// Two modules of LLVM IR are read side by side. Any other two files come back as they are.
+    /// Two modules of LLVM IR are read side by side. Any other two files come back, with IR set to its listing's target.
     pub fn into_modules(self, after: File<'a>) -> Result<llvm::Pairs<'a>, Box<[File<'a>; 2]>> {
         match (self, after) {
             (File { content: Content::Llvm(before), asked, .. }, File { content: Content::Llvm(after), .. }) => {
                 Ok(llvm::Pairs::new(*before, *after, asked))
             }
-            (before, after) => Err(Box::new([before, after])),
+            (mut before, after) => {
+                match (&mut before.content, &after.content) {
+                    (Content::Llvm(module), Content::Amdgcn(_)) => module.compile_for("amdgcn"),
+                    (Content::Llvm(module), Content::Ptx(_) | Content::Sass(_)) => module.compile_for("nvptx64"),
+                    _ => {}
+                }
+                Err(Box::new([before, after]))
+            }
         }
     }
 }

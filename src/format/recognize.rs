@@ -70,7 +70,8 @@ const SOURCE_CODE: &str =
     "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`";
 
 /// The same for text in no format of ours, by how one of its lines starts. The first that fits counts.
-const OTHER_TEXT: [(&[&str], &str); 7] = [
+const OTHER_TEXT: [(&[&str], &str); 8] = [
+    (&[".section\t.AMDGPU.config"], "this listing names no processor: compile with `-mtriple=amdgcn-amd-amdhsa`"),
     (&["Disassembly of section"], "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
     (&["--- |", "body:  ", "body: |", "tracksRegLiveness:"], MIR),
     (&["; SPIR-V", "OpCapability"], "this is SPIR-V, which warpcheck does not read"),

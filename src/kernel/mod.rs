@@ -33,7 +33,7 @@ pub(crate) use launch::{Asked, Axis, Dimensions, Launch, LaunchValue, Processor,
 pub use op::{Dest, Location, Mark, Op, OpKind, Operand};
 pub use opcode::{Atomic, Collective, Opcode};
 pub(crate) use placement::{Exposure, Placement, Purpose};
-pub(crate) use signature::{Convention, Part, Passing, Signature};
+pub(crate) use signature::{Answers, Convention, Foreign, Part, Passing, Signature};
 pub(crate) use source::{Callee, Calls, Freedom, Observed, Open, Premise, Returned, Rounding, Source};
 pub use terminator::Terminator;
 pub use text::SyntaxError;

@@ -368,6 +368,12 @@ pub enum Atomic {
     /// One less, or the operand if the old value is 0 or above that.
     #[strum(serialize = "atomic_dec")]
     Dec,
+    /// The floating-point minimum, ignoring a NaN.
+    #[strum(serialize = "atomic_fmin")]
+    Fmin,
+    /// The floating-point maximum, ignoring a NaN.
+    #[strum(serialize = "atomic_fmax")]
+    Fmax,
 }
 
 impl Atomic {
@@ -389,6 +395,8 @@ impl Atomic {
             Atomic::Minu => Opcode::Minu,
             Atomic::Maxu => Opcode::Maxu,
             Atomic::Fadd => Opcode::Fadd,
+            Atomic::Fmin => Opcode::Fmin,
+            Atomic::Fmax => Opcode::Fmax,
         })
     }
 }

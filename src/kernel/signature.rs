@@ -1,6 +1,6 @@
 //! How a source function is called. A listing names no types, so its reader needs these to find the arguments.
 
-use super::BufferId;
+use super::{BufferId, Name, Operand};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
@@ -15,6 +15,28 @@ pub struct Signature {
     pub keeps_subnormals: Option<[bool; 2]>,
     /// AMD's rule for signalling NaNs, if the function chooses one.
     pub is_ieee_mode: Option<bool>,
+    /// The functions that it calls and that are only declared, where a listing's reader can stand in for them.
+    pub callees: Vec<Foreign>,
+}
+
+/// A declared function that takes and gives only numbers, by the C calling convention.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Foreign {
+    pub name: Name,
+    /// What stands for it in a lane's list of calls, and in the hash of its result.
+    pub number: u64,
+    pub parameters: Vec<Passing>,
+    pub result: Passing,
+    pub answers: Answers,
+}
+
+/// Where a declared function's results come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Answers {
+    /// It may write memory. So each call is listed in `calls`, and gets the next words of `results`.
+    Listed { calls: BufferId, results: Option<BufferId> },
+    /// It may be moved, merged or dropped. So its result is a hash of its arguments and this input.
+    Hashed { seed: Operand },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,9 +46,19 @@ pub enum Convention {
     Function,
     /// AMD's `amdgpu_gfx`, which shaders call.
     GraphicsFunction,
-    /// An AMD shader that gets all of its arguments, as a pixel shader does not.
+    /// An AMD shader that gets all of its arguments.
     Shader,
+    /// AMD's `amdgpu_ps`. Of its first 16 arguments in vector registers, it gets those that it is said to want.
+    PixelShader {
+        wanted: u16,
+    },
     Other,
+}
+
+impl Convention {
+    pub fn is_shader(self) -> bool {
+        matches!(self, Convention::Shader | Convention::PixelShader { .. })
+    }
 }
 
 /// One parameter, or the result.

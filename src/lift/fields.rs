@@ -55,6 +55,14 @@ pub trait Fields: Build {
         result
     }
 
+    /// `sum` plus the products of the fields of `bits` each in two words, of which each may be signed.
+    fn dot_product(&self, bits: u8, factors: [(Operand, bool); 2], sum: Operand) -> Operand {
+        (0..32).step_by(bits.into()).fold(sum, |sum, shift| {
+            let [a, b] = factors.map(|(word, is_signed)| self.field_of(word, shift, bits, is_signed));
+            self.word(Add, sum, self.word(Mul, a, b))
+        })
+    }
+
     /// `sum`, plus how far each byte of `a` is from that of `b`.
     fn add_byte_distances(&self, a: Operand, b: Operand, sum: Operand) -> Operand {
         (0..4).fold(sum, |sum, byte| {

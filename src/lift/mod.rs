@@ -6,6 +6,7 @@
 
 mod bits;
 mod build;
+pub mod callees;
 mod code;
 mod fields;
 mod floats;
@@ -15,6 +16,7 @@ mod matrices;
 mod meetings;
 mod opaque;
 mod parameters;
+mod resources;
 mod rounding;
 mod stream;
 #[cfg(test)]
@@ -33,5 +35,6 @@ pub use parameters::{
     Declared, Parameter, Passed, Piece, bind, guess_interface, own_parameters, parameters, read_pieces,
     share_parameters,
 };
+pub use resources::{RESOURCES, Resource, SCRATCH_DESCRIPTOR};
 pub use rounding::{Direction, Rounding};
 pub use stream::{Storage, Stream, Unit};

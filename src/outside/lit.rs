@@ -45,11 +45,29 @@ pub fn run_lines(text: &str) -> Vec<RunLine> {
         }
         goes_on = command.ends_with('\\');
     }
+    let system = amd_system(text);
     let read = |(line, command): (usize, String)| RunLine {
         line,
-        pipeline: if is_expected_to_fail { Err(EXPECTS_FAILURE) } else { pipeline(&command) },
+        pipeline: if is_expected_to_fail { Err(EXPECTS_FAILURE) } else { pipeline(&command, system) },
     };
     commands.into_iter().map(read).collect()
+}
+
+/// The system that an AMD test is compiled for, if it names none. Without one, `llc` says neither which processor its
+/// listing is for, nor how a kernel starts. HSA takes no shaders.
+fn amd_system(text: &str) -> &'static str {
+    let is_shader =
+        |word: &str| word.strip_prefix("amdgpu_").is_some_and(|kind| kind.len() == 2 || kind.starts_with("cs_"));
+    let has_shaders = text.lines().any(|line| line.starts_with("define") && line.split_whitespace().any(is_shader));
+    if has_shaders { "amdpal" } else { "amdhsa" }
+}
+
+fn is_bare_amd_target(option: &str) -> bool {
+    let (name, triple) = option.split_once('=').unwrap_or_default();
+    let mut parts = triple.split('-');
+    matches!(name, "mtriple" | "march")
+        && parts.next() == Some("amdgcn")
+        && matches!(parts.nth(1), None | Some("" | "unknown"))
 }
 
 /// What follows `keyword` in a comment that starts with it.
@@ -74,12 +92,12 @@ fn spaced(command: &str) -> String {
     spaced
 }
 
-fn pipeline(command: &str) -> Result<Pipeline, Skip> {
+fn pipeline(command: &str, system: &str) -> Result<Pipeline, Skip> {
     let words = shlex::split(&spaced(command)).ok_or(UNCLOSED)?;
     let mut stages = Vec::new();
     for words in words.split(|word| word == "|") {
         match words.first().map(|program| (program.as_str(), tool_named(program))) {
-            Some((_, Some(tool))) => stages.push(stage(tool, words, stages.is_empty())?),
+            Some((_, Some(tool))) => stages.push(stage(tool, words, stages.is_empty(), system)?),
             Some(("not", _)) if stages.is_empty() => return Err(EXPECTS_FAILURE),
             // What comes next only looks at the output, as FileCheck does.
             _ => break,
@@ -89,8 +107,10 @@ fn pipeline(command: &str) -> Result<Pipeline, Skip> {
 }
 
 /// One command, with our files for its input and its output.
-fn stage(tool: &str, words: &[String], is_first: bool) -> Result<Vec<String>, Skip> {
+fn stage(tool: &str, words: &[String], is_first: bool, system: &str) -> Result<Vec<String>, Skip> {
     let (mut kept, mut reads_test) = (vec![words[0].clone()], false);
+    let has_system =
+        words.iter().any(|word| word.contains("-mtriple") && !is_bare_amd_target(word.trim_start_matches('-')));
     let mut rest = words[1..].iter().map(String::as_str);
     while let Some(word) = rest.next() {
         let option = word.trim_start_matches('-');
@@ -102,6 +122,9 @@ fn stage(tool: &str, words: &[String], is_first: bool) -> Result<Vec<String>, Sk
             "-" | "-S" | "--S" => {}
             _ if word.starts_with('-') && option.starts_with("o=") => {}
             _ if word.starts_with('%') => return Err(OTHER_INPUT),
+            _ if tool == "llc" && is_bare_amd_target(option) && !has_system => {
+                kept.push(format!("-mtriple=amdgcn-amd-{system}"))
+            }
             _ => kept.push(harmless(word, option)?.into()),
         }
     }
@@ -166,6 +189,9 @@ mod tests {
         for (line, kept) in [
             ("; RUN: llc -mcpu=gfx900 <%s|FileCheck %s", "llc -mcpu=gfx900 {in} -o {out}"),
             (";RUN: opt-22 -passes='a<b>,c' %s -o /etc/x 2>&1 && rm -r /", "opt-22 -passes=a<b>,c -S {in} -o {out}"),
+            ("; RUN: llc -march=amdgcn %s", "llc -mtriple=amdgcn-amd-amdhsa {in} -o {out}"),
+            ("; RUN: llc -mtriple=amdgcn-- %s\ndefine amdgpu_ps void", "llc -mtriple=amdgcn-amd-amdpal {in} -o {out}"),
+            ("; RUN: llc -mtriple=amdgcn--mesa3d %s", "llc -mtriple=amdgcn--mesa3d {in} -o {out}"),
             ("; RUN: llc %s --o=../x 2>%t.err; touch y", "llc {in} -o {out}"),
             ("; RUN: opt -O2 < %s \\\n; RUN:  | llc -o - > %t", "opt -O2 -S {in} -o {out} | llc {in} -o {out}"),
             ("; RUN: opt -passes=load-store-vectorizer %s", "opt -passes=load-store-vectorizer -S {in} -o {out}"),

@@ -89,7 +89,12 @@ pub struct Stage {
 /// The IR after each pass that changed it, or why that cannot be had. `llc` goes as far as instruction selection.
 pub fn stages(tool: &Tool, source: &str, function: Option<&str>) -> Result<Result<Vec<Stage>, String>, Error> {
     let filter = function.map(|name| format!("-filter-print-funcs={name}"));
+    // Passes that are given as options of their own run in the old pass manager.
+    let is_new = |word: &String| {
+        ["-passes", "-p=", "-O"].iter().any(|start| word.replace("--", "-").starts_with(start)) || word == "-p"
+    };
     let mut options = match kind_of(tool) {
+        Some("opt") if !tool.command().words.iter().any(is_new) => vec!["-print-module-scope", "-print-after-all"],
         Some("opt") => vec!["-print-module-scope", "-print-changed=quiet"],
         Some(_) => vec!["-print-module-scope", "-print-after-all", "-stop-before=finalize-isel"],
         None => return Ok(Err("only a single `opt` or `llc` shows its passes".into())),

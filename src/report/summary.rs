@@ -1,5 +1,6 @@
 //! The report of a run over many files, on one screen: what fails, what was fixed, what was left open, and the totals.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use indexmap::IndexMap;
@@ -72,7 +73,11 @@ fn failures(results: &Results, gate: &Gate) -> String {
     };
     let title = if gate.has_baseline { "New failures" } else { "Failures" };
     let first = plain(&failures[0].0.1.replay);
-    list(title, failures.iter().map(line).collect(), LISTED_FAILURES)
+    // Where not all fit, one file with many must not crowd out the others.
+    let mut files = HashSet::new();
+    let (firsts, others): (Vec<_>, Vec<_>) =
+        failures.iter().partition(|((case, _), _)| files.insert(case.path()) || failures.len() <= LISTED_FAILURES);
+    list(title, firsts.into_iter().chain(others).map(line).collect(), LISTED_FAILURES)
         + &format!("  {DIM}replay the first:{DIM:#} {first}\n")
 }
 

@@ -7,6 +7,7 @@ pub fn bind(own: &Interface, input: &Interface) -> Interface {
     let (mut own, Launch { block, grid, runs_grid, shared_bytes, .. }) = (own.clone(), input.launch);
     (own.lanes, own.launch) = (input.lanes, Launch { block, grid, runs_grid, ..own.launch });
     bind_buffers(&mut own, input);
+    follow_dynamic_shared_memory(&mut own, input);
     own.size_shared_memory(shared_bytes);
     bind_arguments(&mut own, input);
     own
@@ -32,6 +33,20 @@ fn bind_buffers(own: &mut Interface, input: &Interface) {
         } else if theirs.space.is_observed() {
             (ours.size, ours.space, ours.placement.sparse) =
                 (theirs.size, theirs.space, theirs.placement.sparse.clone());
+        }
+    }
+}
+
+/// A listing has its dynamic shared memory in a buffer of its own, which has to grow as the source's has.
+fn follow_dynamic_shared_memory(own: &mut Interface, input: &Interface) {
+    /// How far past the static variables it may start, for alignment and for what the driver reserves.
+    const SLACK: i64 = 2048;
+    let dynamic = input.buffers.iter().filter(|buffer| buffer.placement.dynamic_from.is_some());
+    let spans: Vec<_> = dynamic.filter_map(|it| it.placement.sparse.as_ref()).flat_map(|it| &it.spans).collect();
+    for buffer in own.buffers.iter_mut().filter(|buffer| input.buffer_named(&buffer.name).is_none()) {
+        if let (Some(before), true) = (buffer.placement.dynamic_from, buffer.is_guessed()) {
+            let before = before as i64 / 4 * 4;
+            buffer.store_also(spans.iter().map(|span| span.start + before..span.end + before + SLACK), |_| None);
         }
     }
 }

@@ -184,8 +184,8 @@ impl Sweep<'_> {
         let request = Request { except: &alike, ..self.request };
         let mut results = self.results(tool, &source, output, &request)?;
         let olds = self.results(&old_tool, &source, old_output, &Request { keeps_code: false, ..request })?;
-        let has_code = |all: &[Judged]| !all.iter().any(|judged| judged.is_of_file() && judged.failure().is_some());
-        if has_code(&results) && !has_code(&olds) {
+        let old_broke = olds.iter().any(|judged| judged.is_of_file() && judged.failure().is_some());
+        if results.iter().all(|judged| judged.failure().is_none()) && old_broke {
             let message = format!("it compiles, where in the baseline {}", olds[0].checked[0].outcome.message);
             results.push(Judged::of_file([source.clone(), source], Verdict::Ok, message));
         }

@@ -6,6 +6,7 @@
 use super::reachable::Reachable;
 use super::{Failure, Judge, Judgement};
 use crate::check::evidence::Skip;
+use crate::kernel::{Op, OpKind};
 use crate::reference::Guide;
 use crate::run::Runner;
 use crate::warp::{Ending, Mask, Warp};
@@ -69,6 +70,10 @@ impl Judge<'_> {
             return match self.reachable().includes(memory) {
                 Ok(true) => Judgement::Holds,
                 Ok(false) => Judgement::Fails(Failure::Memory),
+                // With no atomic, that is a data race of the source's. The inputs of one lane have none.
+                Err(_) if self.has_guessed_launch() && !self.source.kernel.ops().any(is_atomic) => {
+                    Judgement::Skipped(Skip::OpenOrder)
+                }
                 Err(why) => Judgement::Unknown(why),
             };
         }
@@ -77,6 +82,10 @@ impl Judge<'_> {
             return Judgement::Fails(Failure::Convergence);
         }
         Judgement::Fails(Failure::Memory)
+    }
+
+    fn has_guessed_launch(&self) -> bool {
+        self.settings.launch.is_open() && !self.baseline.is_declared()
     }
 
     /// A difference on an input whose schedules cannot be searched.
@@ -110,7 +119,7 @@ impl Judge<'_> {
     pub(super) fn in_open_order(&self) -> Judgement {
         let has_race = self.baseline.run.conflicts().iter().any(|it| !it.is_harmless && !it.is_volatile);
         // With a guessed launch, inputs of one warp get a search.
-        if has_race || self.subject.is_lowered() || (self.settings.launch.is_open() && !self.baseline.is_declared()) {
+        if has_race || self.subject.is_lowered() || self.has_guessed_launch() {
             return Judgement::Skipped(Skip::OpenOrder);
         }
         let why = "the results differ where threads share memory in an open order, and only one warp can be searched";
@@ -154,6 +163,10 @@ impl Judge<'_> {
         let (right, made) = (of_lanes(&self.source_meetings()), of_lanes(finished));
         right != made && right.iter().map(Vec::len).eq(made.iter().map(Vec::len))
     }
+}
+
+fn is_atomic(op: &Op) -> bool {
+    matches!(op.kind, OpKind::Atomic { .. })
 }
 
 fn sorted_meetings(warp: &Warp) -> Vec<Mask> {

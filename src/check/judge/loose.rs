@@ -284,10 +284,11 @@ impl<'a> Loose<'a> {
         let read = self.load(at, size);
         let written = match op.kind {
             OpKind::Store { .. } | OpKind::Atomic { atomic: Atomic::Exch, .. } => lane.slacks[1],
-            OpKind::Atomic { atomic: Atomic::Fadd, .. } => {
+            OpKind::Atomic { atomic: atomic @ (Atomic::Fadd | Atomic::Fmin | Atomic::Fmax), .. } => {
+                let opcode = atomic.opcode()?;
                 let (values, slacks) = ([old, lane.values[1], Value::of(0)], [read, lane.slacks[1], None]);
                 let sum = Pending { lane: lane.lane, values, slacks, place: None };
-                self.of_float(Opcode::Fadd, width, &sum, warp.data.memory.read(at, size), Freedom::default())
+                self.of_float(opcode, width, &sum, warp.data.memory.read(at, size), Freedom::default())
             }
             OpKind::Atomic { .. } => read.or(lane.slacks[1]).or(lane.slacks[2]).map(|_| Slack::Any),
             _ => return read,

@@ -1,12 +1,11 @@
 //! The ways in which a memory instruction names its address.
 
 use super::builder::Builder;
-use super::launch::SCRATCH_DESCRIPTOR;
 use super::syntax::{Decoded, Instruction, integer, unknown_operand};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{BufferId, Location, Premise};
-use crate::lift::{Bits, Build};
+use crate::lift::{Bits, Build, Resource, SCRATCH_DESCRIPTOR};
 use crate::warp::pointer_to;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,10 +63,9 @@ impl Address {
             (Addressing::Scalar, &[base, offset]) | (Addressing::Global, &[offset, base]) if base != "off" => {
                 (None, vec![(base, 64), (offset, 32)])
             }
-            (Addressing::Buffer, &[offset, ..]) if instruction.flag("offen") == (offset == "off") => {
-                return unknown_operand(offset);
+            (Addressing::Buffer, _) => {
+                return Ok(vec![Address::in_buffer(builder, instruction, operands, offsets[0])?]);
             }
-            (Addressing::Buffer, _) => (Some(builder.segments.scratch), vec![(operands[0], 32)]),
             (Addressing::Scratch, _) => (Some(builder.segments.scratch), vec![(operands[0], 32), (operands[1], 32)]),
             (Addressing::Lds, _) => (Some(builder.segments.lds), vec![(operands[0], 32)]),
             _ => (None, vec![(operands[0], 64)]),
@@ -80,9 +78,6 @@ impl Address {
                 values.push(builder.read(text, width)?);
                 names.push(text);
             }
-        }
-        if addressing == Addressing::Buffer {
-            values.push(scratch_offset(builder, instruction, operands[1], operands[2])?);
         }
         let mut sum = values.first().copied().unwrap_or(Imm(0));
         for &value in values.iter().skip(1) {
@@ -103,20 +98,48 @@ impl Address {
         Ok(all)
     }
 
+    /// The address of a buffer instruction: in scratch memory, or else in one of the source's resources.
+    fn in_buffer(
+        builder: &Builder,
+        instruction: &mut Instruction,
+        operands: &[&str],
+        constant: u64,
+    ) -> Decoded<Address> {
+        let (has_index, has_offset) = (instruction.flag("idxen"), instruction.flag("offen"));
+        let words = match u16::from(has_index) + u16::from(has_offset) {
+            0 if operands[0] == "off" => Vec::new(),
+            0 => return unknown_operand(operands[0]),
+            count => {
+                let range = builder.vector_range(operands[0], count)?;
+                (0..count).map(|word| builder.get(range.part(word, 1))).collect()
+            }
+        };
+        let own_offset = builder.word(Add, words.last().copied().filter(|_| has_offset).unwrap_or(Imm(0)), constant);
+        let (descriptor, wave_offset) = (builder.range(operands[1], 4)?, builder.read(operands[2], 32)?);
+        let descriptor = [0, 2].map(|word| builder.get(descriptor.part(word, 2)));
+        let is_scratch = builder.scalar().wide(Eq, descriptor[1], SCRATCH_DESCRIPTOR);
+        // There it counts the bytes of the whole wave.
+        let scaled = builder.word(Shr, wave_offset, u64::from(builder.target.wave.ilog2()));
+        let mut pointer = in_segment(builder, builder.segments.scratch, builder.word(Add, own_offset, scaled));
+
+        let (index, is_formatted) = (has_index.then(|| words[0]), instruction.mnemonic.contains("format"));
+        let can_be_scratch = builder.both(is_scratch, Imm((!has_index && !is_formatted).into()));
+        if let Some(buffer) = builder.segments.resources {
+            let resource =
+                Resource { descriptor, index, offset: builder.word(Add, own_offset, wave_offset), is_formatted };
+            pointer = builder.select(64, can_be_scratch, pointer, resource.pointer(builder, buffer));
+        } else {
+            let why = format!("`{}` on a buffer other than scratch memory needs the source", instruction.mnemonic);
+            builder.stream.require(can_be_scratch, limit(why));
+        }
+        Ok(Address { pointer, name: if has_offset { operands[0].into() } else { String::new() }, is_ordered: false })
+    }
+
     pub fn location(&self, builder: &Builder, offset: u64, width: u8) -> Location {
         let pointer = builder.wide(Add, self.pointer, offset);
         let index = if self.name.is_empty() { pointer } else { builder.named(format!("[{}]", self.name), pointer) };
         Location { buffer: None, index, width, volatile: self.is_ordered }
     }
-}
-
-/// What the scalar offset of a buffer instruction adds for one lane. The buffer has to be scratch memory.
-fn scratch_offset(builder: &Builder, instruction: &Instruction, descriptor: &str, offset: &str) -> Decoded<Operand> {
-    let upper = builder.get(builder.range(descriptor, 4)?.part(2, 2));
-    let why = format!("`{}` on a buffer other than scratch memory is not supported", instruction.mnemonic);
-    builder.stream.require(builder.scalar().wide(Eq, upper, SCRATCH_DESCRIPTOR), limit(why));
-    // It counts the bytes of the whole wave.
-    Ok(builder.word(Shr, builder.read(offset, 32)?, u64::from(builder.target.wave.ilog2())))
 }
 
 /// The pointer for a 32-bit address in the LDS or in scratch memory.

@@ -4,52 +4,25 @@
 //! result goes where the source puts its own, and the registers that a caller relies on have to be as they were.
 
 use super::builder::Builder;
-use super::launch::{self, SCRATCH_DESCRIPTOR, Segments};
+use super::launch::{self, Segments};
+use super::packing::{obstacle, packed, registers_of, unpacked};
 use super::symbols::Symbols;
 use super::syntax::{EXEC_LO, File, Range};
 use super::target::Target;
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{
-    Axis, BufferId, Convention, Interface, LaunchValue, Line, Location, Op, Part, Passing, Premise, Signature, low_bits,
+    Axis, BufferId, Convention, Interface, LaunchValue, Line, Location, Op, Passing, Premise, Signature,
 };
-use crate::lift::{self, Bits, Build, Unit};
+use crate::lift::{self, Build, SCRATCH_DESCRIPTOR, Unit};
 use crate::transform::Unsupported;
 
 /// Where a function returns to.
 pub const CALLER: u64 = 1 << 31;
-const RETURN_ADDRESS: u16 = 30;
+pub const RETURN_ADDRESS: u16 = 30;
 const STACK_POINTER: u16 = 32;
 /// An ordinary function gets its thread's ids here, so its arguments stop short of it.
 const THREAD_IDS: u16 = 31;
-
-/// The bits of one part that lie in one register.
-#[derive(Clone, Copy)]
-struct Field {
-    part: usize,
-    /// Where it starts in the part, and where in the register.
-    from: u64,
-    at: u64,
-    width: u8,
-}
-
-/// The registers of a value. Two 16-bit elements of a vector share one, and a wide scalar takes two.
-fn registers_of(parts: &[Part]) -> Vec<Vec<Field>> {
-    let mut registers: Vec<Vec<Field>> = Vec::new();
-    for (index, part) in parts.iter().enumerate() {
-        let field = Field { part: index, from: 0, at: 0, width: part.width.min(32) };
-        match registers.last_mut() {
-            Some(last) if part.width == 16 && part.element.is_some_and(|element| element % 2 == 1) => {
-                last.push(Field { at: 16, ..field });
-            }
-            _ => registers.push(vec![field]),
-        }
-        if part.width > 32 {
-            registers.push(vec![Field { from: 32, width: part.width - 32, ..field }]);
-        }
-    }
-    registers
-}
 
 /// What has to be done when the function returns.
 pub struct Return {
@@ -71,24 +44,15 @@ fn check_supported(signature: &Signature) -> Result<(), Unsupported> {
     if matches!(convention, Convention::Kernel | Convention::Other) {
         return Err(refusal("without an `.amdhsa_kernel`, this calling convention"));
     }
-    for passing in signature.parameters.iter().chain([&signature.result]) {
-        if passing.copied_bytes.is_some() {
-            return Err(refusal("a `byval` or `byref` argument of a function"));
-        }
-        // Which registers those get differs between versions of LLVM.
-        if passing.is_in_scalar_registers && convention == Convention::Function {
-            return Err(refusal("an `inreg` value of an ordinary function"));
-        }
-        if passing.parts.iter().any(|part| part.element.is_some() && !matches!(part.width, 1 | 8 | 16 | 32 | 64)) {
-            return Err(refusal("a vector of elements of an odd width, passed in registers,"));
-        }
+    if let Some(what) = signature.parameters.iter().chain([&signature.result]).find_map(obstacle) {
+        return Err(refusal(what));
     }
     if registers_of(&signature.result.parts).len() > 32 {
         return Err(refusal("a result of more than 32 registers"));
     }
     // It is returned in a scalar register, where the source has a value for each lane.
     let is_uniform = signature.parameters.iter().all(|parameter| parameter.is_in_scalar_registers);
-    if convention == Convention::Shader && !is_uniform && signature.result.parts.iter().any(|part| !part.is_float) {
+    if convention.is_shader() && !is_uniform && signature.result.parts.iter().any(|part| !part.is_float) {
         return Err(refusal("a shader's integer result that may differ between lanes"));
     }
     Ok(())
@@ -115,7 +79,7 @@ pub fn start_function(
     let mut builder = Builder::new(interface, target, segments);
     launch::set_fixed_registers(&mut builder, symbols);
 
-    let is_shader = signature.convention == Convention::Shader;
+    let is_shader = signature.convention.is_shader();
     if signature.convention == Convention::Function {
         pass_launch(&mut builder, symbols)?;
     }
@@ -126,7 +90,7 @@ pub fn start_function(
         builder.set(Range::scalar(STACK_POINTER, 1), Imm(0));
     }
     let kept = if is_shader { Vec::new() } else { mark_callee_saved(&builder, symbols, signature.convention) };
-    pass_arguments(&mut builder, signature)?;
+    pass_arguments(&mut builder, symbols, signature)?;
     let exec = builder.hidden_scalar("exec at the call");
     builder.push(Op::compute(exec, Mov, 64, &[builder.get(builder.exec())]));
     builder.end_instruction();
@@ -154,18 +118,29 @@ fn pass_launch(builder: &mut Builder, symbols: &Symbols) -> Result<(), Unsupport
     Ok(())
 }
 
-fn pass_arguments(builder: &mut Builder, signature: &Signature) -> Result<(), Unsupported> {
-    let (mut scalars, mut vectors) = match signature.convention {
-        Convention::Shader => (0..44, 0..136),
+fn pass_arguments(builder: &mut Builder, symbols: &Symbols, signature: &Signature) -> Result<(), Unsupported> {
+    let (scalars, mut vectors) = match signature.convention {
+        // The hardware needs one way of interpolating. If none is wanted, the first is given, in v0 and v1.
+        Convention::PixelShader { wanted } if wanted & 0x7f == 0 || wanted & 0x80f == 0x800 => (0..44, 2..136),
+        Convention::Shader | Convention::PixelShader { .. } => (0..44, 0..136),
         Convention::GraphicsFunction => (4..RETURN_ADDRESS, 0..32),
-        _ => (0..0, 0..THREAD_IDS),
+        _ => (16..RETURN_ADDRESS, 0..THREAD_IDS),
     };
+    // The first four are free where scratch memory needs no descriptor.
+    let has_first_four = signature.convention == Convention::Function && builder.target.generation >= 11;
+    let mut scalars = (0..if has_first_four { 4 } else { 0 }).chain(scalars);
     let arguments = lift::own_parameters(builder.interface());
-    let mut stack_offset = 0;
+    let (mut stack_offset, mut inputs, mut last_input) = (0, 0..16, 0..0);
     for (position, passing) in signature.parameters.iter().enumerate() {
         let values = arguments.get(position).map_or(&[][..], Vec::as_slice);
         if values.len() != passing.parts.len() {
             return Err(refusal("a parameter that the source has no arguments for"));
+        }
+        if let (Convention::PixelShader { wanted }, false) = (signature.convention, passing.is_in_scalar_registers) {
+            if inputs.next().is_some_and(|input| wanted >> input & 1 == 0) {
+                continue;
+            }
+            last_input = vectors.start..vectors.start + registers_of(&passing.parts).len() as u16;
         }
         for fields in registers_of(&passing.parts) {
             let is_scalar = passing.is_in_scalar_registers;
@@ -174,7 +149,7 @@ fn pass_arguments(builder: &mut Builder, signature: &Signature) -> Result<(), Un
             match if is_scalar { scalars.next() } else { vectors.next() } {
                 Some(register) if is_scalar => builder.set(Range::scalar(register, 1), word),
                 Some(register) => builder.set(Range::vector(register), word),
-                None if is_scalar || signature.convention == Convention::Shader => {
+                None if is_scalar || signature.convention.is_shader() => {
                     return Err(refusal("an argument for which no register is left"));
                 }
                 None => {
@@ -184,32 +159,12 @@ fn pass_arguments(builder: &mut Builder, signature: &Signature) -> Result<(), Un
             }
         }
     }
+    // The back end may have lost the last use of an input, and moved those after it down.
+    if last_input.start > 0 && !symbols.registers().any(|it| it.file == File::Vector && last_input.contains(&it.first))
+    {
+        return Err(refusal("a pixel shader whose last input is not where its source puts it"));
+    }
     Ok(())
-}
-
-/// Whether a register's bits above its field are the field's sign or zeros. Otherwise they are undefined.
-fn extension(passing: &Passing) -> Option<bool> {
-    match passing.parts[..] {
-        [Part { element: None, width: ..32, .. }] => passing.extends_sign,
-        _ => None,
-    }
-}
-
-/// The register that holds `fields` of an argument.
-fn packed(builder: &Builder, passing: &Passing, fields: &[Field], values: &[Operand]) -> Operand {
-    let (mut word, mut filled) = (Imm(0), 0);
-    for field in fields {
-        let part = passing.parts[field.part];
-        let value = values[field.part];
-        let value = if part.is_pointer { builder.convert_pointer(value, 64, part.width) } else { value };
-        let bits = builder.op(Mov, field.width, [builder.wide(Shr, value, field.from)]);
-        if let Some(is_signed) = extension(passing) {
-            return builder.field_of(bits, 0, field.width, is_signed);
-        }
-        word = builder.word(Or, word, builder.word(Shl, bits, field.at));
-        filled |= low_bits(field.width) << field.at;
-    }
-    builder.word(Or, word, builder.word(Andn, Operand::Undef, filled))
 }
 
 /// Gives a value of its own to each register that the code names and that every version of LLVM has a callee keep.
@@ -221,15 +176,10 @@ fn mark_callee_saved(builder: &Builder, symbols: &Symbols, convention: Conventio
         File::Accumulator => false,
     };
     let mut kept = vec![(Range::scalar(STACK_POINTER, 1), 0)];
-    let lines = symbols.functions.iter().flat_map(|function| &function.body);
-    for range in lines.flat_map(|line| Range::all_in(line.text)) {
-        for register in (0..range.count).map(|skip| range.part(skip, 1)) {
-            if is_saved(register) && kept.iter().all(|&(known, _)| known != register) {
-                let mark = 0x5a00_0000 + 0x1_0100 * kept.len() as u64;
-                builder.set(register, Imm(mark));
-                kept.push((register, mark));
-            }
-        }
+    for register in symbols.registers().filter(|&register| is_saved(register)) {
+        let mark = 0x5a00_0000 + 0x1_0100 * kept.len() as u64;
+        builder.set(register, Imm(mark));
+        kept.push((register, mark));
     }
     kept
 }
@@ -255,24 +205,13 @@ impl Return {
     fn observe_result(&self, builder: &mut Builder, buffer: BufferId, slot_bytes: usize) {
         builder.begin_instruction(Line::default(), Unit::Vector);
         let parts = &self.result.parts;
-        let mut values = vec![Imm(0); parts.len()];
-        let (mut scalars, mut vectors) = (0, 0);
-        for fields in registers_of(parts) {
+        let (mut scalars, mut vectors) = (0.., 0..);
+        let values = unpacked(builder, &self.result, |first| {
             // A shader returns its integers in scalar registers, and so its doubles, which it splits into those.
-            let first = parts[fields[0].part];
             let is_scalar = self.is_shader && (!first.is_float || first.width == 64);
-            let word = builder.get(if is_scalar { Range::scalar(scalars, 1) } else { Range::vector(vectors) });
-            *(if is_scalar { &mut scalars } else { &mut vectors }) += 1;
-            for field in fields {
-                let mut bits = builder.field_of(word, field.at, field.width, false);
-                // Wrong bits of an extension show above the value, where the source has zeros.
-                if let Some(is_signed) = extension(&self.result) {
-                    let wrong = builder.word(Xor, word, builder.field_of(word, 0, field.width, is_signed));
-                    bits = builder.word(Or, bits, wrong);
-                }
-                values[field.part] = builder.wide(Or, values[field.part], builder.wide(Shl, bits, field.from));
-            }
-        }
+            let number = if is_scalar { scalars.next() } else { vectors.next() }.unwrap_or(0);
+            builder.get(if is_scalar { Range::scalar(number, 1) } else { Range::vector(number) })
+        });
         let first_slot = builder.word(Mul, Operand::Lane, parts.len() as u64);
         for (number, value) in (0..).zip(values) {
             let slot = Location::word(buffer, builder.word(Add, first_slot, number));

@@ -10,7 +10,7 @@ use super::listing::{Function, Listing, Source, first_word};
 use super::symbols::{Symbols, additions, code_address, is_filler};
 use super::syntax::{Decoded, File, Instruction, M0, Range, inside, integer, unknown_operand};
 use super::target::keeps_subnormals;
-use super::{alu, lanes, memory, packed};
+use super::{alu, foreign, lanes, memory, packed};
 use crate::kernel::{Action, Barrier, Company, Dest, Interface, Line, Op, OpKind, Opcode, Operand, Premise, limits};
 use crate::lift::{Build, Unit};
 use crate::machine::execmask::{Condition, Instr, SCC};
@@ -56,7 +56,7 @@ struct Decoder<'a> {
     labels: FxHashMap<&'a str, Label>,
     /// Its lines that are still to be decoded.
     rest: &'a [Source<'a>],
-    /// Each function, then the place after each call, in the order of their addresses.
+    /// Each function, then each that is only declared, then the place after each call, in the order of their addresses.
     places: Vec<Label>,
     /// The code that takes a jump to an address there, if there is such a jump.
     dispatch: Option<Label>,
@@ -66,14 +66,18 @@ impl Listing<'_> {
     /// The program for `execmask`, over the memory and the arguments of `source`, or over guessed ones.
     pub(super) fn decode(&self, index: usize, source: Option<&Interface>) -> Result<Program<Instr>, Unsupported> {
         let target = self.target(index, source.and_then(|source| source.signature.as_deref()))?;
-        let symbols = Symbols::new(self, index, source.is_some());
+        let symbols = Symbols::new(self, index, source);
         let functions = symbols.functions.clone();
         let (mut builder, back) = if functions[0].is_kernel {
             (start_kernel(&symbols, target, source)?, None)
         } else {
             start_function(&symbols, target, source).map(|(builder, back)| (builder, Some(back)))?
         };
-        let places = functions.iter().map(|function| builder.program.label(function.name)).collect();
+        let names = functions.iter().map(|function| function.name).chain(symbols.foreign.iter().map(|it| &*it.name));
+        let places = names.map(|name| builder.program.label(name)).collect();
+        if !symbols.foreign.is_empty() {
+            foreign::start_counting(&mut builder);
+        }
         let (returned, outside) = (builder.program.label("return"), builder.program.label("end"));
         let mut decoder = Decoder { builder, symbols, labels: FxHashMap::default(), rest: &[], places, dispatch: None };
         for (number, function) in functions.iter().enumerate() {
@@ -81,11 +85,17 @@ impl Listing<'_> {
             decoder.function(function)?;
             let is_shader = number == 0 && back.as_ref().is_some_and(|back| back.is_shader);
             // Any other code must not run on into what follows.
-            if is_shader || decoder.dispatch.is_some() || back.is_some() || functions.len() > 1 {
+            if is_shader || decoder.dispatch.is_some() || back.is_some() || decoder.places.len() > 1 {
                 decoder
                     .builder
                     .push_control(Instr::Branch(Condition::Always, if is_shader { returned } else { outside }));
             }
+        }
+        for (number, callee) in (functions.len()..).zip(&decoder.symbols.foreign.clone()) {
+            decoder.builder.program.bind(decoder.places[number]);
+            foreign::stand_in(&mut decoder.builder, &decoder.symbols, callee);
+            decoder.line(Source { number: 0, text: "s_setpc_b64 s[30:31]" }).map_err(Unsupported)?;
+            decoder.builder.end_instruction();
         }
         decoder.epilogue(back, returned);
         Ok(decoder.builder.finish())

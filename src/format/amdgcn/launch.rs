@@ -12,14 +12,11 @@ use crate::kernel::LaunchValue::{BlockSize, GridSize, GroupId, ThreadId, WarpId}
 use crate::kernel::Opcode::{Add, Andn, Mul, Or, Shl, Shr};
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{Axis, BufferId, Interface, Line, Location, Op, Space, limits};
-use crate::lift::{self, Build, Declared, Passed, Unit};
+use crate::lift::{self, Build, Declared, Passed, SCRATCH_DESCRIPTOR, Unit};
 use crate::transform::Unsupported;
 
 /// The size of the HSA dispatch packet, which is placed after the arguments.
 const PACKET_BYTES: u64 = 64;
-
-/// Stands for the upper two words of the descriptor through which buffer instructions reach scratch memory.
-pub const SCRATCH_DESCRIPTOR: u64 = 0x5c7a_7c40_5c7a_7c40;
 
 /// The memory that the hardware provides.
 pub struct Segments {
@@ -29,6 +26,8 @@ pub struct Segments {
     pub knows_lds: bool,
     /// The source's buffers for the addresses that are small numbers, one for each address space of 64 bits.
     pub absolute: Vec<BufferId>,
+    /// The source's buffer for what lies behind descriptors.
+    pub resources: Option<BufferId>,
     /// Whether a 32-bit address can be one of the source's pointers, into a buffer of its own.
     pub has_narrow_pointers: bool,
 }
@@ -56,6 +55,7 @@ impl Segments {
             scratch: add_segment(interface, "scratch", Space::Private, scratch)?,
             knows_lds: true,
             absolute: [0, 1, 4].into_iter().filter_map(|space| absolute_buffer(interface, space)).collect(),
+            resources: interface.buffer_named(lift::RESOURCES),
             has_narrow_pointers: interface.signature.is_some(),
         })
     }

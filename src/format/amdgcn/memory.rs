@@ -10,21 +10,22 @@ use crate::kernel::{Atomic, Location, Op, Operand, Premise};
 use crate::lift::{Build, Unit};
 
 /// The spellings of a size, its bits, and whether a load extends the sign.
-const SIZES: [(&[&str], u16, bool); 10] = [
+const SIZES: [(&[&str], u16, bool); 11] = [
     (&["ubyte", "byte", "u8", "b8"], 8, false),
     (&["sbyte", "i8"], 8, true),
     (&["ushort", "short", "u16", "b16"], 16, false),
     (&["sshort", "i16"], 16, true),
-    (&["dword", "b32"], 32, false),
-    (&["dwordx2", "b64"], 64, false),
-    (&["dwordx3", "b96"], 96, false),
-    (&["dwordx4", "b128"], 128, false),
+    (&["dword", "b32", "format_x", "format_d16_xy", "d16_format_xy"], 32, false),
+    (&["format_d16_xyz", "d16_format_xyz"], 48, false),
+    (&["dwordx2", "b64", "format_xy", "format_d16_xyzw", "d16_format_xyzw"], 64, false),
+    (&["dwordx3", "b96", "format_xyz"], 96, false),
+    (&["dwordx4", "b128", "format_xyzw"], 128, false),
     (&["dwordx8", "b256"], 256, false),
     (&["dwordx16", "b512"], 512, false),
 ];
 
 /// The spellings of an atomic, without `atomic_`, `_rtn` and its size.
-const ATOMICS: [(&[&str], Atomic); 14] = [
+const ATOMICS: [(&[&str], Atomic); 16] = [
     (&["cmpswap", "cmpswap_b", "cmpst_b", "cmpstore_b"], Atomic::Cas),
     (&["swap", "swap_b", "wrxchg_b", "storexchg_b"], Atomic::Exch),
     (&["add", "add_u"], Atomic::Add),
@@ -37,6 +38,8 @@ const ATOMICS: [(&[&str], Atomic); 14] = [
     (&["umin", "min_u"], Atomic::Minu),
     (&["umax", "max_u"], Atomic::Maxu),
     (&["add_f"], Atomic::Fadd),
+    (&["fmin", "min_f", "min_num_f"], Atomic::Fmin),
+    (&["fmax", "max_f", "max_num_f"], Atomic::Fmax),
     (&["inc", "inc_u"], Atomic::Inc),
     (&["dec", "dec_u"], Atomic::Dec),
 ];
@@ -70,7 +73,7 @@ fn action(name: &str, addressing: Addressing) -> Option<Action> {
     }
     let name = match addressing {
         Addressing::Lds => name.replace("_rtn", ""),
-        Addressing::Global | Addressing::Flat => name.strip_prefix("atomic_")?.into(),
+        Addressing::Global | Addressing::Flat | Addressing::Buffer => name.strip_prefix("atomic_")?.into(),
         _ => return None,
     };
     let sized = [("_x2", 64), ("64", 64), ("32", 32), ("", 32)];
@@ -84,8 +87,11 @@ fn transfer(name: &str, is_lds: bool) -> Option<Transfer> {
     let pair = pairs.iter().find_map(|&(start, scale)| Some((name.strip_prefix(start)?, scale)));
     let name = pair.map_or(name, |(rest, _)| rest);
     let half = [("_d16_hi", 16), ("_d16", 0)].into_iter().find(|(infix, _)| name.contains(infix));
+    // With several elements, `d16` says that they are packed.
+    let half = half.filter(|_| !name.contains("_xy"));
     let size = half.map_or(name.into(), |(infix, _)| name.replace(infix, ""));
     let size = size.strip_prefix('_')?;
+    let size = if half.is_some() && size == "format_x" { "b16" } else { size };
     let &(_, bits, is_signed) = SIZES.iter().find(|(spellings, ..)| spellings.contains(&size))?;
     let stride = pair.map(|(_, scale)| scale * u64::from(bits / 8));
     (half.is_none() || bits <= 16).then_some(Transfer { bits, is_signed, half: half.map(|(_, at)| at), stride })
@@ -118,10 +124,12 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
 
     // The operands are the result, the address and the data, with the data inside the address or before it.
     let mut operands = instruction.operands.clone();
-    if operands.len() != usize::from(returns) + data_count + addressing.operand_count() {
+    // A buffer's atomic has no operand of its own for the result, which replaces its first data.
+    let is_in_place = addressing == Addressing::Buffer && matches!(action, Action::Atomic(..));
+    if operands.len() != usize::from(returns && !is_in_place) + data_count + addressing.operand_count() {
         return Err(instruction.wrong_count());
     }
-    let dest = returns.then(|| operands.remove(0));
+    let dest = (returns && !is_in_place).then(|| operands.remove(0));
     let first_data = usize::from(addressing != Addressing::Buffer);
     let data: Vec<&str> = operands.drain(first_data..first_data + data_count).collect();
     let mut offset = |name: &str| instruction.value(name, integer).unwrap_or(0);
@@ -135,7 +143,9 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
     for place in &mut places {
         place.is_ordered = is_ordered && addressing != Addressing::Scalar;
     }
-    if !matches!(action, Action::Atomic(..)) {
+    if !matches!(action, Action::Atomic(..))
+        && (addressing != Addressing::Buffer || builder.segments.resources.is_none())
+    {
         limit_misalignment(builder, addressing, places[0].pointer, bytes, stride.is_some());
     }
 
@@ -149,7 +159,10 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
         }
         Action::Atomic(update, width) => {
             let words = u16::from(width / 32);
-            let dest = dest.map(|dest| builder.vector_range(dest, words)).transpose()?;
+            let mut dest = dest.map(|dest| builder.vector_range(dest, words)).transpose()?;
+            if returns && is_in_place {
+                dest = Some(builder.vector_range(data[0], words * update.arity() as u16)?.part(0, words));
+            }
             let args = atomic_operands(builder, mnemonic, update, &data, words)?;
             let at = Location { volatile: false, ..places[0].location(builder, 0, width) };
             let old = atomic(builder, update, at, args, returns);
@@ -224,7 +237,7 @@ fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -
             continue;
         }
         for word in 0..words {
-            let from = place.location(builder, 4 * u64::from(word), width);
+            let from = place.location(builder, 4 * u64::from(word), (transfer.bits - 32 * word).min(32) as u8);
             values.push(builder.result_of(|value| Op::load(value, from)));
         }
     }
@@ -249,10 +262,11 @@ fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -
 fn store(builder: &Builder, place: &Address, transfer: Transfer, data: &str) -> Decoded<()> {
     let data = builder.vector_range(data, transfer.bits.div_ceil(32))?;
     // Two words go together, so that no other lane's store lands inside a 64-bit value.
-    for word in (0..data.count).step_by(2) {
-        let part = data.part(word, (data.count - word).min(2));
+    let step = if transfer.bits == 48 { 1 } else { 2 };
+    for word in (0..data.count).step_by(step.into()) {
+        let part = data.part(word, (data.count - word).min(step));
         let value = builder.get(part);
-        let to = place.location(builder, 4 * u64::from(word), transfer.bits.min(32 * part.count) as u8);
+        let to = place.location(builder, 4 * u64::from(word), (transfer.bits - 32 * word).min(32 * part.count) as u8);
         builder.push(Op::store(to, transfer.half.map_or(value, |at| builder.word(Shr, value, at))));
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::syntax::{Decoded, Instruction, list, unknown_operand};
 use super::table::FORMS;
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
-use crate::lift::{Build, Floats};
+use crate::lift::{Build, Fields, Floats};
 
 /// Takes a modifier with one bit for each of the `count` sources.
 fn bits(instruction: &mut Instruction, name: &str, count: usize, default: bool) -> Vec<bool> {
@@ -39,6 +39,9 @@ fn half(builder: &Builder, text: &str, width: u8, is_high: bool, is_float: bool)
 pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool> {
     if let Some(("v_mad" | "v_fma", result)) = instruction.mnemonic.split_once("_mix") {
         return mixed(builder, instruction, result).map(|()| true);
+    }
+    if let Some(kind) = instruction.mnemonic.strip_prefix("v_dot") {
+        return dot_product(builder, instruction, kind).map(|()| true);
     }
     let Some(operation) = instruction.mnemonic.strip_prefix("v_pk_") else { return Ok(false) };
     let operands = instruction.operands.clone();
@@ -85,6 +88,29 @@ pub fn decode(builder: &Builder, instruction: &mut Instruction) -> Decoded<bool>
     }
     builder.set(builder.vector_range(dest, u16::from(form.width / 16))?, result);
     Ok(true)
+}
+
+/// `v_dotKIND`, on integers.
+fn dot_product(builder: &Builder, instruction: &mut Instruction, kind: &str) -> Decoded<()> {
+    // Of the kinds that take either sign, `neg_lo` says which factors have one.
+    let (width, signs) = match kind {
+        "2_i32_i16" | "2c_i32_i16" => (16, vec![true; 2]),
+        "2_u32_u16" => (16, vec![false; 2]),
+        "4_i32_i8" | "4c_i32_i8" => (8, vec![true; 2]),
+        "4_u32_u8" => (8, vec![false; 2]),
+        "4_i32_iu8" => (8, bits(instruction, "neg_lo", 3, false)),
+        "8_i32_i4" | "8c_i32_i4" => (4, vec![true; 2]),
+        "8_u32_u4" => (4, vec![false; 2]),
+        "8_i32_iu4" => (4, bits(instruction, "neg_lo", 3, false)),
+        _ => return Err(instruction.unknown()),
+    };
+    let [dest, a, b, sum] = match instruction.operands[..] {
+        [dest, a, b] if kind.contains('c') => [dest, a, b, dest],
+        _ => instruction.exactly()?,
+    };
+    let factors = [(builder.read(a, 32)?, signs[0]), (builder.read(b, 32)?, signs[1])];
+    builder.set(builder.vector_range(dest, 1)?, builder.dot_product(width, factors, builder.read(sum, 32)?));
+    Ok(())
 }
 
 /// The sum is a float. By the end of the mnemonic, which is `result`, it is kept, or rounded into half a register.

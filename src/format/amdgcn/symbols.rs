@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::listing::{Function, Listing, Source, Variable, first_word, unquoted};
+use super::packing::fits_registers;
 use super::syntax::{Decoded, Instruction, Range, integer};
-use crate::kernel::{Buffer, Dest, Interface, Op, Opcode, Operand, Size, Space};
+use crate::kernel::{Buffer, Dest, Foreign, Interface, Op, Opcode, Operand, Size, Space};
 use crate::lift::{self, Build, Object};
 use crate::machine::execmask::SCC;
 use crate::warp::pointer_to;
@@ -27,6 +28,8 @@ pub fn mentioned_symbol(line: &str) -> Option<&str> {
 pub struct Symbols<'a> {
     /// The program's own function is first. A function's position is its number for [`code_address`].
     pub functions: Vec<&'a Function<'a>>,
+    /// The source's declared functions that those mention. Their numbers follow.
+    pub foreign: Vec<Foreign>,
     listing: &'a Listing<'a>,
     numbers: IndexSet<&'a str>,
     has_source: bool,
@@ -36,7 +39,7 @@ pub struct Symbols<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(listing: &'a Listing<'a>, index: usize, has_source: bool) -> Symbols<'a> {
+    pub fn new(listing: &'a Listing<'a>, index: usize, source: Option<&Interface>) -> Symbols<'a> {
         let mut numbers = IndexSet::from([listing.functions[index].name]);
         let mut functions = Vec::new();
         while let Some(&name) = numbers.get_index(functions.len()) {
@@ -48,7 +51,30 @@ impl<'a> Symbols<'a> {
                 }
             }
         }
-        Symbols { functions, listing, numbers, has_source, variables: Default::default(), entries: Default::default() }
+        let declared = source.and_then(|source| source.signature.as_deref()).map_or(&[][..], |it| &it.callees);
+        let mut foreign = Vec::new();
+        for symbol in functions.iter().flat_map(|function| &function.body).filter_map(|it| mentioned_symbol(it.text)) {
+            if let Some(callee) = declared.iter().find(|callee| *callee.name == *symbol && fits_registers(callee))
+                && numbers.insert(symbol)
+            {
+                foreign.push(callee.clone());
+            }
+        }
+        let (has_source, (variables, entries)) = (source.is_some(), Default::default());
+        Symbols { functions, foreign, listing, numbers, has_source, variables, entries }
+    }
+
+    /// Each register that the functions name, once.
+    pub fn registers(&self) -> impl Iterator<Item = Range> + use<> {
+        let ranges =
+            self.functions.iter().flat_map(|function| &function.body).flat_map(|line| Range::all_in(line.text));
+        let mut seen = Vec::new();
+        for register in ranges.flat_map(|range| (0..range.count).map(move |skip| range.part(skip, 1))) {
+            if !seen.contains(&register) {
+                seen.push(register);
+            }
+        }
+        seen.into_iter()
     }
 
     /// Whether a line of any of the functions contains one of `words`.

@@ -2,7 +2,7 @@
 
 use super::listing::{Function, Listing};
 use super::syntax::Instruction;
-use crate::kernel::{Convention, Processor, Signature};
+use crate::kernel::{Processor, Signature};
 use crate::transform::Unsupported;
 
 #[derive(Clone, Copy)]
@@ -101,7 +101,7 @@ impl Listing<'_> {
         };
         let (keeps_subnormals, is_ieee_mode) = match signature {
             Some(signature) if !function.is_kernel => {
-                let by_default = signature.convention != Convention::Shader;
+                let by_default = !signature.convention.is_shader();
                 (signature.keeps_subnormals, signature.is_ieee_mode.unwrap_or(by_default))
             }
             _ => (function.descriptor_keeps_subnormals(), function.number("ieee_mode", 1)? != 0),

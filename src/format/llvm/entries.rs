@@ -45,7 +45,7 @@ pub struct Pairs<'a> {
 
 impl<'a> Pairs<'a> {
     pub fn new(mut before: Module<'a>, after: Module<'a>, asked: Asked) -> Pairs<'a> {
-        before.inherit_layout(&after);
+        before.inherit_target(&after);
         Pairs { before, after, asked }
     }
 

@@ -283,12 +283,8 @@ pub fn min_or_max(d: &mut Decoder) -> Decoded {
 pub fn dot_product(d: &mut Decoder) -> Decoded {
     d.required(&[("4A", ())])?;
     let [(_, a_is_signed), (_, b_is_signed)] = [d.required(&INTEGERS[..2])?, d.required(&INTEGERS[..2])?];
-    let (dest, a, b, mut total) = (d.dest()?, d.source()?, d.source()?, d.source()?);
-    for shift in [0, 8, 16, 24] {
-        let product = d.word(Mul, d.field_of(a, shift, 8, a_is_signed), d.field_of(b, shift, 8, b_is_signed));
-        total = d.word(Add, total, product);
-    }
-    d.write(dest, total)
+    let (dest, a, b, sum) = (d.dest()?, d.source()?, d.source()?, d.source()?);
+    d.write(dest, d.dot_product(8, [(a, a_is_signed), (b, b_is_signed)], sum))
 }
 
 /// Maxwell picks the upper word first, and leaves the order of the upper words for the lower one.

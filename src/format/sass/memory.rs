@@ -117,6 +117,17 @@ pub fn load(d: &mut Decoder, window: Window) -> Decoded {
     load_from(d, dest, pointer, size)
 }
 
+/// `LDGSTS`, a copy from global to shared memory, which is done at once.
+pub fn copy_to_shared(d: &mut Decoder) -> Decoded {
+    d.ignore(&["BYPASS"]);
+    let ((width, _), to, from) = (size(d), pointer(d, Window::Shared)?, pointer(d, Window::None)?);
+    for ((_, from), (_, to)) in places(d, from, width).into_iter().zip(places(d, to, width)) {
+        d.stream.push(Op::store(to, d.result_of(|value| Op::load(value, from))));
+    }
+    [from, to].into_iter().for_each(|pointer| require_alignment(d, pointer, width));
+    Ok(())
+}
+
 /// `LDSM`
 pub fn load_matrices(d: &mut Decoder) -> Decoded {
     let ((), is_transposed) = (d.required(&[("16", ())])?, d.required(&[("M88", false), ("MT88", true)])?);

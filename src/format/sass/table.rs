@@ -85,6 +85,8 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Both,    &["LDG", "LD"],                &[],         |d| memory::load(d, Window::None)),
     (Both,    &["LDL"],                      &[],         |d| memory::load(d, Window::Local)),
     (Both,    &["LDS"],                      &[],         |d| memory::load(d, Window::Shared)),
+    (Volta,   &["LDGSTS"],                   &[],         memory::copy_to_shared),
+    (Volta,   &["LDGDEPBAR"],                &[],         memory::fence),
     (Volta,   &["LDSM"],                     &[],         memory::load_matrices),
     (Volta,   &["QSPC"],                     &[],         memory::ask_space),
     (Both,    &["LDC"],                      &["ULDC", "LDCU"], memory::load_constant),

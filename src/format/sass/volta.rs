@@ -29,7 +29,12 @@ impl Assembler<'_, hanoi::Instr> {
 
     /// `BRA.CONV` jumps if every live lane of its mask is here, and `BRA.DIV` if not.
     fn convergence_branch(&mut self, guard: fn(Operand) -> Guard) -> Decoded<Label> {
-        self.refuse_guard()?;
+        // What it does where a lane fails its guard is not known.
+        if let [test] = self.guard.0[..] {
+            self.guard_with(if test.negated { Guard::when(test.condition) } else { Guard::unless(test.condition) });
+            self.push(hanoi::Instr::Unmodelled);
+            self.guard_with(Guard::ALWAYS);
+        }
         let members = if self.d.remaining() > 1 { self.d.invertible()? } else { u64::MAX.into() };
         let absent = self.absent(members);
         self.guard_with(guard(absent));

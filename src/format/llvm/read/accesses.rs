@@ -11,7 +11,7 @@ use super::memory::{Padding, location};
 use super::objects::Storage;
 use super::reader::Reader;
 use super::settle::Act;
-use super::types::{Scalar, Shape, Type};
+use super::types::{Class, Scalar, Shape, Type};
 use super::values::Parts;
 use super::{Read, Role, Use, unsupported};
 use crate::kernel::{Atomic, Op, Opcode::*, Operand, Operand::Imm};
@@ -205,9 +205,8 @@ impl<'m> Reader<'m> {
         self.knows_lanes = true;
         let place = location(target.address, width, flags.has("volatile"));
         let (new, made) = if at.is("atomicrmw") {
-            let is_against_listing = matches!(self.role, Role::Alone(Use::Compare(Some(_))));
-            if is_against_listing && self.module.is_amdgcn() && flags.last().starts_with('f') {
-                self.excuse("the back end may flush the floats of an atomic, or add up those of several lanes first");
+            if flags.last() != "xchg" {
+                self.doubt_float_atomic(of);
             }
             let old = code.read_modify_write(flags.last(), place, first, of);
             let old = old.ok_or_else(|| unsupported(at, format!("`atomicrmw {}`", flags.last())))?;
@@ -224,6 +223,35 @@ impl<'m> Reader<'m> {
         self.note_aliasing(&trailer, target, Imm(bytes), Access::ALL);
         self.stored_value(new, of, target);
         Ok(made)
+    }
+
+    pub fn doubt_float_atomic(&mut self, of: Scalar) {
+        let is_against_listing = matches!(self.role, Role::Alone(Use::Compare(Some(_))));
+        if is_against_listing && self.module.is_amdgcn() && of.class == Class::Float {
+            self.excuse("the back end may flush the floats of an atomic, or add up those of several lanes first");
+        }
+    }
+
+    /// The AMDGPU intrinsics that LLVM now reads as an `atomicrmw`. `None` if `llvm.NAME` is none of them.
+    pub fn old_atomic(&mut self, name: &str, site: &Site<'m>) -> Read<Option<Parts>> {
+        let operation =
+            match name.strip_prefix("amdgcn.").and_then(|name| name.trim_end_matches(".num").rsplit_once('.')) {
+                Some(("atomic", "inc")) => "uinc_wrap",
+                Some(("atomic", "dec")) => "udec_wrap",
+                Some(("ds" | "flat.atomic" | "global.atomic", operation @ ("fadd" | "fmin" | "fmax"))) => operation,
+                _ => return Ok(None),
+            };
+        let (Some((pointer, of_pointer)), Some((value, of @ Scalar { width: 32 | 64, .. })), false) =
+            (site.scalar(0), site.scalar(1), self.role.is_paired())
+        else {
+            return Ok(None);
+        };
+        let (target, bytes) = (self.target(pointer, of_pointer, site.callee)?, u64::from(of.width / 8));
+        self.knows_lanes = true;
+        self.doubt_float_atomic(of);
+        let old = self.code.read_modify_write(operation, location(target.address, of.width, false), value, of);
+        self.accessed(target, Imm(bytes), bytes, Access::ALL);
+        Ok(old.map(|old| smallvec![old]))
     }
 
     /// `llvm.memcpy`, `llvm.memmove` and `llvm.memset`. Says whether the call has their arguments.

@@ -7,6 +7,7 @@ use super::floats::{APPROXIMATES, FloatFlags};
 use super::reader::Reader;
 use super::types::Class;
 use super::values::Parts;
+use crate::kernel::Collective::Readfirst;
 use crate::kernel::FloatFormat::{Half, Single};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
@@ -27,6 +28,30 @@ impl Code {
                 self.resize(self.wide(Shr, self.join(low, high), self.word(Shl, self.word(And, count, 3), 3)), 64, 32)
             }
             ("sffbh", &[a]) if width == 32 => self.leading_one(32, a, true, true),
+            ("sdot2" | "udot2", &[a_low, a_high, b_low, b_high, sum, Imm(0)]) => {
+                let [a, b] = [[a_low, a_high], [b_low, b_high]].map(|halves| self.repack(&halves, 16, 1, 32)[0]);
+                self.dot_product(16, [(a, is_signed), (b, is_signed)], sum)
+            }
+            ("sdot4" | "udot4" | "sdot8" | "udot8", &[a, b, sum, Imm(0)]) => {
+                self.dot_product(if name.ends_with('4') { 8 } else { 4 }, [(a, is_signed), (b, is_signed)], sum)
+            }
+            ("sudot4" | "sudot8", &[Imm(a_sign), a, Imm(b_sign), b, sum, Imm(0)]) => {
+                self.dot_product(if name.ends_with('4') { 8 } else { 4 }, [(a, a_sign != 0), (b, b_sign != 0)], sum)
+            }
+            ("s.bitreplicate", &[a]) => {
+                // The hardware has it only for a scalar register.
+                self.promise(
+                    self.word(Eq, a, self.across(Readfirst, [a])),
+                    "an operand that has to be uniform differs between lanes",
+                );
+                (0..32).fold(Imm(0), |all, bit| {
+                    self.wide(Or, all, self.wide(Mul, self.field_of(a, bit, 1, false), 3 << (2 * bit)))
+                })
+            }
+            ("sad.u16", &[a, b, sum]) => [0, 16].into_iter().fold(sum, |sum, shift| {
+                let [a, b] = [a, b].map(|word| self.field_of(word, shift, 16, false));
+                self.word(Add, sum, self.word(Sub, self.word(Maxu, a, b), self.word(Minu, a, b)))
+            }),
             ("sad.u8", &[a, b, sum]) => self.add_byte_distances(a, b, sum),
             _ => return None,
         })
@@ -84,9 +109,11 @@ impl Code {
 impl Reader<'_> {
     /// `llvm.amdgcn.NAME`
     pub fn amdgpu_arithmetic(&mut self, name: &str, site: &Site, flags: FloatFlags) -> Option<Parts> {
-        let scalars = (0..site.args.len()).map(|position| site.scalar(position)).collect::<Option<Vec<_>>>()?;
-        let (code, args): (_, Parts) = (self.code, scalars.iter().map(|&(value, _)| value).collect());
-        let (of, made) = (scalars.first()?.1, site.result.first()?);
+        if site.args.iter().any(|arg| arg.parts.len() != 1) && !name.ends_with("dot2") {
+            return None;
+        }
+        let (code, args): (_, Parts) = (self.code, site.scalars().map(|(value, ..)| value).collect());
+        let (of, made) = (site.scalars().next()?.1, site.result.first()?);
         if let ("cvt.pkrtz", [_, _]) = (name, &args[..]) {
             return Some(
                 args.iter().map(|&it| code.convert_towards(it, Single, Half, Some(Direction::TowardsZero))).collect(),

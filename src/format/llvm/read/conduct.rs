@@ -128,6 +128,7 @@ impl<'m> Reader<'m> {
             } else if effects.writes() {
                 loan.kept = Access { reads: captures.for_reading, writes: captures.for_writing };
             }
+            self.lose_track(pointer, of);
             conduct.loans.push(of.is_pointer().then_some(loan));
             handed.push(of.is_pointer().then_some(Handed { pointer, of, copied }));
             for word in ["initializes", "dead_on_return"].into_iter().filter(|word| attributes.has(word)) {

@@ -286,7 +286,12 @@ impl<'m> Reader<'m> {
             convention.result = Some(convention.add_buffer(Buffer::new("result", Space::Global, size), at)?);
         }
         if matches!(self.role, Role::Alone(Use::Compare(Some(_)))) {
-            self.convention.interface.signature = Some(self.describe_call(signature)?.into());
+            let described = self.describe_call(signature)?;
+            let has_scalars = described.parameters.iter().any(|parameter| parameter.is_in_scalar_registers);
+            if has_scalars && described.convention == crate::kernel::Convention::Function {
+                self.excuse("which registers an `inreg` argument gets depends on LLVM's version and on attributes");
+            }
+            self.convention.interface.signature = Some(described.into());
         }
         Ok(())
     }

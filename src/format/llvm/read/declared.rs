@@ -17,13 +17,11 @@ use super::values::Parts;
 use super::{Read, Role, unsupported};
 use crate::kernel::LaunchValue::ThreadNumber;
 use crate::kernel::{
-    BlockId, Buffer, BufferId, Callee, Calls, Location, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space,
+    Answers, BlockId, Buffer, BufferId, Callee, Calls, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space,
     Terminator,
 };
-use crate::lift::Build;
+use crate::lift::{Build, callees};
 
-/// The 32-bit answers that declared functions give, in turn.
-const ANSWERS: u64 = 64;
 /// The seed under which declared functions return poison.
 const POISONOUS_SEED: u64 = 0xff;
 
@@ -172,6 +170,14 @@ impl<'m> Reader<'m> {
         };
         if stops {
             self.depart();
+        } else if self.convention.interface.signature.is_some() && model.returned.is_none() {
+            let results = self.convention.buffers.get("declared.results").copied();
+            let answers = match self.convention.calls {
+                Some(calls) if model.writes => Answers::Listed { calls, results },
+                _ => Answers::Hashed { seed: self.seed() },
+            };
+            let number = self.callee_number(at, site.scalars().count(), 0);
+            self.describe_callee(site, number, answers)?;
         }
         match model.returned.and_then(|position| site.scalars().nth(position)) {
             Some((argument, ..)) => Ok(smallvec::smallvec![argument]),
@@ -234,36 +240,23 @@ impl<'m> Reader<'m> {
     /// A result that depends on the callee, on what it has `seen` and on one input, and on nothing else.
     pub fn hashed(&mut self, site: &Site, seen: &[Operand]) -> Parts {
         let (code, seed) = (self.code, self.seed());
-        let mix = |hash, part| {
-            let product = code.wide(Mul, code.wide(Xor, hash, part), 0x9e37_79b9_7f4a_7c15);
-            code.wide(Xor, product, code.wide(Shr, product, 32))
-        };
-        let start = mix(seed, Imm(self.callee_number(site.callee, site.scalars().count(), 0) << 8));
-        let hash = seen.iter().copied().fold(start, mix);
-        // An even seed gives small results, which loops and indices can use.
-        let range = code.select(64, code.word(And, seed, 1), Imm(u64::MAX), Imm(7));
-        (1..).zip(&site.result).map(|(part, of)| code.op(And, of.width, [mix(hash, Imm(part)), range])).collect()
+        let number = self.callee_number(site.callee, site.scalars().count(), 0);
+        callees::hashed_answers(code, (number, seed), seen, site.result.iter().map(|of| of.width)).into()
     }
 
     /// Adds a call to the lane's list, and gives the index of its first slot.
     pub fn event(&mut self, site: &Site, arguments: &[Operand], digest: Option<Operand>) -> Read<Operand> {
         let (code, used) = (self.code, self.slots_used());
         let make = |name: &str| Buffer::new(name, Space::Global, Size::WordsPerLane(2 * Calls::SLOTS));
-        let buffer = Some(self.convention.shared_buffer("calls", site.callee, make)?);
-        self.convention.calls = buffer;
+        let buffer = self.convention.shared_buffer("calls", site.callee, make)?;
+        self.convention.calls = Some(buffer);
         let callee = Imm(self.callee_number(site.callee, arguments.len(), digest.iter().count()));
         let slots: Parts = [callee].into_iter().chain(arguments.iter().copied()).chain(digest).collect();
-        let first = code.word(Add, code.word(Mul, self.launch_value(ThreadNumber), Calls::SLOTS), used);
+        let first = callees::first_slot(code, self.launch_value(ThreadNumber), used.into());
         code.push(Op::binary(used, Add, used, slots.len() as u64));
-        code.limit(
-            code.word(Leu, used.into(), Calls::SLOTS),
-            "a lane makes more calls to declared functions than are recorded",
-        );
-        for (slot, value) in (0..).zip(slots) {
-            code.push(Op::store(
-                Location { buffer, index: code.word(Add, first, slot), width: 64, volatile: false },
-                value,
-            ));
+        code.limit(code.word(Leu, used.into(), Calls::SLOTS), callees::TOO_MANY_CALLS);
+        for (position, value) in (0..).zip(slots) {
+            code.push(callees::fill_slot(code, buffer, (first, position), value));
         }
         Ok(first)
     }
@@ -280,11 +273,9 @@ impl<'m> Reader<'m> {
     fn listed_answers(&mut self, site: &Site, first_slot: Operand) -> Read<Parts> {
         let (code, mut answers) = (self.code, Parts::new());
         for (part, of) in (0..).zip(&site.result) {
-            let make = |name: &str| Buffer::new(name, Space::Input, Size::Bytes(4 * ANSWERS));
+            let make = |name: &str| Buffer::new(name, Space::Input, Size::Bytes(4 * callees::ANSWERS));
             let buffer = self.convention.shared_buffer("declared.results", site.callee, make)?;
-            let turn = code.word(And, code.word(Add, code.word(Add, first_slot, Operand::Lane), part), ANSWERS - 1);
-            let answer = code.result_of(|dest| Op::load(dest, Location::word(buffer, turn)));
-            answers.push(code.resize_signed(answer, 32, of.width));
+            answers.push(callees::listed_answer(code, buffer, (first_slot, part), of.width));
         }
         Ok(answers)
     }

@@ -74,7 +74,10 @@ impl FloatFlags {
             Fadd | Fsub | Fmul | Fma | Fdiv | Fsqrt | Fconvert if self.contracts => Rounding::Contracted,
             _ => Rounding::Exact,
         };
-        Freedom { rounding, zero_sign: self.ignores_zero_sign, ..self.only_flushing(format) }
+        // Refining an approximate quotient adds a zero to it, which may lose its sign.
+        let zero_sign =
+            self.ignores_zero_sign || (opcode == Fdiv && self.approximates && format == FloatFormat::Double);
+        Freedom { rounding, zero_sign, ..self.only_flushing(format) }
     }
 
     /// Halves go by the mode of doubles. A back end computes on bfloats as on floats.

@@ -9,7 +9,7 @@ use super::floats::FloatFlags;
 use super::lex::{Cursor, Token};
 use super::objects::{Object, Storage};
 use super::reader::Reader;
-use super::types::{Scalar, Scalars};
+use super::types::{Class, Scalar, Scalars};
 use super::values::Parts;
 use super::{Read, Role, Use, unsupported};
 use crate::kernel::{
@@ -20,11 +20,15 @@ use crate::kernel::{
     Operand,
     Operand::Imm,
     Operand::Lane,
+    low_bits,
 };
 use crate::lift::{Bits, Build, Shuffle};
 
 /// Intrinsics that only concern timing, or the order of accesses under a weaker model than ours.
-const NO_EFFECT: [&str; 9] = [
+const NO_EFFECT: [&str; 12] = [
+    "amdgcn.s.dcache.",
+    "amdgcn.buffer.wbinvl1",
+    "amdgcn.s.prefetch.",
     "nvvm.membar.",
     "nvvm.fence.",
     "nvvm.nanosleep",
@@ -73,6 +77,7 @@ impl<'m> Reader<'m> {
         }
         let parts = self.identity(name, &args).or_else(|| self.vote(name, site, &args)).map(|one| smallvec![one]);
         let code = self.code;
+        let parts = parts.or_else(|| self.wave_reduction(name, site).map(|one| smallvec![one]));
         let cut = |(part, of): (Operand, &Scalar)| code.resize(part, 64, of.width);
         Ok(parts
             .or_else(|| self.exchange(name, &args))
@@ -211,6 +216,34 @@ impl<'m> Reader<'m> {
         }
     }
 
+    /// `llvm.amdgcn.wave.reduce.OPERATION`, over the active lanes.
+    fn wave_reduction(&self, name: &str, site: &Site) -> Option<Operand> {
+        let (code, operation, (value, of)) = (self.code, name.strip_prefix("amdgcn.wave.reduce.")?, site.scalar(0)?);
+        let (all, sign) = (low_bits(of.width), 1 << (of.width - 1));
+        let (opcode, neutral) = match operation {
+            _ if of.class != Class::Integer => return None,
+            "add" => (Add, 0),
+            "sub" => (Sub, 0),
+            "and" => (And, all),
+            "or" => (Or, 0),
+            "xor" => (Xor, 0),
+            "min" => (Min, sign - 1),
+            "max" => (Max, sign),
+            "umin" => (Minu, all),
+            "umax" => (Maxu, 0),
+            _ => return None,
+        };
+        let active = code.across(Activemask, []);
+        Some((0..u64::from(self.convention.wave)).fold(Imm(neutral), |sum, lane| {
+            let other = code.across(Collective::Shuffle, [value, Imm(lane)]);
+            code.op(
+                opcode,
+                of.width,
+                [sum, code.select(of.width, code.has_lane(active, Imm(lane)), other, Imm(neutral))],
+            )
+        }))
+    }
+
     /// For an operand that the hardware takes from a scalar register.
     fn require_uniform(&self, value: Operand) {
         let code = self.code;
@@ -238,6 +271,12 @@ impl<'m> Reader<'m> {
                     self.require_uniform(lane);
                 }
                 values.iter().map(|&value| self.value_of_lane(value, within_warp(lane))).collect()
+            }
+            ("amdgcn.writelane", _) if args.len() % 2 == 1 => {
+                let (values, rest) = args.split_at(args.len() / 2);
+                args[..=values.len()].iter().for_each(|&uniform| self.require_uniform(uniform));
+                let is_written = op(Eq, Lane, within_warp(rest[0]));
+                values.iter().zip(&rest[1..]).map(|(&new, &old)| code.select(64, is_written, new, old)).collect()
             }
             ("amdgcn.ds.bpermute", &[byte, value]) => {
                 let mut lane = within_warp(op(Shr, byte, Imm(2)));

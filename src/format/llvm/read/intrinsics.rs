@@ -39,6 +39,12 @@ impl<'m> Reader<'m> {
         if name.starts_with("experimental.convergence.") {
             return Ok(smallvec![self.new_token()]);
         }
+        if let Some(parts) = self.resource_access(name, site)? {
+            return Ok(parts);
+        }
+        if let Some(parts) = self.old_atomic(name, site)? {
+            return Ok(parts);
+        }
         let is_wide = |of: &Scalar| *of == Scalar::HALF_OF_WIDE;
         if site.result.iter().any(is_wide) || site.args.iter().any(|arg| arg.scalars.iter().any(is_wide)) {
             return self.unmodelled(site, format!("the intrinsic `{}`", at.text));

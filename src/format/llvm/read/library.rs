@@ -19,9 +19,24 @@ const NAMES: &str = "abort abs access acos acosh aligned_alloc asin asinh atan a
     vsprintf vsscanf wcslen write _Exit _ZSt9terminatev __nvvm_reflect __strdup __strndup __strtok_r";
 
 /// C++'s `new` and `delete`, and the helpers of run-time libraries.
-const PREFIXES: [&str; 8] = ["_Znw", "_Zna", "_Zdl", "_Zda", "__cxa_", "__isoc99_", "__atomic_", "__kmpc_"];
+const PREFIXES: [&str; 10] =
+    ["__read_pipe_", "__write_pipe_", "_Znw", "_Zna", "_Zdl", "_Zda", "__cxa_", "__isoc99_", "__atomic_", "__kmpc_"];
+
+/// OpenCL's functions that the AMDGPU back end knows, besides those of C.
+const OPENCL: &str = "acospi asinpi atanpi cospi divide erfc fract mad powr pown recip rootn rsqrt sinpi tanpi";
+
+/// The `sin` of `_Z3sinf` or of `_Z10native_sinf`.
+fn opencl_stem(name: &str) -> Option<&str> {
+    let rest = name.strip_prefix("_Z")?;
+    let stem = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+    let stem = stem.get(..rest[..rest.len() - stem.len()].parse().ok()?)?;
+    Some(stem.trim_start_matches("native_").trim_start_matches("half_"))
+}
 
 pub fn is_library(name: &str) -> bool {
+    if let Some(stem) = opencl_stem(name) {
+        return NAMES.split(' ').chain(OPENCL.split(' ')).any(|known| known == stem);
+    }
     let is_listed = |known| matches!(name.strip_prefix(known), Some("" | "f" | "l" | "64" | "_unlocked"));
     NAMES.split(' ').any(is_listed)
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))

@@ -183,6 +183,8 @@ impl Code {
             "umax" => return direct(Atomic::Maxu, value),
             "fadd" if is_plain_float => return direct(Atomic::Fadd, value),
             "fsub" if is_plain_float => return direct(Atomic::Fadd, self.negate(value, width)),
+            "fmin" if is_plain_float => return direct(Atomic::Fmin, value),
+            "fmax" if is_plain_float => return direct(Atomic::Fmax, value),
             "fadd" => &|old| on_floats(Fadd, old),
             "fsub" => &|old| on_floats(Fsub, old),
             "fmin" => &|old| on_floats(Fmin, old),

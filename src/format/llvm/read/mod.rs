@@ -48,6 +48,7 @@ mod passing;
 mod pointers;
 mod promises;
 mod reader;
+mod resources;
 mod scopes;
 mod settle;
 mod tokens;

@@ -66,12 +66,8 @@ impl<'a> Module<'a> {
         while tokens[position].kind != Kind::End {
             position = module.index(&tokens, position)?;
         }
-        // A back end lays out types as its target does, whether or not the module says how.
-        if !module.has_layout && module.is_amdgcn() {
-            module.layout =
-                Layout::parse("p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-i64:64-A5");
-        } else if !module.has_layout && module.triple.starts_with("nvptx64") {
-            module.layout = Layout::parse("i64:64-i128:128");
+        if !module.has_layout {
+            module.take_layout_of_target();
         }
         Ok(Module { tokens, ..module })
     }
@@ -223,8 +219,33 @@ impl<'a> Module<'a> {
         self.functions.get(name).map_or("", |entry| self.tokens[entry.start].text)
     }
 
-    /// `opt` gives a module that states no data layout that of its target, and reads it under that one.
-    pub fn inherit_layout(&mut self, output: &Module) {
+    /// A back end lays out types as its target does, whether or not the module says how.
+    fn take_layout_of_target(&mut self) {
+        if self.is_amdgcn() {
+            self.layout =
+                Layout::parse("p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-i64:64-A5");
+        } else if self.triple.starts_with("nvptx64") {
+            self.layout = Layout::parse("i64:64-i128:128");
+        }
+    }
+
+    /// `llc -mtriple` compiles for its target, whatever the module says. `machine` is how the triple starts.
+    pub fn compile_for(&mut self, machine: &'static str) {
+        let is_own = self.triple.starts_with(machine.trim_end_matches("64"));
+        if !is_own {
+            self.triple = machine;
+        }
+        // NVPTX has several layouts, which options choose between.
+        if !is_own || self.is_amdgcn() {
+            self.take_layout_of_target();
+        }
+    }
+
+    /// `opt` gives a module that states no target or data layout those of its options, and reads it under those.
+    pub fn inherit_target(&mut self, output: &Module<'a>) {
+        if self.triple.is_empty() {
+            self.triple = output.triple;
+        }
         if !self.has_layout {
             self.layout = output.layout.clone();
         }

@@ -1,12 +1,13 @@
 //! Describes how a function is called, for the readers of listings, which name no types.
 
 use super::attributes::{Attributes, Signature};
+use super::calls::Site;
 use super::floats::denormal_modes;
-use super::lex::Token;
+use super::lex::{Kind, Token, readable};
 use super::reader::Reader;
 use super::types::{Class, Shape, Type};
 use super::{Read, unsupported};
-use crate::kernel::{self, Convention, Part, Passing};
+use crate::kernel::{self, Answers, Convention, Foreign, Part, Passing};
 
 /// The index of each scalar of `of` in its vector, if it is in one. This recurses on the type, whose depth is bounded.
 fn elements(of: &Type, all: &mut Vec<Option<u32>>) {
@@ -56,13 +57,65 @@ impl<'m> Reader<'m> {
             _ => None,
         });
         Ok(kernel::Signature {
-            convention: if self.convention.is_kernel { Convention::Kernel } else { convention_of(&signature.prefix) },
+            convention: match signature.prefix.has("amdgpu_ps") {
+                _ if self.convention.is_kernel => Convention::Kernel,
+                true => Convention::PixelShader { wanted: self.wanted_inputs(signature) },
+                false => convention_of(&signature.prefix),
+            },
+            callees: Vec::new(),
             parameters,
             result: self.passing(&signature.result, &signature.prefix, at)?,
             result_slots: self.convention.observed().result.map(|result| (result.buffer, result.slot_bytes)),
             keeps_subnormals: floats.zip(doubles).map(Into::into),
             is_ieee_mode: signature.attributes.text("amdgpu-ieee").map(|value| value == "true"),
         })
+    }
+
+    /// A bit for each input of a pixel shader that it uses, or that an attribute asks for.
+    fn wanted_inputs(&self, signature: &Signature<'m>) -> u16 {
+        let entry = self.module.functions.get(&readable(signature.name.text));
+        let body = entry.and_then(|entry| Some(self.module.tokens(entry.body?..entry.end))).unwrap_or_default();
+        let asked = signature.attributes.text("InitialPSInputAddr").and_then(|mask| match mask.strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).ok(),
+            None => mask.parse().ok(),
+        });
+        let (mut wanted, mut numbers, mut inputs) = (asked.unwrap_or(0) as u16, 0.., 0..16);
+        for parameter in &signature.parameters {
+            let name = match parameter.name.filter(|name| name.text.parse::<u32>().is_err()) {
+                Some(name) => name.text.into(),
+                None => numbers.next().unwrap_or(0).to_string(),
+            };
+            if !parameter.attributes.has("inreg")
+                && let Some(input) = inputs.next()
+                && body.iter().any(|token| token.kind == Kind::Local && token.text == name)
+            {
+                wanted |= 1 << input;
+            }
+        }
+        wanted
+    }
+
+    /// Lets a listing's reader stand in for the callee of `site`, if that takes no pointer to memory which the back
+    /// end lays out.
+    pub fn describe_callee(&mut self, site: &Site<'m>, number: u64, answers: Answers) -> Read<()> {
+        let (at, name) = (site.callee, readable(site.callee.text));
+        let declared = self.module.functions.get(&name).map(|&entry| self.module.signature(entry)).transpose()?;
+        let is_fixed = declared.is_some_and(|declared| declared.parameters.len() == site.args.len());
+        let is_laid_out = site.scalars().any(|(_, of, _)| of.is_pointer() && !matches!(of.space, 1 | 4));
+        if !is_fixed || is_laid_out || convention_of(&site.prefix) != Convention::Function {
+            return Ok(());
+        }
+        let parameters =
+            site.args.iter().zip(&site.parameters).map(|(arg, attributes)| self.passing(&arg.of, attributes, at));
+        let (parameters, result) =
+            (parameters.collect::<Read<_>>()?, self.passing(&site.result_type, &site.prefix, at)?);
+        let callee = Foreign { name: name.into(), number, parameters, result, answers };
+        if let Some(signature) = &mut self.convention.interface.signature
+            && !signature.callees.iter().any(|known| known.name == callee.name)
+        {
+            std::sync::Arc::make_mut(signature).callees.push(callee);
+        }
+        Ok(())
     }
 
     fn passing(&self, of: &Type, attributes: &Attributes<'m>, at: &Token) -> Read<Passing> {

@@ -211,6 +211,8 @@ impl Layout {
     fn pointer(&self, space: u64) -> Type {
         match self.pointer_width(space) {
             width @ (32 | 64) => self.scalar(Scalar::pointer(width as u8, space as u32)),
+            // AMD's buffer resource, which only intrinsics look into.
+            128 if space == 8 => self.leaf(Shape::Wide, '*', 128),
             _ => sizeless(Shape::Other(format!("ptr addrspace({space})").into())),
         }
     }

@@ -95,9 +95,9 @@ impl Writer<'_> {
                 let pair = self.define(format_args!("cmpxchg{volatile} {pointer}, {first}, {new} seq_cst seq_cst"));
                 return self.int(width, format_args!("extractvalue {{ i{width}, i1 }} {pair}, 0"));
             }
-            Atomic::Fadd => {
-                let addend = self.float_of(&first);
-                let old = self.define(format_args!("atomicrmw{volatile} fadd {pointer}, {addend} seq_cst"));
+            Atomic::Fadd | Atomic::Fmin | Atomic::Fmax => {
+                let (name, operand) = (<&str>::from(atomic).trim_start_matches("atomic_"), self.float_of(&first));
+                let old = self.define(format_args!("atomicrmw{volatile} {name} {pointer}, {operand} seq_cst"));
                 return self.int(width, format_args!("bitcast {} {old} to i{width}", float_type(width)));
             }
             Atomic::Exch => "xchg",

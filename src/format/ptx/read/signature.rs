@@ -173,6 +173,7 @@ pub fn guess_interface(kernel: &Function) -> Result<Interface, String> {
         lift::add_buffer(&mut interface, pointee)?;
     }
     let signature = Signature {
+        callees: Vec::new(),
         convention: Convention::Kernel,
         parameters: passings,
         result: Passing::default(),

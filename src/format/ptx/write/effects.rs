@@ -107,6 +107,7 @@ impl Writer<'_> {
             Atomic::Minu => "min.u",
             Atomic::Maxu => "max.u",
             Atomic::Fadd => "add.f",
+            Atomic::Fmin | Atomic::Fmax => return Err(Unsupported("PTX has no atomic minimum of floats".into())),
             Atomic::Inc if at.width == 32 => "inc.u",
             Atomic::Dec if at.width == 32 => "dec.u",
             Atomic::Inc | Atomic::Dec => return Err(Unsupported("PTX counts atomically only on 32 bits".into())),
