@@ -13,7 +13,8 @@ use regex::{Regex, RegexBuilder};
 use crate::support::has_tool;
 
 /// The outside tools behind the prelude's functions. A word such as `opt-22` is a tool by itself.
-const TOOLS: [(&str, &str); 7] = [
+const TOOLS: [(&str, &str); 8] = [
+    ("cuobjdump", "cuobjdump"),
     ("cuda", "clang-22"),
     ("hip", "clang-22"),
     ("amd", "llc-22"),

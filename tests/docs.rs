@@ -36,6 +36,9 @@ fn run_page(page: &Path) -> usize {
     let is_outside_tool = |word: &&str| {
         ["opt-", "llc-", "clang-"].iter().any(|tool| word.starts_with(tool)) || matches!(*word, "spin" | "ptxas")
     };
+    if text.contains("/usr/lib/llvm-19/bin") && !has_tool("/usr/lib/llvm-19/bin/opt") {
+        return 0;
+    }
     let commands = || steps.iter().map(|step| step.split_once('\n').unwrap());
     if !commands().flat_map(|(command, _)| command.split([' ', '\''])).filter(is_outside_tool).all(has_tool) {
         return 0;
@@ -130,6 +133,11 @@ fn json_output_fits_the_schema() {
     let cases = [
         ("check", "check corpora/locks corpora/predicated corpora/kernels/collatz.simt no-such-file"),
         ("check", "validate corpora/predicated/example.simt corpora/predicated/example-no-init.prog"),
+        ("check", "validate corpora/llvm/ballot-sink.ll --pass cat --baseline cat"),
+        ("check", "validate corpora/llvm/ballot-sink.ll --pass false --baseline cat"),
+        ("check", "validate corpora/llvm/ballot-sink.ll --lit"),
+        ("check", "check tests/saved/hangs.simt --baseline tests/saved/baseline-1.json"),
+        ("shrink", "shrink corpora/llvm/ballot-sink.ll --pass false"),
         ("run", "run corpora/locks/spinlock.simt --machine stack"),
         ("fuzz", &format!("fuzz --source random --inject drop-bmov --count 20 --shard 1/2 --out {:?}", out.path())),
         ("fuzz", &format!("report {:?}", out.path())),

@@ -66,7 +66,7 @@ fn what_is_no_input_is_refused_with_its_cause() {
         (b"BC\xc0\xde\x35\x14", "llvm-dis"),
         (b"\x7fELF\x02\x01", "nvdisasm"),
         (b"\xff\xfel\0", "UTF-16"),
-        (b".version 7.8\n.target sm_75\n.address_size 64", "ptxas"),
+        (b".version 7.8\n.target sm_75\n.address_size 64", "no kernel to check"),
         (b"k.o: file format elf64-amdgpu\n\nDisassembly of section .text:", "compile with `-S`"),
         (b"global g[4000000000]\nentry: exit", "-:1:1: memory is past the limit"),
         (b"lanes 65\nentry: exit", "-:1:7: a warp has 1 to 64 lanes"),

@@ -105,12 +105,12 @@ fn lanes_may_skip_a_barrier_only_to_exit() {
 #[test]
 fn an_unsupported_construct_costs_one_function_and_bad_ir_the_file() {
     let module =
-        "define half @h(half %x) {\nret half %x\n}\ndefine i32 @f(i32 %x) {\n%r = udiv i32 9, %x\nret i32 %r\n}";
+        "define fp128 @h(fp128 %x) {\nret fp128 %x\n}\ndefine i32 @f(i32 %x) {\n%r = udiv i32 9, %x\nret i32 %r\n}";
     let folder = tempfile::tempdir().unwrap();
     let path = saved(folder.path(), "m.ll", module);
     assert_eq!(warpcheck(&format!("check {path:?} --machine stack --json")).exits(3).verdicts(), "unknown ok");
     let ran = warpcheck(&format!("validate {path:?} {path:?}")).exits(3);
-    assert!(ran.stdout.contains("the type `half` is unsupported (line 1)"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("the type `fp128` is unsupported (line 1)"), "{}", ran.stdout);
     let ran = warpcheck_reading(&format!("validate {path:?} -"), module.replace("ret i32 %r", "ret i32 %s")).exits(2);
     assert!(ran.stderr.contains("6:9: there is no value `%s`"), "{}", ran.stderr);
 }

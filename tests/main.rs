@@ -21,3 +21,4 @@ mod races;
 mod rules;
 mod solver;
 mod support;
+mod sweeps;

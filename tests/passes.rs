@@ -109,7 +109,7 @@ fn sound_pipelines_raise_no_alarm() {
 #[test]
 fn a_campaign_names_the_kernels_that_were_unknown() {
     let folder = tempfile::tempdir().unwrap();
-    let pass = r#"sed -E '/^define .*@k(3|7)\(/,/^}/s/ret void/call void asm "", ""()\n&/' {in}"#;
+    let pass = r#"sed -E '/^define .*@k(3|7)\(/,/^}/s/ret void/call void asm "odd", ""()\n&/' {in}"#;
     let summary = fuzz(folder.path(), pass, "--count 10 --blocks 4", 3);
     assert_eq!(summary["unknown_kernels"], serde_json::json!([3, 7]));
 }

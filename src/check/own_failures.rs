@@ -98,6 +98,8 @@ impl OwnFailures {
                 self.one_warp_passed |= !is_guessed_block;
                 return self.passed.union_with(&visited(baseline));
             }
+            // Threads that contend may be waiting for each other, and more steps would show only that.
+            _ if run.is_contended() && (run.ending == Ending::OutOfSteps || run.warp.budget.is_spent()) => return,
             Ending::OutOfSteps => return self.cut_short(baseline),
             Ending::Trapped(trap) if trap.verdict == Verdict::Unknown => return self.cut_short(baseline),
             Ending::Trapped(trap) if trap.assumed.is_some() && !heeds_promises => return,

@@ -381,6 +381,10 @@ impl Atomic {
         if self == Atomic::Cas { 2 } else { 1 }
     }
 
+    pub(crate) fn is_float(self) -> bool {
+        self.opcode().is_some_and(Opcode::is_float)
+    }
+
     /// The operation that combines the old value with the operand, where there is one.
     pub(crate) fn opcode(self) -> Option<Opcode> {
         Some(match self {

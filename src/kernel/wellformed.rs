@@ -3,8 +3,8 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::{
-    ArgValue, Atomic, BlockId, Collective, Dest, Dimensions, Interface, Kernel, Line, Op, OpKind, Operand, Term,
-    Terminator, limits, low_bits,
+    ArgValue, BlockId, Collective, Dest, Dimensions, Interface, Kernel, Line, Op, OpKind, Operand, Term, Terminator,
+    limits, low_bits,
 };
 
 /// Why a kernel is not valid.
@@ -63,7 +63,7 @@ impl Op {
         let float = |width: u8| require(width == 32 || width == 64, self.line, || "a float has 32 or 64 bits".into());
         match self.kind {
             OpKind::Compute { opcode, width, .. } if opcode.is_float() => float(width)?,
-            OpKind::Atomic { atomic: Atomic::Fadd | Atomic::Fmin | Atomic::Fmax, at, .. } => float(at.width)?,
+            OpKind::Atomic { atomic, at, .. } if atomic.is_float() => float(at.width)?,
             OpKind::Compute { width, .. } => {
                 require((1..=64).contains(&width), self.line, || "a width is 1 to 64 bits".into())?;
             }

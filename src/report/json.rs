@@ -22,10 +22,10 @@ pub fn document(body: impl Serialize) -> String {
     serde_json::to_string(&Document { schema: SCHEMA, body }).unwrap_or_default() + "\n"
 }
 
-fn row(case: &Case, checked: &Checked) -> Value {
+fn row(results: &Results, case: &Case, checked: &Checked) -> Value {
     let mut row = json!(checked.outcome);
     row["path"] = json!(case.path());
-    row["holds"] = json!(checked.outcome.status() == 0);
+    row["holds"] = json!(results.status_of(checked) == 0);
     row["replay"] = json!(checked.replay);
     let extras = [
         ("command", json!(case.compilation.as_ref().map(|compilation| &compilation.command))),
@@ -42,7 +42,7 @@ struct Rows<'a>(&'a Results);
 
 impl Serialize for Rows<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.rows().map(|(case, checked)| row(case, checked)))
+        serializer.collect_seq(self.0.rows().map(|(case, checked)| row(self.0, case, checked)))
     }
 }
 

@@ -58,9 +58,9 @@ fn kernel_of_all_operations(index: u64, widest_product: u8) -> Kernel {
         match rng.random_range(0..10) {
             0 => {
                 let atomic = pick(rng, &Atomic::iter().collect::<Vec<_>>());
-                let width = if atomic == Atomic::Fadd { bytes.max(32) } else { bytes };
+                let width = if atomic.is_float() { bytes.max(32) } else { bytes };
                 // LLVM leaves the bits of a NaN in memory open.
-                let opcode = if atomic == Atomic::Fadd { Itof } else { Mov };
+                let opcode = if atomic.is_float() { Itof } else { Mov };
                 ops.extend([Op::compute(safe, opcode, width, &args[..1]), Op::store(wide(cell, 0.into()), safe)]);
                 ops.push(Op::compute(result, opcode, width, &args[1..2]));
                 let expected = if rng.random() { result } else { safe };

@@ -18,6 +18,8 @@ pub struct Guesser<'a> {
     pub sampler: Sampler,
     /// The widths of the floats that the code computes with.
     pub float_widths: Vec<u8>,
+    /// A listing may not say which of its arguments are floats.
+    pub has_untyped_arguments: bool,
 }
 
 fn is_value(argument: &Argument) -> bool {
@@ -102,7 +104,9 @@ impl Guesser<'_> {
                 set(&mut argument.value, lanes, |_| rng.random_range(0..=all_threads) & low_bits(width));
                 continue;
             }
-            let style = if argument.kind == ArgKind::Float { floats.unwrap_or(style) } else { style };
+            let may_be_float =
+                self.has_untyped_arguments && self.float_widths.contains(&width) && rng.random_ratio(3, 4);
+            let style = if argument.kind == ArgKind::Float || may_be_float { floats.unwrap_or(style) } else { style };
             set(&mut argument.value, lanes, |_| self.sampler.value(style, width, rng));
         }
         let pointee = input.buffers.position(|buffer| buffer.placement.purpose == Purpose::Pointee);

@@ -167,7 +167,8 @@ impl<'a> Inputs<'a> {
 
     fn use_constants(&mut self, mut constants: Vec<u64>) {
         let (declared, sampler) = (self.start, Sampler::new(&constants));
-        self.guesser = Some(Guesser { declared, sampler, float_widths: float_widths(self.runner) });
+        let (float_widths, has_untyped_arguments) = (float_widths(self.runner), self.runner.program().is_some());
+        self.guesser = Some(Guesser { declared, sampler, float_widths, has_untyped_arguments });
         if !self.plan.is_declared && !self.settings.searches.all_schedules && self.count > 2 {
             constants.reverse();
             self.constants = constants;
@@ -292,7 +293,9 @@ impl Iterator for Inputs<'_> {
 pub fn first_guess(start: &Interface, block: Option<Dimensions>, settings: &Settings) -> Input {
     let mut values = start.clone();
     block.into_iter().for_each(|block| values.set_block(block));
-    let mut values = Guesser { declared: start, sampler: Sampler::new(&[]), float_widths: Vec::new() }.plain(2, values);
+    let mut values =
+        Guesser { declared: start, sampler: Sampler::new(&[]), float_widths: Vec::new(), has_untyped_arguments: false }
+            .plain(2, values);
     settings.pins.iter().for_each(|pin| pin.apply(&mut values, 0));
     Input { values, kind: InputKind::Ordinary }
 }

@@ -51,7 +51,7 @@ impl Watcher for Exactness {
                 let bits = |lane| args.map(|arg| warp.data.registers.get(arg, lane).cut(width).bits);
                 self.is_inexact |= active.iter().any(|lane| !is_exact(opcode, width, bits(lane)));
             }
-            OpKind::Atomic { atomic, .. } => self.is_inexact |= atomic.opcode().is_some_and(Opcode::is_float),
+            OpKind::Atomic { atomic, .. } => self.is_inexact |= atomic.is_float(),
             _ => {}
         }
     }

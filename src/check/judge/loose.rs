@@ -284,7 +284,7 @@ impl<'a> Loose<'a> {
         let read = self.load(at, size);
         let written = match op.kind {
             OpKind::Store { .. } | OpKind::Atomic { atomic: Atomic::Exch, .. } => lane.slacks[1],
-            OpKind::Atomic { atomic: atomic @ (Atomic::Fadd | Atomic::Fmin | Atomic::Fmax), .. } => {
+            OpKind::Atomic { atomic, .. } if atomic.is_float() => {
                 let opcode = atomic.opcode()?;
                 let (values, slacks) = ([old, lane.values[1], Value::of(0)], [read, lane.slacks[1], None]);
                 let sum = Pending { lane: lane.lane, values, slacks, place: None };

@@ -129,7 +129,7 @@ impl Address {
                 Resource { descriptor, index, offset: builder.word(Add, own_offset, wave_offset), is_formatted };
             pointer = builder.select(64, can_be_scratch, pointer, resource.pointer(builder, buffer));
         } else {
-            let why = format!("`{}` on a buffer other than scratch memory needs the source", instruction.mnemonic);
+            let why = format!("`{}` on a buffer other than scratch memory is not supported", instruction.mnemonic);
             builder.stream.require(can_be_scratch, limit(why));
         }
         Ok(Address { pointer, name: if has_offset { operands[0].into() } else { String::new() }, is_ordered: false })

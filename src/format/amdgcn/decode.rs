@@ -12,7 +12,7 @@ use super::syntax::{Decoded, File, Instruction, M0, Range, inside, integer, unkn
 use super::target::keeps_subnormals;
 use super::{alu, foreign, lanes, memory, packed};
 use crate::kernel::{Action, Barrier, Company, Dest, Interface, Line, Op, OpKind, Opcode, Operand, Premise, limits};
-use crate::lift::{Build, Unit};
+use crate::lift::{self, Build, Unit};
 use crate::machine::execmask::{Condition, Instr, SCC};
 use crate::machine::{Label, Program};
 use crate::transform::Unsupported;
@@ -284,6 +284,7 @@ impl<'a> Decoder<'a> {
             ("s_movreld_b32" | "v_movreld_b32", &[dest, source]) => {
                 indexed_move(builder, [dest, source], Indexed::Dest, 32)?;
             }
+            ("s_memtime" | "s_memrealtime", &[dest]) => builder.set(builder.range(dest, 2)?, lift::opaque(builder, 64)),
             ("s_set_gpr_idx_on", &[index, mode]) => self.moves_in_index_mode(index, mode)?,
             // The top three bits of MODE are the branch stack's pointer.
             ("s_getreg_b32", &[dest, source])

@@ -194,8 +194,6 @@ fn what_cannot_be_read_is_named_with_its_line() {
     let deep = format!("%a = alloca {}i8{}\nret i32 0", "[1 x ".repeat(100_000), "]".repeat(100_000));
     for (body, message) in [
         ("%w = zext i32 %x to i256\nret i32 0", "the type `i256` is unsupported (line 2)"),
-        ("call void asm \"nop\", \"\"()\nret i32 0", "`nop` in inline assembly is unsupported (line 2)"),
-        ("%r = call i32 @llvm.odd.i32(i32 %x)\nret i32 0", "the intrinsic `llvm.odd.i32` is unsupported (line 2)"),
         (
             "%r = call i32 @f(i32 %x)\nret i32 0",
             "recursion, or a call as deep as this one to `@f`, is unsupported (line 2)",

@@ -86,9 +86,9 @@ pub fn add(d: &mut Decoder) -> Decoded {
     if d.width() == 64 {
         return add_pairs(d, 2);
     }
-    if d.flag("16x2") {
-        let (dest, a, b) = (d.dest()?, d.source()?, d.source()?);
-        return d.write(dest, on_halves(d, Add, a, b));
+    if let Some(width) = d.choice(&[("16x2", 16), ("U8x4", 8)]) {
+        let (dest, a, opcode, b) = (d.dest()?, d.source()?, if d.sign('-') { Sub } else { Add }, d.source()?);
+        return d.write(dest, on_fields(d, opcode, width, a, b));
     }
     let mut sum = Sum::start(d)?;
     sum.take(d)?;
@@ -235,20 +235,22 @@ pub fn xmad(d: &mut Decoder) -> Decoded {
 }
 
 /// An operation on each half of two words.
-fn on_halves(d: &Decoder, opcode: Opcode, a: Operand, b: Operand) -> Operand {
-    let upper = d.op(opcode, 16, [d.word(Shr, a, 16), d.word(Shr, b, 16)]);
-    d.word(Or, d.word(Shl, upper, 16), d.op(opcode, 16, [a, b]))
+fn on_fields(d: &Decoder, opcode: Opcode, width: u8, a: Operand, b: Operand) -> Operand {
+    (0..32).step_by(width.into()).fold(ZERO, |all, shift: u64| {
+        let field = d.op(opcode, width, [d.word(Shr, a, shift), d.word(Shr, b, shift)]);
+        d.word(Or, all, d.word(Shl, field, shift))
+    })
 }
 
 /// `IMNMX`, `VIMNMX`, `VIMNMX3` and `VIADDMNMX`: the minimum if the last operand holds, else the maximum.
 pub fn min_or_max(d: &mut Decoder) -> Decoded {
-    let halves = d.choice(&[("U16x2", (16, false)), ("S16x2", (16, true))]);
-    let (width, is_signed) = halves.or_else(|| d.choice(&INTEGERS[4..])).unwrap_or((32, true));
+    let fields = d.choice(&[("U16x2", (16, false)), ("S16x2", (16, true)), ("U8x4", (8, false))]);
+    let (width, is_signed) = fields.or_else(|| d.choice(&INTEGERS[4..])).unwrap_or((32, true));
     if let Some(is_upper) = d.choice(if d.is_maxwell() { &[("XHI", true), ("XLO", false)] } else { &[] }) {
         return min_or_max_of_pair(d, if is_signed { Lt } else { Ltu }, is_upper);
     }
     let apply = |d: &Decoder, opcode, a, b| match width {
-        16 => on_halves(d, opcode, a, b),
+        8 | 16 => on_fields(d, opcode, width, a, b),
         _ => d.op(opcode, width, [a, b]),
     };
     // Blackwell has two results that say which operand won, before the register or after it.

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::decoder::{Decoded, Decoder, ONE, Unknown, ZERO};
+use super::entry::Item;
 use super::launch::Launch;
-use super::listing::Item;
 use super::statement::{Kind, Statement, number};
 use super::{lanes, table};
 use crate::kernel::{Action, Barrier, Company, Interface, Line, Op, Opcode, Operand, Premise, limits};

@@ -5,10 +5,11 @@
 use rustc_hash::FxHashMap;
 
 use super::decoder::{Decoded, Decoder, ZERO};
-use super::listing::Entry;
+use super::dump;
+use super::entry::Entry;
 use crate::format::ptx::LANES;
 use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Name, Opcode, Operand, Size, Space};
-use crate::lift::{self, Bits, Build, Piece};
+use crate::lift::{self, Bits, Build, Declared, Piece};
 use crate::machine::Unsupported;
 
 /// Each read of a constant looks at all of them.
@@ -19,6 +20,7 @@ pub struct Launch<'a> {
     /// The source's, and after its buffers and arguments the listing's own.
     pub interface: Interface,
     pub has_source: bool,
+    declared: Vec<Declared>,
     parameters: Vec<Piece>,
     pub stack: Option<BufferId>,
     pub shared: Option<BufferId>,
@@ -29,14 +31,16 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn new(entry: &'a Entry, source: Option<&Interface>) -> Result<Launch<'a>, Unsupported> {
+        let declared =
+            entry.parameters.clone().map_or_else(|| dump::parameters(entry, source), Ok).map_err(Unsupported)?;
         let mut interface = match source {
             Some(source) => source.clone(),
-            None => lift::guess_interface(&entry.name, &entry.parameters, LANES).map_err(Unsupported)?,
+            None => lift::guess_interface(&entry.name, &declared, LANES).map_err(Unsupported)?,
         };
         if interface.lanes > LANES {
             return Err(Unsupported(format!("an NVIDIA warp has {LANES} lanes, not {}", interface.lanes)));
         }
-        let parameters = lift::bind(&entry.name, &entry.parameters, &interface).map_err(Unsupported)?;
+        let parameters = lift::bind(&entry.name, &declared, &interface).map_err(Unsupported)?;
         if parameters.len() > MOST_PIECES {
             return Err(Unsupported(format!("parameters of more than {MOST_PIECES} words are not supported")));
         }
@@ -45,6 +49,7 @@ impl<'a> Launch<'a> {
         interface.launch.limit_block(entry.required_block, entry.largest_block.map(|block| block.count()));
 
         let is_shared_open = source.map_or(entry.may_have_dynamic_shared, lift::has_dynamic_shared_memory);
+        let shared_bytes = if entry.parameters.is_some() { entry.shared_bytes } else { dump::shared_bytes(&interface) };
         let mut add = |name: &str, space, bytes, is_open: bool| {
             if bytes == 0 && !is_open {
                 return Ok(None);
@@ -53,9 +58,9 @@ impl<'a> Launch<'a> {
             added.map(Some).map_err(|what| Unsupported(format!("{what} is not supported")))
         };
         let stack = add(".local", Space::Private, entry.stack_bytes, false)?;
-        let shared = add(".shared", Space::Shared, entry.shared_bytes, is_shared_open)?;
+        let shared = add(".shared", Space::Shared, shared_bytes, is_shared_open)?;
         let (has_source, placed) = (source.is_some(), FxHashMap::default());
-        Ok(Launch { entry, interface, has_source, parameters, stack, shared, literals: None, placed })
+        Ok(Launch { entry, interface, has_source, declared, parameters, stack, shared, literals: None, placed })
     }
 
     /// Whether the kernel can have a use for the module's variable `symbol`.
@@ -142,7 +147,7 @@ impl Decoder<'_> {
             return word;
         }
         // A wide load may take in the padding between parameters, or after the last.
-        if let (Some(first), Some(last)) = (self.launch.entry.parameters.first(), self.launch.entry.parameters.last())
+        if let (Some(first), Some(last)) = (self.launch.declared.first(), self.launch.declared.last())
             && (first.offset..(last.offset + last.bytes).next_multiple_of(16)).contains(&offset)
         {
             return Some(Operand::Undef);

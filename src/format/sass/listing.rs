@@ -4,45 +4,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::entry::{DRIVERS_STACK_BYTES, Entry, Item, stack_for, without_comments};
+use super::link::linked;
 use super::statement::number;
 use super::variables::Variables;
-use crate::kernel::{Dimensions, Line, Name, SyntaxError, limits};
+use crate::kernel::{Dimensions, Line, SyntaxError, limits};
 use crate::lift::{Declared, Object, Passed};
-
-/// What CUDA gives each thread by default. `ptxas` cannot count the frames of a recursion, and relies on this.
-const DRIVERS_STACK_BYTES: u64 = 1024;
-
-/// One line of code.
-#[derive(Clone, Debug)]
-pub enum Item {
-    Label(Name),
-    /// The text has no comments, braces or semicolon.
-    Instruction {
-        address: Option<u64>,
-        text: String,
-    },
-}
-
-/// A kernel, with the functions that only it calls.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub name: Name,
-    /// 75 for sm_75.
-    pub generation: u32,
-    pub items: Vec<(Line, Item)>,
-    /// Their offsets are in constant bank 0.
-    pub parameters: Vec<Declared>,
-    /// Constant bank 2: large literals and jump tables.
-    pub literals: Vec<u8>,
-    pub stack_bytes: u64,
-    /// The block that it declares, and the largest that it allows.
-    pub required_block: Option<Dimensions>,
-    pub largest_block: Option<Dimensions>,
-    pub shared_bytes: u64,
-    /// The only sign of dynamic shared memory is that the static part is aligned to 16 bytes.
-    pub may_have_dynamic_shared: bool,
-    pub variables: Arc<Variables>,
-}
 
 /// A record of an `.nv.info` section, under the name that its comment gives.
 struct Record<'a> {
@@ -70,17 +37,6 @@ struct Section<'a> {
 
 fn error(line: usize, message: impl Into<String>) -> SyntaxError {
     SyntaxError::new(line, 1, message)
-}
-
-/// The line without its `/* */` comments, and the number in the first one if it opens the line.
-fn without_comments(line: &str) -> (Option<u64>, String) {
-    let address = line.strip_prefix("/*").and_then(|rest| u64::from_str_radix(rest.split_once("*/")?.0, 16).ok());
-    let (mut text, mut rest) = (String::new(), line);
-    while let Some((before, comment)) = rest.split_once("/*") {
-        text += before;
-        rest = comment.split_once("*/").map_or("", |(_, after)| after);
-    }
-    (address.filter(|&address| address >> 32 == 0), text + rest)
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -282,13 +238,18 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
         })?;
         let literals = own(".nv.constant2").filter(|section| section.symbols.is_empty() && section.size() <= 1 << 16);
         let frames = stack_sizes.get(&*format!("index@({name})")).copied().unwrap_or(0);
+        let mut stack_bytes = frames.saturating_add(if code.has_called_frames() { DRIVERS_STACK_BYTES } else { 0 });
+        let linked = linked(name, |function| Some(&sections.get(&*format!(".text.{function}"))?.items));
+        if let Some(items) = &linked {
+            stack_bytes = stack_for(items);
+        }
         entries.push(Entry {
             name: name.into(),
             generation,
-            items: code.items.clone(),
-            parameters: info.parameters()?,
+            items: linked.unwrap_or_else(|| code.items.clone()),
+            parameters: Some(info.parameters()?),
             literals: literals.map_or(Vec::new(), |bank| [&bank.bytes[..], &vec![0; bank.zeros as usize]].concat()),
-            stack_bytes: frames.saturating_add(if code.has_called_frames() { DRIVERS_STACK_BYTES } else { 0 }),
+            stack_bytes,
             required_block: info.block("EIATTR_REQNTID"),
             largest_block: info.block("EIATTR_MAX_THREADS"),
             shared_bytes: own(".nv.shared").map_or(0, Section::size),
@@ -297,7 +258,7 @@ pub fn kernels(text: &str) -> Result<Vec<Entry>, SyntaxError> {
         });
     }
     if entries.is_empty() {
-        return Err(error(1, "the listing has no kernel: give the whole output of nvdisasm, not that of cuobjdump"));
+        return Err(error(1, "the listing has no kernel: give the whole output of nvdisasm or of `cuobjdump -sass`"));
     }
     Ok(entries)
 }

@@ -1,4 +1,4 @@
-//! Reads the listings that `nvdisasm` prints: sm_50 to sm_62 as programs for `tokens`, and sm_70 to
+//! Reads the listings that `nvdisasm` and `cuobjdump` print: sm_50 to sm_62 as programs for `tokens`, and sm_70 to
 //! sm_121 as programs for `barriers` and `hanoi`.
 //!
 //! Each instruction becomes a few of the shared data operations, which carry its line, or a control
@@ -14,11 +14,14 @@ mod bits;
 mod compare;
 mod control;
 mod decoder;
+mod dump;
+mod entry;
 mod flags;
 mod float;
 mod halves;
 mod lanes;
 mod launch;
+mod link;
 mod listing;
 mod maxwell;
 mod memory;
@@ -35,8 +38,8 @@ use std::marker::PhantomData;
 pub use listing::is_listing;
 
 use self::control::assemble;
+use self::entry::Entry;
 use self::launch::Launch;
-use self::listing::Entry;
 use super::ptx;
 use crate::kernel::{Interface, SyntaxError, limits};
 use crate::machine::barriers::Barriers;
@@ -59,7 +62,8 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn parse(text: &'a str) -> Result<Listing<'a>, SyntaxError> {
-        Ok(Listing { entries: listing::kernels(text)?, text: PhantomData })
+        let entries = if dump::is_dump(text) { dump::kernels(text)? } else { listing::kernels(text)? };
+        Ok(Listing { entries, text: PhantomData })
     }
 
     pub fn names(&self) -> Vec<&str> {

@@ -113,7 +113,7 @@ proptest! {
         let (floats, operands, [old, first, second]) = (Floats::default(), Operands::new(values), values.map(|(value, _)| value));
         let [a, b, c] = operands.terms.clone();
         for atomic in Atomic::iter() {
-            let width = any_width.next_multiple_of(if atomic == Atomic::Fadd { 32 } else { 8 });
+            let width = any_width.next_multiple_of(if atomic.is_float() { 32 } else { 8 });
             let found = operands.value_of(&atomic_result(&floats, atomic, width, &a, [b.clone(), c.clone()]));
             prop_assert_eq!(found, Some(scalar::atomic_result(atomic, width, old, [first, second])), "{:?}", atomic);
         }

@@ -85,8 +85,7 @@ fn arithmetic(random: &mut Pcg64Mcg) -> Kernel {
         match random.random_range(0..8) {
             0 | 1 => ops.extend([Op::store(place, result), Op::load(result, place)]),
             2 if width >= 32 && memory != memories[2] => {
-                let atomic =
-                    *Atomic::iter().filter(|&it| it != Atomic::Fadd).collect::<Vec<_>>().choose(random).unwrap();
+                let atomic = *Atomic::iter().filter(|&it| !it.is_float()).collect::<Vec<_>>().choose(random).unwrap();
                 let args = [if atomic == Atomic::Cas { loaded.into() } else { result.into() }, table];
                 ops.extend([Op::store(place, loaded), Op::atomic(divisor, atomic, place, &args[..atomic.arity()])]);
                 ops.extend([

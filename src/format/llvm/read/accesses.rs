@@ -14,7 +14,7 @@ use super::settle::Act;
 use super::types::{Class, Scalar, Shape, Type};
 use super::values::Parts;
 use super::{Read, Role, Use, unsupported};
-use crate::kernel::{Atomic, Op, Opcode::*, Operand, Operand::Imm};
+use crate::kernel::{Atomic, Op, Opcode::*, Operand, Operand::Imm, Space};
 use crate::lift::Build;
 
 /// Where an access goes.
@@ -115,7 +115,10 @@ impl<'m> Reader<'m> {
         let (code, scalars, stored) = (self.code, of.scalars(at)?, Stored::of(&of, at)?);
         self.knows_lanes |= flags.has("atomic");
         self.note_ordering(&trailer, Some(target.pointer));
-        let is_atomic = flags.has("atomic") && !trailer.has("unordered") && !self.is_own_memory(target.pointer);
+        // No other thread writes a function's own memory, or a constant.
+        let buffer = self.known(target.pointer).object().map(|id| &self.convention.interface.buffers[id]);
+        let is_unshared = self.is_own_memory(target.pointer) || buffer.is_some_and(|it| it.space == Space::Constant);
+        let is_atomic = flags.has("atomic") && !trailer.has("unordered") && !is_unshared;
         let is_ordered = is_atomic || flags.has("volatile");
         let is_only_atomic = is_atomic && !flags.has("volatile") && self.role.is_paired();
         let (bytes, align) = (Imm(stored.bytes), trailer.align().unwrap_or(of.align));
@@ -159,7 +162,14 @@ impl<'m> Reader<'m> {
         }
         let promises = self.module.promises(&Attributes::default(), &trailer)?;
         self.declared.memory_lasts |= promises.is_dereferenceable();
-        let parts = self.promised(&parts, &scalars, &promises);
+        let mut parts = self.promised(&parts, &scalars, &promises);
+        // A load from the stack becomes a phi, which takes on the function's freedom.
+        if self.is_own_memory(target.pointer) && self.frame.float_flags.ignores_zero_sign {
+            parts
+                .iter_mut()
+                .zip(&scalars)
+                .for_each(|(part, &of)| *part = self.passed_on(&Attributes::default(), of, *part));
+        }
         Ok((scalars, parts))
     }
 

@@ -101,6 +101,10 @@ impl Code {
                 let is_zero = |value| self.in_format(Feq, format, &[value, Imm(0)]);
                 self.select(width, self.either(is_zero(a), is_zero(b)), Imm(0), exact(Fmul, args))
             }
+            ("fma.legacy", &[a, b, c]) => {
+                let is_zero = |value| self.in_format(Feq, format, &[value, Imm(0)]);
+                self.select(width, self.either(is_zero(a), is_zero(b)), exact(Fadd, &[Imm(0), c]), exact(Fma, args))
+            }
             _ => return None,
         })
     }

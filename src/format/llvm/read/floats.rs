@@ -30,7 +30,7 @@ pub fn float_opcode(instruction: &str) -> Option<Opcode> {
 pub struct FloatFlags {
     /// The classes of values that give poison.
     banned: u64,
-    ignores_zero_sign: bool,
+    pub ignores_zero_sign: bool,
     contracts: bool,
     approximates: bool,
     reorders: bool,

@@ -271,7 +271,9 @@ impl<'m> Reader<'m> {
             }
         };
         let space = self.convention.interface.buffers[id].space;
-        if global.is_internal() && (space.is_observed() || is_unfilled) && matches!(self.role, Role::Before(..)) {
+        // The back end gathers a module's shared variables into one, whatever their linkage.
+        let may_go = global.is_internal() || (global.space == 3 && global.value.is_some());
+        if may_go && (space.is_observed() || is_unfilled) && matches!(self.role, Role::Before(..)) {
             self.convention.internals.push((global.name.text.into(), id));
         }
         if is_unfilled && !(shared.is_some() && space == Space::Input) {

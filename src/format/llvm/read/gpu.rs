@@ -22,7 +22,7 @@ use crate::kernel::{
     Operand::Lane,
     low_bits,
 };
-use crate::lift::{Bits, Build, Shuffle};
+use crate::lift::{self, Bits, Build, Shuffle};
 
 /// Intrinsics that only concern timing, or the order of accesses under a weaker model than ours.
 const NO_EFFECT: [&str; 12] = [
@@ -271,6 +271,15 @@ impl<'m> Reader<'m> {
                     self.require_uniform(lane);
                 }
                 values.iter().map(|&value| self.value_of_lane(value, within_warp(lane))).collect()
+            }
+            // Whole-wave mode changes nothing where every lane is active anyway.
+            ("amdgcn.set.inactive" | "amdgcn.strict.wwm" | "amdgcn.wwm", _) => {
+                let is_whole = code.wide(Eq, code.across(Activemask, []), low_bits(self.convention.wave as u8));
+                code.limit(is_whole, "whole-wave mode is modelled only where all lanes of a wave are active");
+                args[..if name == "amdgcn.set.inactive" { args.len() / 2 } else { args.len() }].into()
+            }
+            ("amdgcn.s.memtime" | "amdgcn.s.memrealtime", []) if !self.role.is_translated() => {
+                smallvec![lift::opaque(code, 64)]
             }
             ("amdgcn.writelane", _) if args.len() % 2 == 1 => {
                 let (values, rest) = args.split_at(args.len() / 2);

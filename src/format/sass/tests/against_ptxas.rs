@@ -128,7 +128,7 @@ fn memory_and_collective_operations_agree() {
         "i = and x, 7\n switch i, other, 0: a, 1: b, 3: a, 4: c\n a: store out[lane], y\n jump b\n b: w = add w, 1\n jump c
          c: w = add w, 2\n jump other\n other: z = add z, w",
     ];
-    let atomics = Atomic::iter().filter(|&atomic| atomic != Atomic::Fadd).flat_map(|atomic| {
+    let atomics = Atomic::iter().filter(|&atomic| !atomic.is_float()).flat_map(|atomic| {
         let (name, second) = (<&str>::from(atomic), if atomic == Atomic::Cas { ", z" } else { "" });
         let on = move |(buffer, width)| {
             format!("store.{width} {buffer}[lane], x\n w = {name}.{width} {buffer}[lane], y{second}\n z = load.{width} {buffer}[lane]\n barrier")
