@@ -131,10 +131,9 @@ impl Settings {
         if is_declared { work } else { work / 20 }
     }
 
-    /// The work of the source on all inputs that are sampled. More samples buy more.
+    /// The work of the source on all inputs that are sampled, in proportion to the samples.
     pub(super) fn sampling_work(&self) -> u64 {
-        let shares = self.samples.div_ceil(Settings::SAMPLES).max(1);
-        self.source_work(false).saturating_mul(2 * u64::from(shares))
+        (self.source_work(false) / u64::from(Settings::SAMPLES)).saturating_mul(2 * u64::from(self.samples.max(4)))
     }
 
     /// How many times the work of one warp an input gets.

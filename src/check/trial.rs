@@ -15,7 +15,7 @@ use crate::warp::Ending;
 
 /// After this many inputs that could not be judged, a finding is too unlikely to be worth looking for.
 const MOST_UNKNOWNS: usize = 64;
-/// The guessed inputs that get a search of schedules, unless all are to.
+/// The most guessed inputs that get a search of schedules, unless all are to. With few samples, fewer do.
 const SEARCHED_INPUTS: usize = 8;
 
 /// The code whose inputs are tried, and how.
@@ -232,7 +232,8 @@ impl<'a> Trial<'a> {
             return false;
         }
         self.searched_inputs += 1;
-        let is_affordable = self.bench.is_declared || self.searched_inputs <= SEARCHED_INPUTS;
+        let most = (self.bench.settings.samples as usize / 2).clamp(2, SEARCHED_INPUTS);
+        let is_affordable = self.bench.is_declared || self.searched_inputs <= most;
         let searches = is_affordable || first.is_err() || self.bench.settings.searches.all_schedules;
         self.is_partly_searched |= !searches;
         searches

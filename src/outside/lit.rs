@@ -31,6 +31,8 @@ pub struct Pipeline(Vec<Vec<String>>);
 pub struct RunLine {
     pub line: usize,
     pub pipeline: Result<Pipeline, Skip>,
+    /// There if that has another triple than the line.
+    pub as_written: Option<Pipeline>,
 }
 
 pub fn run_lines(text: &str) -> Vec<RunLine> {
@@ -46,9 +48,11 @@ pub fn run_lines(text: &str) -> Vec<RunLine> {
         goes_on = command.ends_with('\\');
     }
     let system = amd_system(text);
-    let read = |(line, command): (usize, String)| RunLine {
-        line,
-        pipeline: if is_expected_to_fail { Err(EXPECTS_FAILURE) } else { pipeline(&command, system) },
+    let read = |(line, command): (usize, String)| {
+        let may_fail = is_expected_to_fail || command.contains("|| true");
+        let with_system = if may_fail { Err(EXPECTS_FAILURE) } else { pipeline(&command, Some(system)) };
+        let as_written = pipeline(&command, None).ok().filter(|it| with_system.as_ref().is_ok_and(|other| it != other));
+        RunLine { line, pipeline: with_system, as_written }
     };
     commands.into_iter().map(read).collect()
 }
@@ -56,8 +60,9 @@ pub fn run_lines(text: &str) -> Vec<RunLine> {
 /// The system that an AMD test is compiled for, if it names none. Without one, `llc` says neither which processor its
 /// listing is for, nor how a kernel starts. HSA takes no shaders.
 fn amd_system(text: &str) -> &'static str {
-    let is_shader =
-        |word: &str| word.strip_prefix("amdgpu_").is_some_and(|kind| kind.len() == 2 || kind.starts_with("cs_"));
+    let is_shader = |word: &str| {
+        word.strip_prefix("amdgpu_").is_some_and(|kind| kind.len() == 2 || kind == "gfx" || kind.starts_with("cs_"))
+    };
     let has_shaders = text.lines().any(|line| line.starts_with("define") && line.split_whitespace().any(is_shader));
     if has_shaders { "amdpal" } else { "amdhsa" }
 }
@@ -92,7 +97,7 @@ fn spaced(command: &str) -> String {
     spaced
 }
 
-fn pipeline(command: &str, system: &str) -> Result<Pipeline, Skip> {
+fn pipeline(command: &str, system: Option<&str>) -> Result<Pipeline, Skip> {
     let words = shlex::split(&spaced(command)).ok_or(UNCLOSED)?;
     let mut stages = Vec::new();
     for words in words.split(|word| word == "|") {
@@ -107,10 +112,11 @@ fn pipeline(command: &str, system: &str) -> Result<Pipeline, Skip> {
 }
 
 /// One command, with our files for its input and its output.
-fn stage(tool: &str, words: &[String], is_first: bool, system: &str) -> Result<Vec<String>, Skip> {
+fn stage(tool: &str, words: &[String], is_first: bool, system: Option<&str>) -> Result<Vec<String>, Skip> {
     let (mut kept, mut reads_test) = (vec![words[0].clone()], false);
     let has_system =
         words.iter().any(|word| word.contains("-mtriple") && !is_bare_amd_target(word.trim_start_matches('-')));
+    let triple = system.filter(|_| tool == "llc" && !has_system).map(|system| format!("-mtriple=amdgcn-amd-{system}"));
     let mut rest = words[1..].iter().map(String::as_str);
     while let Some(word) = rest.next() {
         let option = word.trim_start_matches('-');
@@ -122,9 +128,7 @@ fn stage(tool: &str, words: &[String], is_first: bool, system: &str) -> Result<V
             "-" | "-S" | "--S" => {}
             _ if word.starts_with('-') && option.starts_with("o=") => {}
             _ if word.starts_with('%') => return Err(OTHER_INPUT),
-            _ if tool == "llc" && is_bare_amd_target(option) && !has_system => {
-                kept.push(format!("-mtriple=amdgcn-amd-{system}"))
-            }
+            _ if is_bare_amd_target(option) && triple.is_some() => kept.extend(triple.clone()),
             _ => kept.push(harmless(word, option)?.into()),
         }
     }
@@ -209,6 +213,7 @@ mod tests {
             ("sed s/a/b/ %s | llc", OTHER_PROGRAM),
             ("not llc %s", EXPECTS_FAILURE),
             ("llc %s\n; XFAIL: *", EXPECTS_FAILURE),
+            ("llc %s 2> %t.err || true", EXPECTS_FAILURE),
             ("llc %t.ll", OTHER_INPUT),
             ("llc < other.ll", OTHER_INPUT),
             ("llc %s -filetype=obj", NO_CODE),

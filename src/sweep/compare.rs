@@ -143,15 +143,15 @@ impl Sweep<'_> {
         })
     }
 
-    /// Adds to `found` what comes of one command, which `line` of the file gives or else the user.
+    /// Adds to `found` what comes of the `output` of one command, which `line` of the file gives or else the user.
     pub(super) fn compile(
         &self,
         file: &File,
         line: Option<usize>,
         tool: &Tool,
+        output: Output,
         found: &mut Found,
     ) -> Result<(), Error> {
-        let output = output_of(tool, &file.text)?;
         if let Output::Useless(reason, detail) = output {
             // One of LLVM's tests may well be malformed on purpose.
             if let (None, Err(error)) = (line, format::File::parse(&file.text, Default::default())) {

@@ -17,6 +17,7 @@ use crate::format::text_of;
 use crate::library::files::Request;
 use crate::outside::{Template, Tool, is_interrupted, lit, llvm};
 use crate::report::{Alike, Case, File, Gate, Results, Skipped};
+use compare::{Output, output_of};
 
 /// Where a file's commands come from.
 pub enum Commands {
@@ -81,7 +82,8 @@ impl Sweep<'_> {
         let folder = match &self.commands {
             Commands::Lit(folder) => folder.as_deref(),
             Commands::Pass(tool) => {
-                self.compile(&read_input(path, tool)?, None, tool, &mut found)?;
+                let file = read_input(path, tool)?;
+                self.compile(&file, None, tool, output_of(tool, &file.text)?, &mut found)?;
                 return Ok(found);
             }
         };
@@ -93,13 +95,23 @@ impl Sweep<'_> {
         if lines.is_empty() {
             found.skipped.push(skip(None, "the file has no RUN line"));
         }
-        for (position, lit::RunLine { line, pipeline }) in lines.iter().enumerate() {
+        for (position, lit::RunLine { line, pipeline, as_written }) in lines.iter().enumerate() {
             match pipeline {
                 Err(reason) => found.skipped.push(skip(Some(*line), reason)),
                 Ok(_) if lines[..position].iter().any(|earlier| earlier.pipeline == *pipeline) => {
                     found.skipped.push(skip(Some(*line), "an earlier line has the same command"));
                 }
-                Ok(pipeline) => self.compile(&file, Some(*line), &pipeline.tool(folder, self.timeout)?, &mut found)?,
+                Ok(pipeline) => {
+                    let tool = pipeline.tool(folder, self.timeout)?;
+                    let mut output = output_of(&tool, &file.text)?;
+                    if let (Output::Broke(breakdown), Some(as_written)) = (&output, as_written)
+                        && !matches!(output_of(&as_written.tool(folder, self.timeout)?, &file.text)?, Output::Broke(_))
+                    {
+                        output =
+                            Output::Useless("it compiles only for a triple with no system", breakdown.message.clone());
+                    }
+                    self.compile(&file, Some(*line), &tool, output, &mut found)?;
+                }
             }
         }
         Ok(found)

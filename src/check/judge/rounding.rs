@@ -157,7 +157,10 @@ impl Operation<'_> {
         let is_function = self.opcode.is_transcendental() || self.opcode == Opcode::Fsqrt;
         let is_wave = matches!(self.opcode, Opcode::Fsin | Opcode::Fcos);
         let range = if is_function && !is_wave { ordinary_for_a_function } else { ordinary };
-        let is_ordinary = |value: f64| value == 0.0 || range(result.format).contains(&value.abs());
+        // A half is computed as a float here, but need not be in the output.
+        let narrow = self.freedom.narrow.filter(|&narrow| narrow == FloatFormat::Half);
+        let (coarse, coarse_result) = (narrow.unwrap_or(format), narrow.unwrap_or(result.format));
+        let is_ordinary = |value: f64| value == 0.0 || range(coarse_result).contains(&value.abs());
         let is_extreme = match self.freedom.rounding {
             Rounding::Exact => false,
             // Only an overflow can be fused away.
@@ -184,7 +187,7 @@ impl Operation<'_> {
             // Near their zeros, these are off by an absolute amount. A wave's slope is at most 1.
             Rounding::Approximate if is_wave => {
                 let Interval { low, high, .. } = self.operands[0];
-                result = result.widened(approximation(format) * high.abs().max(1.0) + (high - low));
+                result = result.widened(approximation(coarse) * high.abs().max(1.0) + (high - low));
             }
             Rounding::Approximate if matches!(self.opcode, Opcode::Flog2 | Opcode::Ftanh) => {
                 result = result.widened(approximation(format) * value.abs().max(1.0));

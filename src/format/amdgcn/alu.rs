@@ -124,7 +124,10 @@ fn compute(
     let is_only = is_alone && results.len() == 1;
     for (name, mut value) in results {
         if let (true, "d", Some(&Slot { kind: Kind::Bits(width), .. })) = (is_clamped, name, slot(name)) {
-            value = builder.clamp(value, width);
+            let half =
+                |shift| builder.word(Opcode::Shl, builder.clamp(builder.field_of(value, shift, 16, false), 16), shift);
+            let is_pair = instruction.mnemonic.starts_with("v_cvt_pk") || instruction.mnemonic.starts_with("v_pack");
+            value = if is_pair { builder.word(Opcode::Or, half(0), half(16)) } else { builder.clamp(value, width) };
         }
         let range = match (name, slot(name)) {
             (_, Some(slot)) if slot.kind == Kind::Mask => Some(builder.mask_range(slot.text)?),

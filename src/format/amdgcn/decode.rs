@@ -134,6 +134,13 @@ impl<'a> Decoder<'a> {
             }
         }
         self.rest = &function.body;
+        // Firmware that preloads arguments starts past this. Any other is meant to trap.
+        if let [Source { text: "s_trap 2", .. }, padding, rest @ ..] = self.rest
+            && padding.text.starts_with(".fill")
+            && function.setting("user_sgpr_kernarg_preload_length", 0) != Some(0)
+        {
+            self.rest = rest;
+        }
         while let Some(line) = self.rest.split_off_first() {
             if let Err(what) = self.line(*line) {
                 // It costs the verdict only if the wave gets here.

@@ -158,7 +158,7 @@ pub fn set_fixed_registers(builder: &mut Builder, symbols: &Symbols) {
         // No lane stands behind it, but LLVM reads it for a 64-bit ballot.
         builder.set(Range::scalar(EXEC_LO + 1, 1), Imm(0));
     }
-    if builder.target.generation >= 12 && symbols.mentions(&["ttmp"]) {
+    if symbols.mentions(&["ttmp7", "ttmp8", "ttmp9"]) {
         let [x, y, z] = Axis::ALL.map(|axis| builder.interface().launch_operand(GroupId(axis)));
         builder.set(Range::scalar(TTMP0 + 9, 1), x);
         builder.set(Range::scalar(TTMP0 + 7, 1), builder.word(Or, y, builder.word(Shl, z, 16)));

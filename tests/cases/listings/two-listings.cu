@@ -2,7 +2,7 @@
 // CASE 0: hip; amd gfx950 -O0 k.ll; mv k.s slow.s; amd gfx950 k.ll; warpcheck validate slow.s k.s
 // CASE 1 /Either listing may be the wrong one/: hip; amd gfx950 k.ll; sed s/v_xor_b32/v_or_b32/ k.s > wrong.s; warpcheck validate k.s wrong.s
 // CASE 1 /in the first listing/: hip; amd gfx950 k.ll; sed s/v_xor_b32/v_or_b32/ k.s > wrong.s; warpcheck validate wrong.s k.s
-// CASE 1 /last warp runs ahead|first listing/: hip; amd gfx950 k.ll; grep -v s_barrier k.s > wrong.s; warpcheck validate k.s wrong.s --threads 128
+// CASE 1 /only in the second listing/: hip; amd gfx950 k.ll; grep -v s_barrier k.s > wrong.s; warpcheck validate k.s wrong.s --threads 128
 // CASE 1 /only in the first listing/: hip; amd gfx950 k.ll; sed 's/s_endpgm/s_branch .Lspin/; s/^.*s_branch .Lspin/.Lspin:\n&/' k.s > wrong.s; warpcheck validate wrong.s k.s
 // CASE 0: cuda; ptx k.ll; sass sm_86 -O0 k.ptx; mv k.sass slow.sass; sass sm_120 k.ptx; warpcheck validate slow.sass k.sass --threads 128
 #include "gpu.h"

@@ -85,6 +85,9 @@ impl<'m> Reader<'m> {
         {
             self.has_bytes(pointer, of, Imm(align));
         }
+        if access.writes && self.is_constant_space(of.space) {
+            code.promise(code.unless_empty(bytes, Imm(0)), "constant memory is written");
+        }
         self.check_record(pointer, bytes);
         self.note(pointer, of, Act::Accesses { access, bytes });
     }
@@ -117,7 +120,9 @@ impl<'m> Reader<'m> {
         self.note_ordering(&trailer, Some(target.pointer));
         // No other thread writes a function's own memory, or a constant.
         let buffer = self.known(target.pointer).object().map(|id| &self.convention.interface.buffers[id]);
-        let is_unshared = self.is_own_memory(target.pointer) || buffer.is_some_and(|it| it.space == Space::Constant);
+        let is_private = self.module.is_gpu() && target.of.space == 5;
+        let is_unshared =
+            is_private || self.is_own_memory(target.pointer) || buffer.is_some_and(|it| it.space == Space::Constant);
         let is_atomic = flags.has("atomic") && !trailer.has("unordered") && !is_unshared;
         let is_ordered = is_atomic || flags.has("volatile");
         let is_only_atomic = is_atomic && !flags.has("volatile") && self.role.is_paired();
@@ -213,6 +218,9 @@ impl<'m> Reader<'m> {
         let (of, width) = (*of, bits as u8);
         let first = code.repack(&value.parts, of.width, 1, width)[0];
         self.knows_lanes = true;
+        if self.module.is_gpu() && target.of.space == 5 && !self.is_own_memory(target.pointer) {
+            self.excuse("private memory needs no atomic, and here all lanes are handed the same");
+        }
         let place = location(target.address, width, flags.has("volatile"));
         let (new, made) = if at.is("atomicrmw") {
             if flags.last() != "xchg" {
@@ -236,8 +244,7 @@ impl<'m> Reader<'m> {
     }
 
     pub fn doubt_float_atomic(&mut self, of: Scalar) {
-        let is_against_listing = matches!(self.role, Role::Alone(Use::Compare(Some(_))));
-        if is_against_listing && self.module.is_amdgcn() && of.class == Class::Float {
+        if self.role.is_source() && self.module.is_amdgcn() && of.class == Class::Float {
             self.excuse("the back end may flush the floats of an atomic, or add up those of several lanes first");
         }
     }

@@ -2,12 +2,12 @@
 
 use smallvec::smallvec;
 
+use super::Role;
 use super::calls::Site;
 use super::floats::{APPROXIMATES, FloatFlags};
 use super::reader::Reader;
 use super::types::Class;
 use super::values::Parts;
-use crate::kernel::Collective::Readfirst;
 use crate::kernel::FloatFormat::{Half, Single};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
@@ -39,11 +39,7 @@ impl Code {
                 self.dot_product(if name.ends_with('4') { 8 } else { 4 }, [(a, a_sign != 0), (b, b_sign != 0)], sum)
             }
             ("s.bitreplicate", &[a]) => {
-                // The hardware has it only for a scalar register.
-                self.promise(
-                    self.word(Eq, a, self.across(Readfirst, [a])),
-                    "an operand that has to be uniform differs between lanes",
-                );
+                self.require_uniform(a);
                 (0..32).fold(Imm(0), |all, bit| {
                     self.wide(Or, all, self.wide(Mul, self.field_of(a, bit, 1, false), 3 << (2 * bit)))
                 })
@@ -131,6 +127,15 @@ impl Reader<'_> {
         };
         if matches!(name, "rcp" | "sqrt" | "rsq" | "fdiv.fast" | "exp2" | "log" | "sin" | "cos") {
             self.claim(APPROXIMATES);
+        }
+        // A pass puts it in the place of code that hands a NaN on, as the hardware does.
+        if name == "fract" && matches!(self.role, Role::After(_)) {
+            return Some(smallvec![code.select(
+                of.width,
+                code.has_class(args[0], of.format(), classes::NANS),
+                args[0],
+                result
+            )]);
         }
         let is_cut = name == "frexp.exp" || name.starts_with("mulhi");
         Some(smallvec![if is_cut { code.wide(And, result, low_bits(made.width)) } else { result }])

@@ -155,7 +155,7 @@ impl Code {
     }
 
     /// Whether one of `values` breaks `nnan` or `ninf`.
-    fn breaks_flags(&self, flags: FloatFlags, format: FloatFormat, values: &[Operand]) -> Operand {
+    pub fn breaks_flags(&self, flags: FloatFlags, format: FloatFormat, values: &[Operand]) -> Operand {
         values.iter().fold(Imm(0), |broken, &value| self.either(broken, self.has_class(value, format, flags.banned)))
     }
 

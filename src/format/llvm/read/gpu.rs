@@ -15,7 +15,7 @@ use super::{Read, Role, Use, unsupported};
 use crate::kernel::{
     Axis, Collective,
     Collective::{Activemask, Ballot, Readfirst},
-    LaunchValue, OpKind,
+    Convention, LaunchValue, OpKind,
     Opcode::*,
     Operand,
     Operand::Imm,
@@ -65,6 +65,12 @@ impl<'m> Reader<'m> {
             && self.frame.attributes.has(&format!("amdgpu-no-{}", asked.replace('.', "-")))
         {
             self.code.promise(Imm(0), format!("`llvm.{name}` is called by a function that promises not to"));
+        }
+        let convention = self.convention.interface.signature.as_ref().map(|signature| signature.convention);
+        if name.starts_with("amdgcn.work")
+            && !matches!(convention, None | Some(Convention::Kernel | Convention::Function))
+        {
+            self.excuse("a shader, and what it calls, need not be told its ids");
         }
         if matches!(name, "amdgcn.dispatch.ptr" | "amdgcn.implicitarg.ptr") {
             return Ok(Some(smallvec![self.launch_record(name, site.callee)?]));
@@ -206,7 +212,7 @@ impl<'m> Reader<'m> {
                 Some(code.across(Ballot, [code.fcmp(predicate, FloatFlags::default(), format, a, b)?]))
             }
             ("amdgcn.inverse.ballot", &[mask]) => {
-                self.require_uniform(mask);
+                code.require_uniform(mask);
                 Some(op(And, op(Shr, mask, Lane), Imm(1)))
             }
             (_, &[ref members @ .., condition]) => {
@@ -244,13 +250,6 @@ impl<'m> Reader<'m> {
         }))
     }
 
-    /// For an operand that the hardware takes from a scalar register.
-    fn require_uniform(&self, value: Operand) {
-        let code = self.code;
-        let is_uniform = code.op(Eq, 64, [value, code.across(Readfirst, [value])]);
-        code.promise(is_uniform, "an operand that has to be uniform differs between lanes");
-    }
-
     fn value_of_lane(&self, value: Operand, lane: Operand) -> Operand {
         let code = self.code;
         let is_active = code.has_lane(code.across(Activemask, []), lane);
@@ -268,7 +267,7 @@ impl<'m> Reader<'m> {
             }
             ("amdgcn.readlane" | "warpcheck.shuffle", &[ref values @ .., lane]) => {
                 if name == "amdgcn.readlane" {
-                    self.require_uniform(lane);
+                    code.require_uniform(lane);
                 }
                 values.iter().map(|&value| self.value_of_lane(value, within_warp(lane))).collect()
             }
@@ -283,7 +282,7 @@ impl<'m> Reader<'m> {
             }
             ("amdgcn.writelane", _) if args.len() % 2 == 1 => {
                 let (values, rest) = args.split_at(args.len() / 2);
-                args[..=values.len()].iter().for_each(|&uniform| self.require_uniform(uniform));
+                args[..=values.len()].iter().for_each(|&uniform| code.require_uniform(uniform));
                 let is_written = op(Eq, Lane, within_warp(rest[0]));
                 values.iter().zip(&rest[1..]).map(|(&new, &old)| code.select(64, is_written, new, old)).collect()
             }

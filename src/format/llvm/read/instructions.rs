@@ -9,7 +9,7 @@ use super::lex::{Cursor, Kind, Token};
 use super::reader::Reader;
 use super::types::{Class, Scalar, Scalars, Shape};
 use super::values::{Parts, Typed, another_type, is_expression};
-use super::{Read, unsupported};
+use super::{Read, Role, Use, unsupported};
 use crate::kernel::{Opcode::*, Operand, Operand::Imm, low_bits};
 use crate::lift::{Build, Floats, Rounding};
 
@@ -156,7 +156,13 @@ impl<'m> Reader<'m> {
             let (a, b) = (a.parts[index], b.parts[index]);
             self.lose_track(a, of);
             self.lose_track(b, of);
-            parts.push(self.passed_on(flags, of, self.code.select(of.width, condition, a, b)));
+            let mut chosen = self.code.select(of.width, condition, a, b);
+            // A back end takes `nnan` and `ninf` to speak of both arms.
+            if of.class == Class::Float && matches!(self.role, Role::Alone(Use::Compare(_))) {
+                let flags = self.float_flags(flags);
+                chosen = self.code.poison_if(chosen, of.width, self.code.breaks_flags(flags, of.format(), &[a, b]));
+            }
+            parts.push(self.passed_on(flags, of, chosen));
         }
         Ok((b.scalars, parts))
     }

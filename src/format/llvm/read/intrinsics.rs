@@ -77,6 +77,9 @@ impl<'m> Reader<'m> {
         if name == "fmuladd" {
             self.claim(FUSES);
         }
+        if matches!(name, "stacksave" | "stackrestore") && matches!(self.role, Role::Alone(Use::Compare(Some(_)))) {
+            self.excuse("the stack pointer, which the source reads or sets, is not modelled");
+        }
         if name == "stacksave" && site.result.len() == 1 {
             // An alloca that runs again gives fresh memory anyway.
             return Ok(smallvec![Operand::Imm(0)]);

@@ -1,7 +1,7 @@
 //! The intrinsics with which a lane reads others in a fixed pattern: AMD's DPP, swizzles and `permlane`.
 
 use super::values::Parts;
-use crate::kernel::Collective::{Activemask, Shuffle};
+use crate::kernel::Collective::{Activemask, Readfirst, Shuffle};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm, Lane};
 use crate::lift::Code;
@@ -25,6 +25,7 @@ impl Code {
                 "amdgcn.permlane16" | "amdgcn.permlanex16",
                 &[old, value, low, high, Imm(reads_inactive), Imm(reads_zero)],
             ) => {
+                [low, high].into_iter().for_each(|selectors| self.require_uniform(selectors));
                 let other_row = if name == "amdgcn.permlanex16" { 16 } else { 0 };
                 let lane = self.word(Xor, self.lane_in_group(self.join(low, high), 4), other_row);
                 // What an inactive lane holds is up to the register allocator.
@@ -41,6 +42,12 @@ impl Code {
             _ => return None,
         };
         Some(Parts::from_elem(value, 1))
+    }
+
+    /// For an operand that the hardware takes from a scalar register.
+    pub fn require_uniform(&self, value: Operand) {
+        let is_uniform = self.op(Eq, 64, [value, self.across(Readfirst, [value])]);
+        self.promise(is_uniform, "an operand that has to be uniform differs between lanes");
     }
 
     /// `value` of a lane that is in range and active, and otherwise `absent`.
