@@ -72,6 +72,7 @@ fn only_what_is_new_against_a_baseline_fails() {
     assert!(rows(&against(BREAKS_SUMS, "false", "--json").exits(1)).contains(&"sum mismatch new".into()));
     assert_eq!(rows(&against("false", BREAKS_SUMS, "--json").exits(1)), ["(file) fault new"; 2]);
     against("false", "false", "").exits(0);
+    assert!(against("sed 's/ret i32 %r/ret i32 %nothing/'", COPIES, "").exits(1).stdout.contains("output is invalid"));
 
     let report = folder.path().join("report.xml");
     against(BREAKS_SUMS, BREAKS_PRODUCTS, &format!("--junit {report:?}")).exits(1);
@@ -99,6 +100,16 @@ fn unknown_fails_only_on_request_or_when_nothing_else_was_seen() {
     validate(folder.path(), COPIES, "--fail-on-unknown").exits(3);
     validate(folder.path(), COPIES, "--fail-on-unknown --baseline 'sed 1G'").exits(0);
     assert!(validate(&folder.path().join("b.ll"), COPIES, "").exits(3).stdout.contains("nothing got a verdict"));
+}
+
+#[test]
+fn a_file_that_only_the_patched_compiler_turns_down_is_newly_unknown() {
+    let picky = "#!/bin/sh\nif grep -q @mask \"$1\"; then echo 'opt: no' >&2; exit 1; fi\ncat \"$1\"\n";
+    let (folder, tools) = (two_files(), folder_of(&[("opt", picky)]));
+    let pass = format!("{}/opt {{in}}", tools.path().display());
+    assert!(validate(folder.path(), &pass, "").exits(0).stdout.contains("1 command skipped"));
+    assert!(validate(folder.path(), &pass, "--baseline cat").exits(0).stdout.contains("Newly unknown"));
+    validate(folder.path(), &pass, "--baseline cat --fail-on-unknown").exits(3);
 }
 
 #[test]
@@ -218,6 +229,8 @@ fn a_saved_baseline_lets_known_findings_and_warnings_pass() {
     let summary = check("").exits(1).stdout;
     assert!(summary.contains("also-hangs.simt") && summary.contains("Fixed\n"), "{summary}");
 
+    let both = folder.path().join("both");
+    warpcheck(&format!("check {kernels:?} --save-baseline {both:?} --html {both:?}")).exits(2);
     let kernel = kernels.join("hangs.simt");
     warpcheck(&format!("check {kernels:?} --save-baseline {kernel:?}")).exits(2);
     assert_eq!(std::fs::read_to_string(kernel).unwrap(), "entry:\n exit");

@@ -31,6 +31,9 @@ pub struct Evidence {
     pub is_alone: bool,
     /// Whether lanes went different ways: on the declared input, or else on any.
     pub diverged: bool,
+    /// Whether the source left undefined bits in its result on some input.
+    #[serde(skip)]
+    pub stores_undefined: bool,
     /// What is wrong with the code that is not modelled, of which no input reached any.
     #[serde(skip)]
     pub unreached: Vec<Name>,

@@ -155,6 +155,8 @@ impl<'a> Examination<'a> {
         // However large a block is, it gets the plain inputs.
         self.tried += 1;
         let share = if self.tried <= PLAIN { Settings::share_of(&baseline.input) } else { 1 };
+        // On all zeros many a loop never ends, and that must not cost the other inputs their turn.
+        let share = if self.tried == 1 && baseline.flaw().is_some() { share * 16 } else { share };
         let source_work = baseline.work() / share;
         for (position, trial) in self.trials.iter_mut().enumerate() {
             if trial.is_open() && only.is_none_or(|only| only == position) {

@@ -159,6 +159,7 @@ impl<'a> Trial<'a> {
             let place = trap.line.number().map_or(String::new(), |line| format!(" (line {line})"));
             return self.give_up(format!("{}{place}", trap.message));
         }
+        self.evidence.stores_undefined |= baseline.run.warp.log.stored_undefined;
         let found = match self.runner.take() {
             Some(runner) => {
                 let found = self.against_source(&runner, baseline);

@@ -253,6 +253,11 @@ pub fn check(args: &CheckArgs, typed: &Typed) -> Result<u8, Error> {
         }
     }
     let baselines = args.baseline.iter().chain(&args.save_baseline);
+    let whole = |path: &PathBuf| std::path::absolute(path).ok();
+    let mut reports = args.common.output.junit.iter().chain(&args.common.output.html);
+    if let Some(both) = reports.find(|report| args.save_baseline.as_ref().and_then(whole) == whole(report)) {
+        return Err(Error::at(both, "a report and a baseline need a file each"));
+    }
     args.common.output.spare(paths.iter().flatten().chain(baselines).map(PathBuf::as_path))?;
     let files = paths.len();
     let found = paths.into_par_iter().with_max_len(1).map(|path| job.run(input::read(&path?)?, None));
@@ -261,7 +266,7 @@ pub fn check(args: &CheckArgs, typed: &Typed) -> Result<u8, Error> {
         if saves {
             known.save(&results)?;
         }
-        known.compare(&mut results);
+        known.compare(&mut results, job.settings(&args.common.tuning).races != Some(false));
         let (fails_on_unknown, fails_on_warnings) = (args.fail_on_unknown, args.common.strict);
         results.gate = Some(Gate { has_baseline: true, fails_on_unknown, fails_on_warnings, files, ..Gate::default() });
     }

@@ -103,7 +103,12 @@ pub fn reduce(args: &ShrinkArgs, command: &str, typed: &Typed) -> Result<u8, Err
         let body = json!({ "verdict": verdict, "machine": machine, "kernel": kernel, "lines": lines, "text": text });
         output::print(&json::document(body))?;
     } else {
-        output::tell(&format!("{} in {}, shrunk from {before} lines to {lines}", outcome.verdict, outcome.kernel));
+        output::tell(&format!(
+            "{} in {}, shrunk from {before} lines to {}",
+            outcome.verdict,
+            outcome.kernel,
+            code.lines().count()
+        ));
         output::print(if args.out.is_some() { "" } else { &text })?;
     }
     Ok(1)

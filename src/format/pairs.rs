@@ -35,7 +35,17 @@ impl<'a> Pairs<'a> {
         match self {
             Pairs::Modules(modules) => modules.names(wanted).into_iter().map(Name::from).collect(),
             Pairs::Files(files) => {
-                files[0].names.iter().filter(|name| wanted.is_none_or(|wanted| wanted == &***name)).cloned().collect()
+                // Of two listings, neither is the source.
+                let only_second =
+                    files[1].names.iter().filter(|name| files[0].is_listing() && !files[0].names.contains(name));
+                let is_renamed = files.iter().all(|file| file.names.len() == 1);
+                files[0]
+                    .names
+                    .iter()
+                    .chain(only_second.filter(|_| !is_renamed))
+                    .filter(|name| wanted.is_none_or(|wanted| wanted == &***name))
+                    .cloned()
+                    .collect()
             }
         }
     }

@@ -48,13 +48,26 @@ pub fn run_lines(text: &str) -> Vec<RunLine> {
         goes_on = command.ends_with('\\');
     }
     let system = amd_system(text);
-    let read = |(line, command): (usize, String)| {
-        let may_fail = is_expected_to_fail || command.contains("|| true");
-        let with_system = if may_fail { Err(EXPECTS_FAILURE) } else { pipeline(&command, Some(system)) };
-        let as_written = pipeline(&command, None).ok().filter(|it| with_system.as_ref().is_ok_and(|other| it != other));
-        RunLine { line, pipeline: with_system, as_written }
-    };
-    commands.into_iter().map(read).collect()
+    let mut lines = Vec::new();
+    for (line, text) in commands {
+        let may_fail = is_expected_to_fail || text.contains("|| true");
+        let Some(words) = shlex::split(&spaced(&text)) else {
+            lines.push(RunLine { line, pipeline: Err(UNCLOSED), as_written: None });
+            continue;
+        };
+        for (position, words) in words.split(|word| word == ";").enumerate() {
+            let with_system = pipeline(words, Some(system));
+            // After the first, such a command most often looks at an output.
+            if position > 0 && with_system == Err(OTHER_PROGRAM) {
+                continue;
+            }
+            let with_system = if may_fail { Err(EXPECTS_FAILURE) } else { with_system };
+            let as_written =
+                pipeline(words, None).ok().filter(|it| with_system.as_ref().is_ok_and(|other| it != other));
+            lines.push(RunLine { line, pipeline: with_system, as_written });
+        }
+    }
+    lines
 }
 
 /// The system that an AMD test is compiled for, if it names none. Without one, `llc` says neither which processor its
@@ -80,13 +93,14 @@ fn directive<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
     Some(line.trim_start().strip_prefix(';')?.trim_start_matches([';', ' ', '\t']).strip_prefix(keyword)?.trim_end())
 }
 
-/// `command` up to where a second one starts, with spaces around its pipes and redirections.
+/// `command` with spaces around its pipes and redirections, and a `;` wherever another command starts.
 fn spaced(command: &str) -> String {
-    let command = command.replace("2>&1", " ").replace("|&", "|").replace("&>", " >").replace(" 2>", " >");
+    let command =
+        command.replace("2>&1", " ").replace("|&", "|").replace("&>", " >").replace(" 2>", " >").replace(" 1>", " >");
     let (mut spaced, mut quote) = (String::new(), None);
     for c in command.replace(">>", ">").replace("||", ";").chars() {
         match (quote, c) {
-            (None, ';' | '&') => break,
+            (None, ';' | '&') => spaced += " ; ",
             (None, '|' | '<' | '>') => spaced.extend([' ', c, ' ']),
             _ => spaced.push(c),
         }
@@ -97,8 +111,7 @@ fn spaced(command: &str) -> String {
     spaced
 }
 
-fn pipeline(command: &str, system: Option<&str>) -> Result<Pipeline, Skip> {
-    let words = shlex::split(&spaced(command)).ok_or(UNCLOSED)?;
+fn pipeline(words: &[String], system: Option<&str>) -> Result<Pipeline, Skip> {
     let mut stages = Vec::new();
     for words in words.split(|word| word == "|") {
         match words.first().map(|program| (program.as_str(), tool_named(program))) {
@@ -184,7 +197,7 @@ mod tests {
     use super::*;
 
     fn read(line: &str) -> Result<String, Skip> {
-        let Pipeline(stages) = run_lines(line).remove(0).pipeline?;
+        let Pipeline(stages) = run_lines(line).pop().unwrap().pipeline?;
         Ok(stages.iter().map(|words| words.join(" ")).collect::<Vec<_>>().join(" | "))
     }
 
@@ -196,6 +209,7 @@ mod tests {
             ("; RUN: llc -march=amdgcn %s", "llc -mtriple=amdgcn-amd-amdhsa {in} -o {out}"),
             ("; RUN: llc -mtriple=amdgcn-- %s\ndefine amdgpu_ps void", "llc -mtriple=amdgcn-amd-amdpal {in} -o {out}"),
             ("; RUN: llc -mtriple=amdgcn--mesa3d %s", "llc -mtriple=amdgcn--mesa3d {in} -o {out}"),
+            ("; RUN: opt %s | FileCheck %s && llc %s 1>%t", "llc {in} -o {out}"),
             ("; RUN: llc %s --o=../x 2>%t.err; touch y", "llc {in} -o {out}"),
             ("; RUN: opt -O2 < %s \\\n; RUN:  | llc -o - > %t", "opt -O2 -S {in} -o {out} | llc {in} -o {out}"),
             ("; RUN: opt -passes=load-store-vectorizer %s", "opt -passes=load-store-vectorizer -S {in} -o {out}"),

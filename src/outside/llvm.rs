@@ -54,6 +54,19 @@ pub fn disassemble(tool: &Tool, bitcode: &[u8]) -> Result<String, String> {
     }
 }
 
+/// Whether a compiler is to blame for an `output` that we cannot read. LLVM may know syntax that we do not, so its own
+/// `opt` is asked about IR, and `llc` is trusted.
+pub fn is_surely_invalid(tool: &Tool, output: &str) -> Result<bool, Error> {
+    if tool.stages().iter().any(|stage| tool_named(stage.program()) == Some("llc")) {
+        return Ok(false);
+    }
+    let Some(opt) = beside(tool, "opt").filter(|_| kind_of(tool).is_some()) else {
+        return Ok(tool.only_command().is_some());
+    };
+    let command = Template::new([&*opt.to_string_lossy(), "-S", "{in}"]);
+    Ok(command.run(output.as_bytes(), "ll", tool.timeout, false)?.output.is_err())
+}
+
 /// The first pass of `opt` or `llc` with which the output `fails`, which it does with all passes. Only optional
 /// passes can be left out, so `None` means that a required one is to blame.
 pub fn bisect(

@@ -117,6 +117,13 @@ fn totals(results: &Results, gate: &Gate) -> String {
     }
     parts.push(format!("{} unknown", grouped(count(&|checked| checked.outcome.status() == 3))));
 
+    let warnings: u64 = once_each(results.rows()).iter().map(|((_, it), _)| it.outcome.warnings.len() as u64).sum();
+    if gate.compilations == 0 && warnings > 0 {
+        let effect =
+            if gate.fails_on_warnings { "which --strict makes failures" } else { "which --strict would make failures" };
+        parts.push(format!("{}, {effect}", counted(warnings, "new warning")));
+    }
+
     let mut scope = counted(gate.files as u64, "file");
     if gate.compilations > 0 {
         scope += &format!(", {}", counted(gate.compilations as u64, "command"));
@@ -138,8 +145,12 @@ pub fn render(results: &Results, gate: &Gate) -> String {
     let fixed = once_each(results.rows().filter(|(_, checked)| checked.standing == Some(Standing::Fixed)));
     text += &list("Fixed", fixed.iter().map(|&(row, _)| place(row)).collect(), LISTED);
 
+    let is_lost = |(_, it): &Row| it.standing == Some(Standing::New) && it.outcome.verdict == Verdict::Unknown;
+    let line = |&(row, _): &(Row, u64)| format!("{}: {}", place(row), shortened(&row.1.outcome.message));
+    text += &list("Newly unknown", once_each(results.rows().filter(is_lost)).iter().map(line).collect(), LISTED);
+
     let unknown = results.rows().map(|(_, checked)| &checked.outcome).filter(|it| it.verdict == Verdict::Unknown);
-    let reasons = unknown.map(|it| without_lines(&it.message).replace(&format!("`{}`", it.kernel), "the function"));
+    let reasons = unknown.map(|it| without_lines(&it.message).replace(&format!("`{}`", it.kernel), "`…`"));
     text += &list("Unknown, by reason", ranked(reasons), LISTED);
     let title = format!("{} skipped", counted(gate.skipped.len() as u64, "command"));
     text += &list(&title, ranked(gate.skipped.iter().map(|skipped| skipped.reason.into())), usize::MAX);

@@ -60,7 +60,7 @@ pub fn output_of(tool: &Tool, source: &str) -> Result<Output, Error> {
         Err(breakdown) => Output::Broke(breakdown),
         Ok(text) => match text_of(text.as_bytes()) {
             Ok(text) if Format::of(&text).is_some() => Output::Code(text),
-            Ok(_) if llvm::kind_of(tool).is_none() && tool.only_command().is_some() => {
+            Ok(_) if llvm::kind_of(tool) != Some("llc") && tool.only_command().is_some() => {
                 Output::Broke(Breakdown::invalid("it is neither LLVM IR, PTX, a kernel nor a listing"))
             }
             other => Output::Useless("its output is in no format that we read", other.err().unwrap_or_default()),
@@ -75,6 +75,11 @@ fn float_option(tool: &Tool) -> Option<String> {
     tool.stages().into_iter().flat_map(|stage| stage.words).find(|word| is_one(word) && !word.ends_with("=off"))
 }
 
+/// We read these in full, and a listing only as far as we know its vendor's syntax.
+fn is_source_language(text: &str) -> bool {
+    !matches!(Format::of(text), Some(Format::Amdgcn | Format::Sass))
+}
+
 /// The results for each function. Text that the compiler takes or writes and that we cannot read is our shortcoming.
 pub fn judge(tool: &Tool, texts: [Arc<File>; 2], request: &Request) -> Result<Vec<Judged>, Error> {
     let rows = match validate_texts([&texts[0].text, &texts[1].text], request) {
@@ -85,6 +90,12 @@ pub fn judge(tool: &Tool, texts: [Arc<File>; 2], request: &Request) -> Result<Ve
         }
         Err(unread) => {
             let (side, error) = match unread {
+                files::Error::Output(error)
+                    if is_source_language(&texts[1].text) && llvm::is_surely_invalid(tool, &texts[1].text)? =>
+                {
+                    let breakdown = Breakdown::invalid(&format!("line {}: {}", error.line, error.message));
+                    return Ok(vec![Judged::of_file(texts, Verdict::Fault, breakdown.message)]);
+                }
                 files::Error::Output(error) => ("output", error),
                 files::Error::Source(error) => ("input", error),
                 other => return Err(Error(other.to_string())),
@@ -111,7 +122,9 @@ pub fn judge(tool: &Tool, texts: [Arc<File>; 2], request: &Request) -> Result<Ve
 /// How a result compares with those of the baseline. Wrong code is new where the baseline gave no code at all.
 fn standing(judged: &Judged, baseline: &[Judged]) -> Option<Standing> {
     let old = baseline.iter().find(|old| old.name() == judged.name());
-    let (failed, was_unknown) = (old.is_some_and(|old| old.failure().is_some()), old.is_none_or(Judged::is_unknown));
+    let baseline_is_blind = baseline.iter().any(Judged::is_of_file);
+    let (failed, was_unknown) =
+        (old.is_some_and(|old| old.failure().is_some()), old.map_or(baseline_is_blind, Judged::is_unknown));
     match (judged.failure(), judged.is_unknown()) {
         (Some(_), _) if failed => Some(Standing::Known),
         (Some(_), _) => Some(Standing::New),
@@ -131,7 +144,9 @@ impl Sweep<'_> {
     ) -> Result<Vec<Judged>, Error> {
         let texts = |text| [source.clone(), Arc::new(File { path: format!("{} (compiled)", source.path), text })];
         Ok(match output {
-            Output::Useless(..) => Vec::new(),
+            Output::Useless(reason, detail) => {
+                vec![Judged::of_file(texts(String::new()), Verdict::Unknown, format!("{reason}: {detail}"))]
+            }
             Output::Broke(breakdown) => vec![Judged::of_file(texts(String::new()), Verdict::Fault, breakdown.message)],
             Output::Code(text) => {
                 let mut results = judge(tool, texts(text), request)?;
@@ -152,25 +167,26 @@ impl Sweep<'_> {
         output: Output,
         found: &mut Found,
     ) -> Result<(), Error> {
-        if let Output::Useless(reason, detail) = output {
+        let old_tool = self.baseline.map(|baseline| tool.baseline(baseline)).transpose()?;
+        let old = old_tool.map(|tool| output_of(&tool, &file.text).map(|output| (tool, output))).transpose()?;
+        let old_has_code = matches!(old, Some((_, Output::Code(_))));
+        if let (Output::Useless(reason, detail), false) = (&output, old_has_code) {
             // One of LLVM's tests may well be malformed on purpose.
             if let (None, Err(error)) = (line, format::File::parse(&file.text, Default::default())) {
                 return Err(Error(format!("{}:{error}", file.path)));
             }
-            found.skipped.push(Skipped { path: file.path.clone(), line, reason, detail: Some(detail) });
+            found.skipped.push(Skipped { path: file.path.clone(), line, reason, detail: Some(detail.clone()) });
             return Ok(());
         }
         found.compilations += 1;
         let compilation = Arc::new(Compilation { path: file.path.clone(), command: tool.spelt() });
         let source = Arc::new(File { path: file.path.clone(), text: file.text.clone() });
-        let Some(baseline) = self.baseline else {
+        let Some((old_tool, old_output)) = old else {
             let results = self.results(tool, &source, output, &self.request)?;
             self.add(results, &compilation, tool, found);
             return Ok(());
         };
 
-        let old_tool = tool.baseline(baseline)?;
-        let old_output = output_of(&old_tool, &file.text)?;
         let mut alike = Vec::new();
         if let (Output::Code(new), Output::Code(old)) = (&output, &old_output) {
             alike = compiled_alike(&file.text, [new, old], &self.request);

@@ -90,7 +90,7 @@ impl Known {
     }
 
     /// Gives each result its standing, and sets aside the warnings that are known.
-    pub fn compare(&self, results: &mut Results) {
+    pub fn compare(&self, results: &mut Results, looked_for_races: bool) {
         for case in &mut results.cases {
             for checked in &mut case.checked {
                 let entry = self.entries.get(&self.key(&case.before.path, checked));
@@ -110,7 +110,10 @@ impl Known {
                 }
                 let is_clean = checked.outcome.warnings.is_empty() && checked.known_warnings.is_empty();
                 let had_warnings = entry.is_some_and(|entry| !entry.warnings.is_empty());
+                let had_race =
+                    entry.is_some_and(|it| it.verdict == Verdict::Race || it.warnings.contains(&Verdict::Race));
                 checked.standing = match checked.outcome.status() {
+                    0 if had_race && !looked_for_races => None,
                     0 => (is_clean && (had_failed || had_warnings)).then_some(Standing::Fixed),
                     _ if entry.is_some() && was == checked.outcome.verdict => Some(Standing::Known),
                     _ => Some(Standing::New),

@@ -41,7 +41,11 @@ pub struct Reducer<'a> {
     pub request: Request<'a>,
 }
 
+/// How often LLVM IR says `undef` or `poison`, or how many registers PTX reads and never sets.
 fn undefined_words(text: &str) -> usize {
+    if Format::of(text) == Some(Format::Ptx) {
+        return text::unset_registers(text);
+    }
     let code = text.lines().filter(|line| !line.trim_start().starts_with([';', '!', '#']));
     code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()))
         .filter(|it| matches!(*it, "undef" | "poison"))
@@ -81,6 +85,7 @@ impl Reducer<'_> {
         let mut faults = Vec::new();
         for checked in rows.into_iter().flatten().flat_map(|row| row.checked) {
             faults.extend(checked.outcome.is_failure().then_some(checked.outcome.verdict));
+            faults.extend(checked.outcome.evidence.stores_undefined.then_some(Verdict::Uninitialized));
             faults.extend(checked.outcome.warnings.iter().map(|warning| warning.verdict));
         }
         faults

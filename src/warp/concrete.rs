@@ -243,6 +243,7 @@ impl Warp {
         }
         self.log.widened = true;
         self.log.had_undefined_floats |= opcode.is_float();
+        self.log.divided_undefined |= opcode.is_division();
         let frozen @ Frozen::Narrowly(_) = self.schedule.frozen else { return result };
         match opcode {
             // Its condition was worked out from the same bits as its value, and may never hold with them.

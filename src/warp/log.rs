@@ -51,6 +51,8 @@ pub struct Log {
     pub widened: bool,
     /// Whether a float operation had an undefined operand.
     pub had_undefined_floats: bool,
+    /// Whether an integer division had an undefined dividend.
+    pub divided_undefined: bool,
     /// Whether some lanes wrote a warp register while others were elsewhere.
     pub wrote_warp_register_apart: bool,
     /// Whether undefined bits were stored in observed memory.

@@ -139,11 +139,12 @@ impl Judge<'_> {
             (_, Ending::Trapped(trap)) if trap.verdict == Verdict::Unknown => {
                 return Judgement::Unknown(trap.message.clone());
             }
-            // A back end's division or square root branches on its operands, even where its result is never used.
+            // A back end's division or square root branches on its operands, even where its result is never used. One
+            // may be an undefined float, or may come from an absent lane.
             (_, Ending::Trapped(trap))
                 if trap.verdict == Verdict::Uninitialized
                     && self.subject.origin == Origin::Compiled
-                    && source.warp.log.had_undefined_floats =>
+                    && (source.warp.log.had_undefined_floats || source.warp.log.divided_undefined) =>
             {
                 return Judgement::Skipped(Skip::UndefinedBehaviour);
             }

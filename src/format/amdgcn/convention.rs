@@ -20,7 +20,7 @@ use crate::transform::Unsupported;
 /// Where a function returns to.
 pub const CALLER: u64 = 1 << 31;
 pub const RETURN_ADDRESS: u16 = 30;
-const STACK_POINTER: u16 = 32;
+pub const STACK_POINTER: u16 = 32;
 /// An ordinary function gets its thread's ids here, so its arguments stop short of it.
 const THREAD_IDS: u16 = 31;
 
@@ -194,7 +194,9 @@ impl Return {
         builder.stream.require(has_its_lanes, broken("EXEC"));
         for &(register, mark) in &self.kept {
             builder.begin_instruction(Line::default(), Unit::Vector);
-            builder.stream.require(builder.word(Eq, builder.get(register), mark), broken(&register.name()));
+            // An undefined value is a change too, and a promise about one may be excused.
+            let value = builder.op(Freeze, 32, [builder.get(register)]);
+            builder.stream.require(builder.word(Eq, value, mark), broken(&register.name()));
         }
         if let Some((buffer, slot_bytes)) = self.slots {
             self.observe_result(builder, buffer, slot_bytes);

@@ -1,16 +1,17 @@
 //! Stands in for a function that the source only declares: it does what the source's reader has that function do,
 //! and leaves undefined the registers that a callee need not keep.
 //!
-//! What it can miss: such a function touches no memory here, so an access that was moved across its call goes unseen.
+//! What it can miss: such a function touches no memory here but its frame, so an access that was moved across its call
+//! goes unseen.
 
 use super::builder::Builder;
-use super::convention::RETURN_ADDRESS;
+use super::convention::{RETURN_ADDRESS, STACK_POINTER};
 use super::packing::{packed, registers_of, unpacked};
 use super::symbols::Symbols;
 use super::syntax::{File, Range};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
-use crate::kernel::{Answers, Calls, Dest, Foreign, LaunchValue, Line, Op, Premise};
+use crate::kernel::{Answers, Calls, Dest, Foreign, LaunchValue, Line, Location, Op, Premise};
 use crate::lift::{Build, Storage, Unit, callees};
 
 /// How many slots of its list of calls a lane has filled.
@@ -30,6 +31,21 @@ fn is_scratch(register: Range) -> bool {
         File::Vector => register.first < 40 || register.first % 16 < 8,
         File::Scalar => (4..RETURN_ADDRESS).contains(&register.first),
         File::Accumulator => false,
+    }
+}
+
+/// The stack from s32 on is the callee's.
+fn overwrite_frame(builder: &mut Builder, symbols: &Symbols) {
+    const WORDS: u64 = 16;
+    let scratch = builder.segments.scratch;
+    if !builder.interface().buffers[scratch].is_guessed() || !symbols.mentions(&["scratch_load", "buffer_load"]) {
+        return;
+    }
+    // For buffer instructions it counts the bytes of the whole wave.
+    let scale = if symbols.mentions(&["scratch_load", "scratch_store"]) { 0 } else { builder.target.wave.ilog2() };
+    let first = builder.word(Shr, builder.get(Range::scalar(STACK_POINTER, 1)), u64::from(scale + 2));
+    for word in 0..WORDS {
+        builder.push(Op::store(Location::word(scratch, builder.word(Add, first, word)), Operand::Undef));
     }
 }
 
@@ -59,6 +75,7 @@ pub fn stand_in(builder: &mut Builder, symbols: &Symbols, callee: &Foreign) {
             (0..).zip(widths).filter_map(answer).collect()
         }
     };
+    overwrite_frame(builder, symbols);
     let words = registers_of(&callee.result.parts);
     for (register, fields) in (0..).zip(&words) {
         builder.set(Range::vector(register), packed(builder, &callee.result, fields, &answers));

@@ -8,6 +8,8 @@ mod ptx;
 
 use rayon::prelude::*;
 
+pub use ptx::unset_registers;
+
 use crate::format::Format;
 
 /// Says, for each place in turn, whether to cut there.

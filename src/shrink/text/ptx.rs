@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashSet;
+
 use super::{Choose, Document, without_comment};
 
 #[derive(Clone)]
@@ -11,6 +13,19 @@ pub struct Module {
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split(|c: char| !(c.is_alphanumeric() || "_$%".contains(c))).filter(|word| !word.is_empty())
+}
+
+/// How many registers are named by instructions, and are the result of none.
+pub fn unset_registers(text: &str) -> usize {
+    let (mut named, mut set) = (FxHashSet::default(), FxHashSet::default());
+    for line in text.lines().map(str::trim).filter(|line| line.ends_with(';') && !line.starts_with('.')) {
+        named.extend(words(line).filter(|word| word.starts_with('%')));
+        let parts = line.splitn(2 + usize::from(line.starts_with('@')), char::is_whitespace);
+        let operands = parts.last().unwrap_or_default().trim_start();
+        let results = operands.split(if operands.starts_with('{') { '}' } else { ',' }).next();
+        set.extend(results.filter(|results| !results.starts_with('[')).into_iter().flat_map(words));
+    }
+    named.difference(&set).count()
 }
 
 impl Module {

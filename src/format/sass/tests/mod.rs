@@ -127,7 +127,7 @@ proptest::proptest! {
         let (kept, rest) = text.split_at(if only_code { text.find(".text.").unwrap() } else { 0 });
         let text = format!("{kept}{}", crate::testing::mangled(rest, seed));
         for entry in listing::kernels(&text).unwrap_or_default() {
-            let Ok(source) = crate::lift::guess_interface("k", &entry.parameters, 4) else { continue };
+            let Ok(source) = crate::lift::guess_interface("k", entry.parameters.as_deref().unwrap_or_default(), 4) else { continue };
             _ = final_memory(&entry, &source, entry.machines()[0]);
         }
     }
