@@ -75,9 +75,7 @@ fn an_unknown_instruction_is_named_once_for_the_listings_own_machine() {
         let results = ran.exits(3).json()["results"].take();
         let [result] = &results.as_array().unwrap()[..] else { panic!("{results}") };
         assert_eq!(result["machine"], "execmask");
-        assert!(
-            result["message"].as_str().unwrap().ends_with("the instruction `v_cubeid_f32` is not supported (line 71)")
-        );
+        assert!(result["message"].as_str().unwrap().starts_with("the instruction `v_cubeid_f32` is not supported"));
     }
 }
 

@@ -50,6 +50,11 @@ fn check_supported(signature: &Signature) -> Result<(), Unsupported> {
     if registers_of(&signature.result.parts).len() > 32 {
         return Err(refusal("a result of more than 32 registers"));
     }
+    // LLVM passes it on the stack.
+    let has_bit = |it: &Passing| it.parts.iter().any(|part| part.width == 1);
+    if convention == Convention::GraphicsFunction && signature.parameters.iter().any(has_bit) {
+        return Err(refusal("an `i1` argument of an `amdgpu_gfx` function"));
+    }
     // It is returned in a scalar register, where the source has a value for each lane.
     let is_uniform = signature.parameters.iter().all(|parameter| parameter.is_in_scalar_registers);
     if convention.is_shader() && !is_uniform && signature.result.parts.iter().any(|part| !part.is_float) {

@@ -30,7 +30,7 @@ fn what_the_tables_lack_is_named_where_it_runs_and_costs_nothing_elsewhere() {
 
 #[test]
 fn an_unknown_instruction_counts_even_when_no_lane_is_on() {
-    let code = "s_mov_b64 exec, 0\n s_memtime s[4:5]\n s_mov_b64 exec, 1\n v_mov_b32 v1, 7";
+    let code = "s_mov_b64 exec, 0\n s_dcache_discard s[4:5], 0\n s_mov_b64 exec, 1\n v_mov_b32 v1, 7";
     assert_eq!(results("gfx900", 1, code), Err("unknown at line 5".into()));
 }
 

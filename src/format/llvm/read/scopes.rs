@@ -122,12 +122,13 @@ impl<'m> Reader<'m> {
     }
 
     fn lend(&mut self, pointer: Operand, of: Scalar, attributes: &Attributes) {
-        let (code, access) = (self.code, Access::of(attributes));
+        let (code, is_in_constant_space) = (self.code, self.is_constant_space(of.space));
+        let access = Access::of(attributes).and(if is_in_constant_space { Access::READ } else { Access::ALL });
         let mut probes = Vec::new();
         if matches!(self.role, Role::After(_)) {
             probes.extend(probed_offsets(attributes).into_iter().map(|offset| (offset, code.copy_of(Imm(0), 1))));
         }
-        let is_constant = self.is_constant_space(of.space) || (attributes.has("noalias") && !access.writes);
+        let is_constant = is_in_constant_space || (attributes.has("noalias") && !access.writes);
         let lent = Lent {
             pointer,
             of,
