@@ -244,7 +244,8 @@ impl<'m> Reader<'m> {
         let reach = (1 << (offset_bits(width) - 1)) / stride;
         let is_too_far = || op(Ltu, Imm(2 * reach), op(Add, index, Imm(reach)));
         let mut poison = Imm(0);
-        if flags.has("inbounds") && matches!(self.role, Role::Alone(Use::Translate | Use::Run)) {
+        let is_alone = matches!(self.role, Role::Alone(Use::Translate | Use::Run));
+        if flags.has("inbounds") && is_alone {
             // With nothing to compare, an overrun is better told by the access that makes it.
             let from_null = if before.object().is_some() { Imm(0) } else { op(Eq, pointer, Imm(0)) };
             poison = code.either(is_too_far(), code.both(from_null, op(Ne, index, Imm(0))));
@@ -270,6 +271,16 @@ impl<'m> Reader<'m> {
         if flags.has("nuw") && !(flags.has("inbounds") && distance.is_some_and(|distance| distance > 0)) {
             let too_large = op(Ltu, Imm(low_bits(width) / stride), index);
             poison = code.either(poison, code.either(too_large, op(Ltu, result, pointer)));
+        }
+        // An index that is wider than the pointer has to keep its value when it is cut.
+        if index_width > width && !is_alone {
+            if flags.has_any(&["inbounds", "nusw"]) {
+                let kept = code.resize_signed(index, width, index_width);
+                poison = code.either(poison, code.op(Ne, index_width, [kept, given]));
+            }
+            if flags.has("nuw") {
+                poison = code.either(poison, code.op(Ltu, index_width, [Imm(low_bits(width)), given]));
+            }
         }
         result = code.poison_if(result, width, poison);
         self.learn(result, after);
