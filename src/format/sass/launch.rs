@@ -80,15 +80,16 @@ impl<'a> Launch<'a> {
 
     /// A value that the driver puts in bank 0, and the word of it that is at `offset`.
     fn driver_constant(&mut self, offset: u64) -> Option<(Operand, u64)> {
-        // The block's three sizes come first, then the grid's.
-        let sizes = match self.entry.generation {
-            ..70 => 0x8,
-            70..100 => 0x0,
-            100.. => 0x360,
+        // Where the three sizes of the block start, and those of the grid.
+        let (block, grid) = match self.entry.generation {
+            ..70 => (0x8, 0x14),
+            70..100 => (0x0, 0xc),
+            100.. => (0x360, 0x370),
         };
-        if let Some(position @ 0..6) = offset.checked_sub(sizes).map(|past| past as usize / 4) {
-            let size = if position < 3 { LaunchValue::BlockSize } else { LaunchValue::GridSize };
-            return Some((self.interface.launch_operand(size(Axis::ALL[position % 3])), 0));
+        let axis_from = |start: u64| Axis::ALL.get(offset.checked_sub(start)? as usize / 4).copied();
+        if let Some(size) = axis_from(block).map(LaunchValue::BlockSize).or(axis_from(grid).map(LaunchValue::GridSize))
+        {
+            return Some((self.interface.launch_operand(size), 0));
         }
         let window = |buffer: Option<BufferId>, word| buffer.map(|id| (Operand::Address(id), word));
         let word = |value: u64| Some((value.into(), 0));
