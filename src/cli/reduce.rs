@@ -42,7 +42,9 @@ fn test_file(code: &str, tool: &Tool, outcome: &Outcome) -> String {
         format!("RUN: {}", tool.command().run_line()),
         format!("{ORIGIN} {} in {}: {}", outcome.verdict, outcome.kernel, outcome.message),
     ];
-    lines.extend(outcome.notes.iter().filter(|_| outcome.input().is_some()).take(1).cloned());
+    if outcome.input().is_some() {
+        lines.extend(outcome.notes.first().cloned());
+    }
     lines.iter().map(|line| format!("{mark} {}\n", line.replace(char::is_control, " "))).collect::<String>() + code
 }
 

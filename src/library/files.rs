@@ -225,7 +225,10 @@ pub fn validate_texts([before, after]: [&str; 2], request: &Request) -> Result<V
     let before = File::parse(before, settings.launch).map_err(Error::Source)?;
     let after = File::parse(after, settings.launch).map_err(Error::Output)?;
     let are_listings = before.is_listing() && after.is_listing();
-    if let Some(machine) = before.names.first().filter(|_| !are_listings).and_then(|_| before.machine(0)) {
+    if !are_listings
+        && !before.names.is_empty()
+        && let Some(machine) = before.machine(0)
+    {
         return Err(Error::Unusable(format!("this is a program for {machine}, and a kernel is needed here")));
     }
     // A program is read once for each machine. A kernel runs as independent lanes, and is lowered for those.

@@ -129,7 +129,10 @@ fn stage(tool: &str, words: &[String], is_first: bool, system: Option<&str>) -> 
     let (mut kept, mut reads_test) = (vec![words[0].clone()], false);
     let has_system =
         words.iter().any(|word| word.contains("-mtriple") && !is_bare_amd_target(word.trim_start_matches('-')));
-    let triple = system.filter(|_| tool == "llc" && !has_system).map(|system| format!("-mtriple=amdgcn-amd-{system}"));
+    let triple = match system {
+        Some(system) if tool == "llc" && !has_system => Some(format!("-mtriple=amdgcn-amd-{system}")),
+        _ => None,
+    };
     let mut rest = words[1..].iter().map(String::as_str);
     while let Some(word) = rest.next() {
         let option = word.trim_start_matches('-');

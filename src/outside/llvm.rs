@@ -60,7 +60,7 @@ pub fn is_surely_invalid(tool: &Tool, output: &str) -> Result<bool, Error> {
     if tool.stages().iter().any(|stage| tool_named(stage.program()) == Some("llc")) {
         return Ok(false);
     }
-    let Some(opt) = beside(tool, "opt").filter(|_| kind_of(tool).is_some()) else {
+    let (Some(opt), Some(_)) = (beside(tool, "opt"), kind_of(tool)) else {
         return Ok(tool.only_command().is_some());
     };
     let command = Template::new([&*opt.to_string_lossy(), "-S", "{in}"]);

@@ -114,7 +114,8 @@ impl Address {
                 (0..count).map(|word| builder.get(range.part(word, 1))).collect()
             }
         };
-        let own_offset = builder.word(Add, words.last().copied().filter(|_| has_offset).unwrap_or(Imm(0)), constant);
+        let lane_offset = if has_offset { words[usize::from(has_index)] } else { Imm(0) };
+        let own_offset = builder.word(Add, lane_offset, constant);
         let (descriptor, wave_offset) = (builder.range(operands[1], 4)?, builder.read(operands[2], 32)?);
         let descriptor = [0, 2].map(|word| builder.get(descriptor.part(word, 2)));
         let is_scratch = builder.scalar().wide(Eq, descriptor[1], SCRATCH_DESCRIPTOR);

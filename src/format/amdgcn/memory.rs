@@ -88,7 +88,7 @@ fn transfer(name: &str, is_lds: bool) -> Option<Transfer> {
     let name = pair.map_or(name, |(rest, _)| rest);
     let half = [("_d16_hi", 16), ("_d16", 0)].into_iter().find(|(infix, _)| name.contains(infix));
     // With several elements, `d16` says that they are packed.
-    let half = half.filter(|_| !name.contains("_xy"));
+    let half = if name.contains("_xy") { None } else { half };
     let size = half.map_or(name.into(), |(infix, _)| name.replace(infix, ""));
     let size = size.strip_prefix('_')?;
     let size = if half.is_some() && size == "format_x" { "b16" } else { size };

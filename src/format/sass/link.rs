@@ -19,7 +19,9 @@ fn callee(text: &str) -> Option<&str> {
 pub fn linked<'a>(kernel: &'a str, section: impl Fn(&str) -> Option<&'a [(Line, Item)]>) -> Option<Vec<(Line, Item)>> {
     let (mut names, mut items) = (IndexSet::from([kernel]), Vec::new());
     let mut next = 0;
-    while let Some(&name) = names.get_index(next).filter(|_| items.len() <= limits::OPERATIONS) {
+    while items.len() <= limits::OPERATIONS
+        && let Some(&name) = names.get_index(next)
+    {
         for (line, item) in section(name)? {
             let mut placed = item.clone();
             if let (Item::Instruction { text, .. }, Item::Instruction { address, .. }) = (item, &mut placed) {

@@ -124,7 +124,8 @@ pub fn copy_to_shared(d: &mut Decoder) -> Decoded {
     for ((_, from), (_, to)) in places(d, from, width).into_iter().zip(places(d, to, width)) {
         d.stream.push(Op::store(to, d.result_of(|value| Op::load(value, from))));
     }
-    [from, to].into_iter().for_each(|pointer| require_alignment(d, pointer, width));
+    require_alignment(d, from, width);
+    require_alignment(d, to, width);
     Ok(())
 }
 

@@ -196,7 +196,7 @@ impl Module {
     pub fn new(text: &str, kept: Option<&str>) -> Module {
         let (mut items, mut is_in_body, mut is_in_switch) = (Vec::<Item>::new(), false, false);
         for line in text.lines().map(|line| without_comment(line, ";").trim()).filter(|line| !line.is_empty()) {
-            let Some(Item { blocks, .. }) = items.last_mut().filter(|_| is_in_body) else {
+            let (true, Some(Item { blocks, .. })) = (is_in_body, items.last_mut()) else {
                 is_in_body = line.starts_with("define") && line.ends_with('{');
                 items.push(Item { head: line.into(), blocks: Vec::new() });
                 continue;
@@ -211,9 +211,11 @@ impl Module {
                 }
                 let last = blocks.len() - 1;
                 let instructions = &mut blocks[last].instructions;
-                match instructions.last_mut().filter(|_| is_in_switch) {
-                    Some(switch) => *switch += &format!("\n  {}{line}", if line.starts_with(']') { "" } else { "  " }),
-                    None => instructions.push(line.into()),
+                match instructions.last_mut() {
+                    Some(switch) if is_in_switch => {
+                        *switch += &format!("\n  {}{line}", if line.starts_with(']') { "" } else { "  " })
+                    }
+                    _ => instructions.push(line.into()),
                 }
                 is_in_switch = (is_in_switch || line.starts_with("switch ")) && !line.contains(']');
             }

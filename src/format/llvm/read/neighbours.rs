@@ -25,7 +25,8 @@ impl Code {
                 "amdgcn.permlane16" | "amdgcn.permlanex16",
                 &[old, value, low, high, Imm(reads_inactive), Imm(reads_zero)],
             ) => {
-                [low, high].into_iter().for_each(|selectors| self.require_uniform(selectors));
+                self.require_uniform(low);
+                self.require_uniform(high);
                 let other_row = if name == "amdgcn.permlanex16" { 16 } else { 0 };
                 let lane = self.word(Xor, self.lane_in_group(self.join(low, high), 4), other_row);
                 // What an inactive lane holds is up to the register allocator.
