@@ -163,7 +163,7 @@ fn require_evidence(outcome: &mut Outcome, is_program: bool) {
     let is_proved =
         evidence.all_paths.is_some() || evidence.all_inputs.as_ref().is_some_and(|proof| proof.replaces_runs);
     if let (Verdict::Ok, Some(blocks), false) = (outcome.verdict, evidence.blocks, is_proved)
-        && 2 * blocks.reached < blocks.total
+        && !blocks.is_enough()
     {
         outcome.verdict = Verdict::Unknown;
         outcome.message = format!(

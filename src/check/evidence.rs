@@ -108,6 +108,13 @@ pub struct Reached {
     pub total: usize,
 }
 
+impl Reached {
+    /// Whether an `ok` can rest on it.
+    pub fn is_enough(self) -> bool {
+        2 * self.reached >= self.total
+    }
+}
+
 /// Which schedules were run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Schedules {

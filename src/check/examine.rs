@@ -23,6 +23,8 @@ const KEPT_BYTES: u64 = 32 << 20;
 const LEAST_WORK: u64 = 1 << 18;
 /// All subjects together may take this many times the work that the source may.
 const SUBJECTS_SHARE: u64 = 8;
+/// Each further round of inputs gets half the work of the first.
+const MOST_ROUNDS: usize = 6;
 
 pub struct Examination<'a> {
     pub bench: &'a Bench<'a>,
@@ -96,6 +98,7 @@ impl<'a> Examination<'a> {
         let bench = self.bench;
         let mut inputs = Inputs::new(&bench.own, self.start, self.plan, bench.settings);
         self.try_all(&mut inputs, None);
+        self.reach_further(&mut inputs);
         for position in 0..self.trials.len() {
             let trial = &self.trials[position];
             if let Some(runner) = &trial.runner
@@ -109,6 +112,20 @@ impl<'a> Examination<'a> {
                 self.all_work = self.all_work.min(SUBJECTS_SHARE * bench.settings.sampling_work() / 2);
                 self.try_all(&mut more, Some(position));
             }
+        }
+    }
+
+    /// Where too little of a kernel has been reached for a verdict, goes on with inputs like those of real callers.
+    fn reach_further(&mut self, inputs: &mut Inputs) {
+        let most = self.bench.settings.sampling_work();
+        for _ in 0..MOST_ROUNDS {
+            let is_enough = self.reached(false).is_none_or(|blocks| blocks.is_enough());
+            if is_enough || self.plan.is_solitary || self.longest.is_none() {
+                return;
+            }
+            inputs.add_moderate_ones();
+            (self.source_work, self.all_work) = (most / 2, SUBJECTS_SHARE * most / 2);
+            self.try_all(inputs, None);
         }
     }
 
@@ -155,8 +172,8 @@ impl<'a> Examination<'a> {
         // However large a block is, it gets the plain inputs.
         self.tried += 1;
         let share = if self.tried <= PLAIN { Settings::share_of(&baseline.input) } else { 1 };
-        // On all zeros many a loop never ends, and that must not cost the other inputs their turn.
-        let share = if self.tried == 1 && baseline.flaw().is_some() { share * 16 } else { share };
+        // The first two are all zeros, on which many a loop never ends. That must not cost the others their turn.
+        let share = if self.tried <= 2 && baseline.flaw().is_some() { share * 16 } else { share };
         let source_work = baseline.work() / share;
         for (position, trial) in self.trials.iter_mut().enumerate() {
             if trial.is_open() && only.is_none_or(|only| only == position) {

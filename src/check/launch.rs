@@ -11,8 +11,6 @@ use crate::warp::Ending;
 
 /// The registers of all running warps together. Each takes up to a kilobyte.
 const MOST_REGISTERS: usize = 300_000;
-/// The most blocks that are run to choose one.
-const MOST_TRIES: usize = 8;
 
 /// The source's interface as it is launched, and how inputs vary that. An error says why it cannot be launched.
 pub fn plan(bench: &Bench, subjects: &[Option<&Subject>]) -> Result<(Interface, Plan), String> {
@@ -58,9 +56,9 @@ pub fn plan(bench: &Bench, subjects: &[Option<&Subject>]) -> Result<(Interface, 
     };
     if plan.varies_lanes && start.launch.most_threads > 0 && !subjects.iter().any(is_tied) {
         plan.needs_block = bench.own.has_barriers || uses_shared_memory(&start) || axes(&start) > 1;
-        let mut blocks = candidates(&start, plan.needs_block);
-        blocks.retain(|&block| fits(&with_block(&start, block), bench, &subjects).is_ok());
-        plan.guessed_block = if plan.needs_block { best(bench, &start, &blocks) } else { blocks.first().copied() };
+        let blocks = candidates(&start, plan.needs_block);
+        let mut blocks = blocks.into_iter().filter(|&it| fits(&with_block(&start, it), bench, &subjects).is_ok());
+        plan.guessed_block = if plan.needs_block { best(bench, &start, blocks) } else { blocks.next() };
     }
     Ok((start, plan))
 }
@@ -127,19 +125,22 @@ fn candidates(start: &Interface, needs_block: bool) -> Vec<Dimensions> {
     }
     sizes.retain(|&size| size > warp && needs_block);
     sizes.truncate(3);
-    sizes.extend([2 * warp, 256, 128, 512, 1024, start.launch.most_threads]);
-    let blocks: IndexSet<[u32; 3]> = match axes(start) {
-        1 => sizes.into_iter().filter(|&size| size > warp).map(|size| [size, 1, 1]).collect(),
-        2 => [[16, 16, 1], [32, 8, 1], [32, 16, 1], [32, 32, 1], [8, 8, 1], [16, 8, 1], [16, 4, 1], [32, 4, 1]].into(),
-        _ => [[8, 4, 4], [8, 8, 8], [4, 4, 4], [16, 16, 1], [32, 8, 1], [4, 2, 2]].into(),
+    sizes.extend([2 * warp, 256, 128, 512, 1024, start.launch.most_threads, 192, 96, 384]);
+    let shaped: &[[u32; 3]] = match axes(start) {
+        1 => &[],
+        2 => &[[16, 16, 1], [32, 8, 1], [32, 16, 1], [32, 32, 1], [8, 8, 1], [16, 8, 1], [16, 4, 1], [32, 4, 1]],
+        _ => &[[8, 4, 4], [8, 8, 8], [4, 4, 4], [16, 16, 1], [32, 8, 1], [8, 4, 2], [4, 2, 2]],
     };
+    // Cooperative groups read the ids along all axes, whatever the block is.
+    let rows = sizes.into_iter().filter(|&size| size > warp).map(|size| [size, 1, 1]);
+    let blocks: IndexSet<[u32; 3]> = shaped.iter().copied().chain(rows).collect();
     blocks.into_iter().map(Dimensions).filter(|block| block.count() <= start.launch.most_threads.into()).collect()
 }
 
 /// The first of `blocks` on which the code has no trouble with a plain input. If there is none, one where it only
 /// has a race, so that a smaller block does not hide that.
-fn best(bench: &Bench, start: &Interface, blocks: &[Dimensions]) -> Option<Dimensions> {
-    let mut racy = None;
+fn best(bench: &Bench, start: &Interface, blocks: impl Iterator<Item = Dimensions>) -> Option<Dimensions> {
+    let (mut first, mut racy) = (None, None::<Dimensions>);
     let runs = |block: Option<Dimensions>| {
         let input = first_guess(start, block, bench.settings);
         let mut recording = bench.recording(input.kind, false, &input.values);
@@ -152,12 +153,18 @@ fn best(bench: &Bench, start: &Interface, blocks: &[Dimensions]) -> Option<Dimen
         };
         (fails, has_race)
     };
-    for &block in blocks.iter().take(MOST_TRIES) {
+    let is_row = |block: Dimensions| block.0[1..] == [1, 1];
+    for block in blocks {
+        first = first.or(Some(block));
+        // One row would hide a race between rows.
+        if is_row(block) && racy.is_some_and(|racy| !is_row(racy)) {
+            break;
+        }
         match runs(Some(block)) {
             (false, false) => return Some(block),
             (false, true) => racy = racy.or(Some(block)),
             (true, _) => {}
         }
     }
-    if racy.is_none() && runs(None) == (false, false) { None } else { racy.or(blocks.first().copied()) }
+    if racy.is_none() && runs(None) == (false, false) { None } else { racy.or(first) }
 }

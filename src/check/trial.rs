@@ -283,7 +283,10 @@ impl<'a> Trial<'a> {
             }
             grown = Some(Baseline::new(&self.bench.own, input, first.recording, self.bench.settings));
         }
-        self.give_up("the output reaches more memory than a buffer may grow to");
+        // Where threads race, the output may have gone another way that the source can go too.
+        if !first.shares_memory() {
+            self.give_up("the output reaches more memory than a buffer may grow to");
+        }
         Err(too_much_memory())
     }
 

@@ -79,6 +79,8 @@ pub struct Launch {
     pub grid: Dimensions,
     /// Whether several blocks of the grid run side by side. If not, one does, and its number is an input.
     pub runs_grid: bool,
+    /// Whether the code may wait for all blocks of the grid, as after a cooperative launch.
+    pub is_cooperative: bool,
     /// The size of dynamic shared memory. `None` is as much as the code needs.
     pub shared_bytes: Option<u64>,
 }
@@ -133,6 +135,7 @@ impl Default for Launch {
             block: None,
             grid: Dimensions::ONE,
             runs_grid: false,
+            is_cooperative: false,
             shared_bytes: None,
         }
     }
@@ -339,7 +342,9 @@ impl Interface {
         if let Some(threads) = asked.threads.or(declared) {
             self.set_block(threads);
         }
-        if let Some(groups) = asked.groups {
+        // Blocks that are left out would be waited for.
+        let cooperative = self.launch.is_cooperative.then_some(Dimensions::ONE);
+        if let Some(groups) = asked.groups.or(cooperative) {
             (self.launch.grid, self.launch.runs_grid) = (groups, true);
         }
         self.size_shared_memory(asked.shared_bytes);

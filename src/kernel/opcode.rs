@@ -188,6 +188,9 @@ pub enum Opcode {
     /// Whether the condition `a` holds in a lane that runs alone. If so, all input buffers become poison.
     #[doc(hidden)]
     Abandon,
+    /// Whether the pointer `a` leads into a buffer whose [`super::Space`] has the number `b`.
+    #[doc(hidden)]
+    PointsInto,
 }
 
 /// What sort of values an operation works on.
@@ -250,7 +253,7 @@ impl Opcode {
             FromHalf | FromBfloat | Fflush => (1, ReadersFloat, Same, None),
             Fexp2 | Flog2 | Fsin | Fcos | Ftanh => (1, ReadersFloat, Same, None),
             Opaque => (0, Object, Same, None),
-            Spans => (2, Object, Bit, None),
+            Spans | PointsInto => (2, Object, Bit, None),
             Identify | Release | MayFree | Abandon => (1, Object, Same, None),
             Keep | Digest | DigestKnown | Clobber | ClobberKnown | Recall => (3, Object, Same, None),
         };

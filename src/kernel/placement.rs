@@ -23,6 +23,8 @@ pub struct Placement {
     pub is_read_only: bool,
     /// Whether it is a private buffer that outlives the function, as memory from `malloc` does.
     pub is_heap: bool,
+    /// Whether its first value has the address of a function or a variable in it.
+    pub holds_addresses: bool,
     pub exposure: Exposure,
     /// The most alignment that the code asks of a guessed buffer, or 0 if that is not known. Some inputs give no more.
     pub needed_align: u32,

@@ -105,6 +105,14 @@ pub trait Build {
     }
 }
 
+/// A builder that can also write what has no result.
+pub trait Effect: Build {
+    fn effect(&self, op: Op);
+
+    /// The run leaves the model unless `condition` holds.
+    fn stay_within(&self, condition: Operand, why: &str);
+}
+
 /// The result of an operation on literals, unless it would trap, be poison or ask about memory.
 fn fold(opcode: Opcode, width: u8, [a, b, c]: [Option<u64>; 3]) -> Option<u64> {
     if !opcode.is_pure() {

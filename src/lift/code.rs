@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::FxHashMap;
 
 use super::meetings::Exchange;
-use super::{Build, conversions, working_format};
+use super::{Build, Effect, conversions, working_format};
 use crate::kernel::{
     Atomic, BlockId, Dest, FloatFormat, Freedom, Interface, Kernel, Line, Location, Name, Op, OpKind, Opcode,
     Opcode::*, Operand, Operand::Imm, Premise, Reg, Rounding, Terminator, limits,
@@ -45,6 +45,16 @@ impl Build for Code {
         let dest = self.register();
         self.push(make(dest.into()));
         dest.into()
+    }
+}
+
+impl Effect for Code {
+    fn effect(&self, op: Op) {
+        self.push(op);
+    }
+
+    fn stay_within(&self, condition: Operand, why: &str) {
+        self.limit(condition, why);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::kernel::{Buffer, BufferId, Interface, Size, Space, limits};
+use crate::kernel::{Buffer, BufferId, Interface, Operand, Size, Space, limits};
 
 /// A variable as a listing defines it.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +50,17 @@ pub fn add_buffer(interface: &mut Interface, mut buffer: Buffer) -> Result<Buffe
     Ok(interface.buffers.push(buffer))
 }
 
+/// The buffer that stands for something which is no variable, under the name of `buffer`. An output finds its source's.
+pub fn own_buffer(interface: &mut Interface, buffer: Buffer) -> Result<BufferId, String> {
+    interface.buffer_named(&buffer.name).map_or_else(|| add_buffer(interface, buffer), Ok)
+}
+
+/// The memory in which the blocks of a cooperative launch count their arrivals at a barrier of the grid.
+pub fn grid_workspace(interface: &mut Interface) -> Result<Operand, String> {
+    interface.launch.is_cooperative = true;
+    own_buffer(interface, Buffer::new("grid.workspace", Space::Global, Size::Bytes(8))).map(Operand::Address)
+}
+
 /// The memory that a launch gives a block or a lane: `bytes`, and if it `is_open`, as much more as the code needs.
 pub fn segment(name: &str, space: Space, bytes: u64, is_open: bool) -> Buffer {
     if !is_open {
@@ -90,7 +101,7 @@ pub fn place_global(
             return Ok(id);
         }
         // A table that differs gets a buffer of its own, and shows in the results. A variable cannot.
-        if buffer.space != Space::Constant {
+        if buffer.space != Space::Constant && !buffer.placement.holds_addresses {
             return Err(format!("`{symbol}`, which starts otherwise than in the source,"));
         }
     }

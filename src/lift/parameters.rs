@@ -47,7 +47,7 @@ pub struct Declared {
 /// The hardware has room for no more bytes of parameters.
 const MOST_BYTES: u64 = 32 << 10;
 
-/// Up to eight bytes of the parameters.
+/// Up to eight bytes of the parameters, or all that one pointer stands for.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
     pub offset: u64,
@@ -60,21 +60,40 @@ enum Content {
     Value(Operand),
     /// A pointer, in as many bits as the piece has.
     Pointer(Operand),
-    /// What lies this many bytes past a pointer.
-    Copied(Operand, u64),
+    /// What lies at a pointer.
+    Copied(Operand),
 }
 
 impl Piece {
-    pub fn value(&self, code: &impl Build) -> Operand {
-        let width = 8 * self.bytes as u8;
-        match self.content {
+    /// Up to eight of its `bytes`, after the first `skip`.
+    pub fn read(&self, code: &impl Build, skip: u64, bytes: u64) -> Operand {
+        let whole = match self.content {
             Content::Value(value) => value,
-            Content::Pointer(pointer) => code.convert_pointer(pointer, 64, width),
-            Content::Copied(pointer, offset) => {
-                let index = code.wide(Opcode::Add, pointer, offset);
-                code.result_of(|dest| Op::load(dest, Location { buffer: None, index, width, volatile: false }))
+            Content::Pointer(pointer) => code.convert_pointer(pointer, 64, 8 * self.bytes as u8),
+            Content::Copied(pointer) => {
+                let size = if bytes.is_power_of_two() { bytes } else { 1 };
+                let load = |at| {
+                    let index = code.wide(Opcode::Add, pointer, skip + at);
+                    let from = Location { buffer: None, index, width: 8 * size as u8, volatile: false };
+                    code.result_of(|dest| Op::load(dest, from))
+                };
+                let later = (size..bytes).map(|at| code.wide(Opcode::Shl, load(at), 8 * at));
+                return later.fold(load(0), |all, byte| code.wide(Opcode::Or, all, byte));
             }
-        }
+        };
+        let lowered = if skip == 0 { whole } else { code.wide(Opcode::Shr, whole, 8 * skip) };
+        code.op(Opcode::Mov, 8 * bytes as u8, [lowered])
+    }
+
+    /// The pointer that it is a copy from.
+    pub fn original(&self) -> Option<Operand> {
+        if let Content::Copied(pointer) = self.content { Some(pointer) } else { None }
+    }
+
+    /// The stretches that make it up, each as what is before it and its own bytes. None has more than eight.
+    pub fn stretches(&self) -> impl Iterator<Item = (u64, u64)> + use<> {
+        let (bytes, longest) = (self.bytes, if self.original().is_some() { 4 } else { 8 });
+        (0..bytes).step_by(longest).map(move |skip| (skip, (bytes - skip).min(longest as u64)))
     }
 }
 
@@ -87,10 +106,8 @@ pub fn read_pieces(code: &impl Build, pieces: &[Piece], offset: u64, bytes: u64)
         if from >= to {
             continue;
         }
-        let shift = |opcode, value, bytes: u64| if bytes == 0 { value } else { code.wide(opcode, value, 8 * bytes) };
-        let part =
-            code.op(Opcode::Mov, 8 * (to - from) as u8, [shift(Opcode::Shr, piece.value(code), from - piece.offset)]);
-        let placed = shift(Opcode::Shl, part, from - offset);
+        let part = piece.read(code, from - piece.offset, to - from);
+        let placed = if from == offset { part } else { code.wide(Opcode::Shl, part, 8 * (from - offset)) };
         all = Some(all.map_or(placed, |all| code.wide(Opcode::Or, all, placed)));
     }
     all
@@ -237,13 +254,8 @@ fn lay_out_by_types(declared: &[Declared], types: &[Passing], values: &[Vec<Oper
             skip + bytes <= parameter.bytes
         };
         if let (Some(size), &[pointer]) = (passing.copied_bytes, values) {
-            let mut skip = 0;
-            while skip < size {
-                let bytes = if size - skip >= 4 { 4 } else { 1 };
-                if !add(skip, bytes, Content::Copied(pointer, skip)) {
-                    return None;
-                }
-                skip += bytes;
+            if !add(0, size, Content::Copied(pointer)) {
+                return None;
             }
             continue;
         }

@@ -137,7 +137,9 @@ impl Warp {
         let thread = self.thread(lane);
         let is_watched_store = self.races.is_some() && read.is_none() && space != Space::Private;
         let is_silent = is_watched_store && written.is_some_and(|(value, _)| value == memory.read(byte, size));
-        self.log.read_unwritten |= space == Space::Shared && read.is_some_and(|read| read.undefined != 0);
+        if space == Space::Shared && read.is_some_and(|read| read.undefined != 0) {
+            (self.log.read_unwritten, self.log.read_unwritten_memory) = (true, true);
+        }
         let (registers, memory) = (&mut self.data.registers, &mut self.data.memory);
         if let Some((value, source)) = written {
             if value.undefined != 0 && space.is_observed() {

@@ -5,7 +5,7 @@ use super::{
     Arrivals, Budget, Domain, Entered, Frozen, Log, Mask, Memory, Races, Registers, Schedule, Seating, Sharing, Sizes,
     Start, Trap, Trapped, Value,
 };
-use crate::kernel::{Collective, Dest, Interface, Mark, Op, OpKind, Opcode, Operand, Seat, Verdict};
+use crate::kernel::{Collective, Dest, Interface, Line, Mark, Op, OpKind, Opcode, Operand, Seat, Verdict};
 
 /// All that data operations read and write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -136,9 +136,8 @@ impl Warp {
                 return Ok(());
             }
             OpKind::Compute { dest, opcode: Opcode::Opaque, width, .. } => {
-                self.log.opaque.get_or_insert(op.line);
-                self.log.read_unwritten = true;
-                self.compute(dest, Opcode::Mov, width, &[Operand::Undef; 3], active)
+                let value = self.opaque_value(op.line);
+                self.compute(dest, Opcode::Mov, width, &[value; 3], active)
             }
             OpKind::Compute { dest, opcode, width, ref args } => self.compute(dest, opcode, width, args, active),
             OpKind::Load { .. } | OpKind::Store { .. } | OpKind::Atomic { .. } => self.access(op, active),
@@ -150,10 +149,21 @@ impl Warp {
         done.map_err(|trap| trap.at(op.line))
     }
 
-    /// An undefined bit of `operand` decides `what`. That is no fault if the bit may be an opaque value's.
+    fn opaque_value(&mut self, line: Line) -> Operand {
+        if let Frozen::WithOpaque(bits) = self.schedule.frozen {
+            return Operand::Imm(bits);
+        }
+        self.log.opaque.get_or_insert(line);
+        self.log.read_unwritten = true;
+        Operand::Undef
+    }
+
+    /// An undefined bit of `operand` decides `what`. That is no fault if the bit may be an opaque value's, and those
+    /// are never poison.
     #[cold]
     pub(super) fn undefined(&self, operand: Operand, lanes: Mask, what: &str) -> Box<Trap> {
-        let Some(line) = self.log.opaque else { return Trap::undefined(operand, lanes, what) };
+        let is_poison = lanes.iter().all(|lane| self.data.registers.get(operand, lane).poison);
+        let (Some(line), false) = (self.log.opaque, is_poison) else { return Trap::undefined(operand, lanes, what) };
         let place = line.number().map_or(String::new(), |line| format!(", such as that of line {line},"));
         let why = format!("a value that is not modelled{place} decides {what}");
         Box::new(Trap { is_unmodelled: true, ..*Trap::new(Verdict::Unknown, lanes, why) })

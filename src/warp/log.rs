@@ -59,6 +59,8 @@ pub struct Log {
     pub stored_undefined: bool,
     /// Whether a value came from shared memory that nothing had written, or may have come from an absent lane.
     pub read_unwritten: bool,
+    /// Whether one came from such shared memory.
+    pub read_unwritten_memory: bool,
     /// Where a value that is not modelled was made first. It is held as undefined bits.
     pub opaque: Option<Line>,
     /// Operations issued, marks aside.

@@ -112,8 +112,17 @@ impl Warp {
                 (Some(a), Some(b)) => Value::of(self.spans(a, b).into()),
                 _ => Value::partial(0, 1),
             }),
+            Opcode::PointsInto => Ok(match a.defined() {
+                Some(pointer) => Value::of(self.points_into(pointer, b.bits).into()),
+                None => Value::partial(0, 1),
+            }),
             _ => self.act_as_callee(opcode, [a, b, c], lane),
         }
+    }
+
+    fn points_into(&self, pointer: u64, wanted: u64) -> bool {
+        let memory = &self.data.memory;
+        memory.split(pointer).is_some_and(|(buffer, _)| memory.extents[buffer].space as u64 == wanted)
     }
 
     fn spans(&mut self, a: u64, b: u64) -> bool {

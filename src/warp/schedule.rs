@@ -87,6 +87,8 @@ pub enum Frozen {
     Narrowly(u64),
     /// They stay undefined, so that one run covers every choice.
     Open,
+    /// As `To`, and each opaque value has these bits too. What is still undefined then has another cause.
+    WithOpaque(u64),
 }
 
 impl Default for Frozen {
@@ -98,7 +100,9 @@ impl Default for Frozen {
 impl Frozen {
     pub fn apply(self, value: Value) -> Value {
         match self {
-            Frozen::To(bits) | Frozen::Narrowly(bits) => Value::of(value.bits | (bits & value.undefined)),
+            Frozen::To(bits) | Frozen::Narrowly(bits) | Frozen::WithOpaque(bits) => {
+                Value::of(value.bits | (bits & value.undefined))
+            }
             Frozen::Open => Value { poison: false, ..value },
         }
     }

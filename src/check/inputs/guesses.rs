@@ -22,12 +22,12 @@ pub struct Guesser<'a> {
     pub has_untyped_arguments: bool,
 }
 
-fn is_value(argument: &Argument) -> bool {
+pub fn is_value(argument: &Argument) -> bool {
     argument.is_number() && argument.kind != ArgKind::Definedness
 }
 
 /// Whether it is filled on every input. State mostly stays as the first call finds it.
-fn is_filled(buffer: &Buffer) -> bool {
+pub fn is_filled(buffer: &Buffer) -> bool {
     buffer.space == Space::Input && buffer.placement.purpose != Purpose::State
 }
 

@@ -6,6 +6,7 @@
 mod growth;
 mod guesses;
 mod lanes;
+mod moderate;
 mod sampler;
 mod simpler;
 
@@ -117,6 +118,8 @@ pub struct Inputs<'a> {
     constants: Vec<u64>,
     number: u32,
     count: u32,
+    /// Whether the inputs from here on are moderate ones.
+    is_moderate: bool,
     /// The inputs that reached a new edge.
     corpus: Vec<Interface>,
     tried: FxHashSet<u64>,
@@ -149,7 +152,29 @@ impl<'a> Inputs<'a> {
             count = count.min(if plan.varies_lanes { PLAIN } else { 1 });
         }
         let (corpus, tried) = Default::default();
-        Inputs { plan, settings, runner, start, guesser: None, constants: Vec::new(), number: 0, count, corpus, tried }
+        let (guesser, constants) = (None, Vec::new());
+        Inputs {
+            plan,
+            settings,
+            runner,
+            start,
+            guesser,
+            constants,
+            number: 0,
+            count,
+            is_moderate: false,
+            corpus,
+            tried,
+        }
+    }
+
+    /// Drops the inputs that are left, for a round of moderate ones.
+    pub fn add_moderate_ones(&mut self) {
+        if has_inputs(self.runner.interface()) && !self.settings.searches.all_schedules {
+            self.constants.clear();
+            self.number = self.number.max(PLAIN);
+            (self.count, self.is_moderate) = (self.number + self.settings.samples * WARPS_PER_SAMPLE, true);
+        }
     }
 
     /// Further inputs, around the constants that only `output` has.
@@ -199,6 +224,13 @@ impl<'a> Inputs<'a> {
             // One lane has no race, and so gives a definite verdict where a warp cannot.
             let lanes = if number == 1 && varies_lanes { 1 } else { most };
             return self.classified(guesser.plain(number, self.on(lanes, number)), false);
+        }
+        if self.is_moderate {
+            let input = match self.corpus.last() {
+                Some(furthest) if number % 3 == 0 => moderate::changed(furthest.clone(), rng),
+                _ => moderate::random(self.on(most, 4), &guesser.float_widths, rng),
+            };
+            return self.classified(input, false);
         }
         let is_unusual = has_unusual && number % 4 == 3;
         let lanes = match varies_lanes {

@@ -9,7 +9,7 @@ use crate::check::inputs::{Input, InputKind, grow, spare_failing_lanes};
 use crate::check::settings::Settings;
 use crate::kernel::{Interface, Verdict};
 use crate::run::{Issued, Run, Runner};
-use crate::warp::{Ending, Mask, Sizes, Warp};
+use crate::warp::{Ending, Frozen, Mask, Sizes, Warp};
 
 /// How often one input's buffers may grow.
 pub const GROWTHS: usize = 12;
@@ -47,22 +47,27 @@ impl Baseline {
         loop {
             let counted = if recording.places { own.program().map_or(0, |program| program.len()) } else { 0 };
             let mut issued = vec![Issued::default(); counted];
-            let mut run_in_order = |is_reversed| {
+            let mut run_with = |is_reversed, frozen| {
                 let mut warp = own_warp(own, &input, settings, recording.most_work);
                 own.watch(&mut warp);
                 (warp.sizes, warp.log.misses) = (Sizes::recorded(&warp.data.memory), Some(Vec::new()));
                 warp.log.trace = (recording.places && own.program().is_none()).then(Vec::new);
                 warp.log.volatiles = recording.volatiles.then(Vec::new);
-                warp.schedule.warps.is_reversed = is_reversed;
+                (warp.schedule.warps.is_reversed, warp.schedule.frozen) = (is_reversed, frozen);
                 let run = own.run(warp, own_steps(own, settings, is_declared), &mut issued);
                 work += run.work();
                 run
             };
-            let mut run = run_in_order(false);
+            let mut run = run_with(false, settings.schedule.frozen);
+            if own.refuses_unwritten
+                && let Some(failing) = behind_opaque_values(&run, |frozen| run_with(false, frozen))
+            {
+                run = failing;
+            }
             // Where the order of warps matters, the code may hang or trap only if the last one is ahead.
             let may_depend_on_order = || run.shares_memory() || own.has_counted_barriers();
             if run.ending == Ending::Finished && run.warp.seating.warps() > 1 && may_depend_on_order() {
-                let other = run_in_order(true);
+                let other = run_with(true, settings.schedule.frozen);
                 if other.hangs() || matches!(&other.ending, Ending::Trapped(trap) if trap.verdict != Verdict::Unknown) {
                     run = other;
                 }
@@ -139,6 +144,27 @@ impl Baseline {
             Ending::Finished => None,
         }
     }
+}
+
+/// Opaque values are held as undefined bits, so a run that has one lets every use of such bits pass. This gives a run
+/// that fails at such a use whether the opaque values are all zeros or all ones.
+fn behind_opaque_values(run: &Run, mut run_with: impl FnMut(Frozen) -> Run) -> Option<Run> {
+    let log = &run.warp.log;
+    let stopped_at = match &run.ending {
+        _ if log.opaque.is_none() || log.misses.as_ref().is_some_and(|misses| !misses.is_empty()) => return None,
+        Ending::Trapped(trap) if trap.is_unmodelled => Some(trap.line),
+        _ if log.stored_undefined => None,
+        _ => return None,
+    };
+    let undefined_use = |run: &Run| match &run.ending {
+        Ending::Trapped(trap) if trap.verdict == Verdict::Uninitialized && trap.assumed.is_none() => Some(trap.line),
+        _ => None,
+    };
+    let with_zeros = run_with(Frozen::WithOpaque(0));
+    let line = undefined_use(&with_zeros)?;
+    // Past a branch on an opaque value, these runs show only what two guesses of it do.
+    let is_reached = stopped_at.is_none_or(|stop| stop == line);
+    (is_reached && undefined_use(&run_with(Frozen::WithOpaque(u64::MAX))) == Some(line)).then_some(with_zeros)
 }
 
 pub fn too_much_memory() -> Skip {

@@ -214,7 +214,7 @@ impl<'a> Loose<'a> {
                     [0, 1].map(|side| warp.data.memory.split(values[side].bits).map(|(buffer, _)| buffer));
                 (one != another).then_some(Slack::Any)
             }
-            (Eq | Ne | Lt | Le | Ltu | Leu | Spans, ..) => None,
+            (Eq | Ne | Lt | Le | Ltu | Leu | Spans | PointsInto, ..) => None,
             _ => Some(Slack::Address),
         }
     }
@@ -229,7 +229,7 @@ impl<'a> Loose<'a> {
         } else if matches!(opcode, Opcode::Digest | Opcode::DigestKnown) {
             // It may look at any memory, but sees no more of a private address than its offset.
             self.bytes.values().any(|(slack, _)| !matches!(slack, Slack::Address)).then_some(Slack::Any)
-        } else if !opcode.is_pure() && opcode != Opcode::Spans {
+        } else if !opcode.is_pure() && !matches!(opcode, Opcode::Spans | Opcode::PointsInto) {
             // Which private buffer a pointer is into makes no difference to the other operations on objects.
             lane.slacks[0].filter(|slack| !matches!(slack, Slack::Address))
         } else {

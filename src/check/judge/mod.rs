@@ -131,7 +131,7 @@ impl Judge<'_> {
     }
 
     pub fn judge(&self, run: &Run) -> Judgement {
-        let source = &self.baseline.run;
+        let (source, log) = (&self.baseline.run, &self.baseline.run.warp.log);
         let mut judgement = match (&source.ending, &run.ending) {
             (Ending::Trapped(_), _) if self.subject.is_lowered() => return Judgement::Fails(Failure::Source),
             (Ending::Trapped(_), _) => return Judgement::Skipped(Skip::UndefinedBehaviour),
@@ -140,18 +140,19 @@ impl Judge<'_> {
                 return Judgement::Unknown(trap.message.clone());
             }
             // A back end's division or square root branches on its operands, even where its result is never used. One
-            // may be an undefined float, or may come from an absent lane.
+            // may be an undefined float, or may come from an absent lane. And where the source selects by what nothing
+            // has written, its output may branch.
             (_, Ending::Trapped(trap))
                 if trap.verdict == Verdict::Uninitialized
                     && self.subject.origin == Origin::Compiled
-                    && (source.warp.log.had_undefined_floats || source.warp.log.divided_undefined) =>
+                    && (log.had_undefined_floats || log.divided_undefined || log.read_unwritten_memory) =>
             {
                 return Judgement::Skipped(Skip::UndefinedBehaviour);
             }
             (_, Ending::Trapped(trap))
                 if trap.verdict == Verdict::Uninitialized
                     && self.subject.origin == Origin::Compiled
-                    && source.warp.log.picked_a_value =>
+                    && log.picked_a_value =>
             {
                 let why = "the source freezes an undefined value, for which the output may read any register";
                 return Judgement::Unknown(why.into());

@@ -292,6 +292,12 @@ impl<'a> Decoder<'a> {
                 indexed_move(builder, [dest, source], Indexed::Dest, 32)?;
             }
             ("s_memtime" | "s_memrealtime", &[dest]) => builder.set(builder.range(dest, 2)?, lift::opaque(builder, 64)),
+            ("s_sendmsg_rtn_b64", &[dest, "sendmsg(MSG_RTN_GET_REALTIME)"]) => {
+                builder.set(builder.range(dest, 2)?, lift::opaque(builder, 64));
+            }
+            ("s_getreg_b32", &[dest, source]) if source.starts_with("hwreg(HW_REG_SHADER_CYCLES") => {
+                builder.set(builder.range(dest, 1)?, lift::opaque(builder, 32));
+            }
             ("s_set_gpr_idx_on", &[index, mode]) => self.moves_in_index_mode(index, mode)?,
             // The top three bits of MODE are the branch stack's pointer.
             ("s_getreg_b32", &[dest, source])

@@ -126,8 +126,10 @@ pub fn start_kernel(symbols: &Symbols, target: Target, source: Option<&Interface
     let packet = ends.max().unwrap_or(0).min(limits::MEMORY_BYTES).next_multiple_of(64) + 64;
     let mut kernarg = Kernarg::new(&mut builder, packet)?;
     for piece in arguments {
-        let value = piece.value(&*kernarg.builder);
-        kernarg.fill(piece.offset, piece.bytes, value);
+        for (skip, bytes) in piece.stretches() {
+            let value = piece.read(&*kernarg.builder, skip, bytes);
+            kernarg.fill(piece.offset + skip, bytes, value);
+        }
     }
     for parameter in &function.metadata.parameters {
         kernarg.fill_hidden(parameter.kind, parameter.offset, parameter.size.min(8));

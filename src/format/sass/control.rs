@@ -198,17 +198,13 @@ impl<'a, C: Flow> Assembler<'a, C> {
         self.guard = guard;
     }
 
-    /// The target of a `BRA`. With `.U` the lanes jump only if all of them would.
+    /// The target of a `BRA`. With `.U` the lanes jump only if all of them would, and with `.U.ANY` if any would.
     pub fn branch(&mut self) -> Decoded<Label> {
         self.second_guard()?;
         if self.d.flag("U") {
-            // On uniform predicates, any lane speaks for all.
-            if self.guard.0.iter().all(|test| matches!(test.condition, Operand::Warp(_))) {
-                self.d.ignore(&["ANY"]);
-            }
             let (passing, active) = (self.passing(), self.d.ballot(ONE));
-            let unanimous = self.d.word(Opcode::Eq, passing, active);
-            self.guard_with(Guard::when(unanimous));
+            let jumps = if self.d.flag("ANY") { passing } else { self.d.word(Opcode::Eq, passing, active) };
+            self.guard_with(Guard::when(jumps));
         }
         self.label()
     }
@@ -225,6 +221,14 @@ impl<'a, C: Flow> Assembler<'a, C> {
             labels.into_iter().flat_map(|(label, addresses)| addresses.iter().map(|&at| (at, *label))).collect();
         let address = self.d.wide(Opcode::Add, value, offset.wrapping_add(here + size));
         Ok(self.table(address, targets))
+    }
+
+    /// The functions that `ptxas` has put into the kernel's own section, each with its address.
+    pub fn functions(&self) -> Vec<(u64, Label)> {
+        let named = self.labels.iter().filter(|(name, _)| name.starts_with('$'));
+        let mut all: Vec<_> = named.filter_map(|(_, (label, addresses))| Some((*addresses.first()?, *label))).collect();
+        all.sort_unstable();
+        all
     }
 
     pub fn table(&mut self, address: Operand, targets: Vec<(u64, Label)>) -> JumpTable {

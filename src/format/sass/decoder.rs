@@ -6,8 +6,8 @@
 
 use super::launch::Launch;
 use super::statement::{Field, File, Kind, Register, Statement, number};
-use crate::kernel::{Collective, Dest, Name, Op, OpKind, Opcode, Operand, low_bits};
-use crate::lift::{Build, Storage, Stream, Unit};
+use crate::kernel::{Collective, Dest, Name, Op, OpKind, Opcode, Operand, Premise, low_bits};
+use crate::lift::{Build, Effect, Storage, Stream, Unit};
 use crate::machine::{Guard, Test};
 
 pub const ZERO: Operand = Operand::Imm(0);
@@ -59,6 +59,16 @@ impl Build for Decoder<'_> {
             | (And, 1, &[ONE, other] | &[other, ONE]) => Some(other),
             _ => None,
         }
+    }
+}
+
+impl Effect for Decoder<'_> {
+    fn effect(&self, op: Op) {
+        self.stream.push(op);
+    }
+
+    fn stay_within(&self, condition: Operand, why: &str) {
+        self.stream.require(condition, Premise::Limit(why.into()));
     }
 }
 

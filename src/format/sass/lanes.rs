@@ -45,10 +45,16 @@ pub fn shuffle(d: &mut Decoder) -> Decoded {
     d.write(dest, d.select(32, is_active, read, Operand::Undef))
 }
 
-/// `R2UR`: the lowest active lane's value.
+/// `R2UR`: the lowest active lane's value. A predicate says of each lane whether its own is another.
 pub fn to_uniform(d: &mut Decoder) -> Decoded {
-    let (dest, source) = (d.dest()?, d.register(&[File::Lane])?);
-    d.write(dest, d.across(Collective::Readfirst, [d.read(source)]))
+    let differs = if d.at_predicate() { Some(d.register(&[File::Predicate])?) } else { None };
+    let (dest, own) = (d.dest()?, d.register(&[File::Lane]).map(|source| d.read(source))?);
+    let first = d.across(Collective::Readfirst, [own]);
+    d.write(dest, first)?;
+    let Some(differs) = differs else { return Ok(()) };
+    d.uniform = false;
+    let before = if d.flag("OR") { d.read(differs) } else { ZERO };
+    d.write(differs, d.either(before, d.word(Ne, own, first)))
 }
 
 /// `REDUX`

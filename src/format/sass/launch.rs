@@ -8,12 +8,16 @@ use super::decoder::{Decoded, Decoder, ZERO};
 use super::dump;
 use super::entry::Entry;
 use crate::format::ptx::LANES;
-use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Name, Opcode, Operand, Size, Space};
+use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Location, Name, Op, Opcode, Operand, Size, Space};
 use crate::lift::{self, Bits, Build, Declared, Piece};
 use crate::machine::Unsupported;
 
 /// Each read of a constant looks at all of them.
 const MOST_PIECES: usize = 1024;
+/// Any that a result is unlikely to hold.
+const TIME: u64 = 0x1234_5678_9abc_def1;
+/// Where we put the shared memory that the driver keeps, on Ampere: past all that a block can ask for.
+const RESERVED_ON_AMPERE: u64 = 1 << 18;
 
 pub struct Launch<'a> {
     pub entry: &'a Entry,
@@ -78,6 +82,20 @@ impl<'a> Launch<'a> {
         })
     }
 
+    /// The offset of the scratch memory of cooperative groups. From Hopper on, the driver's kilobyte comes first.
+    fn reserved_shared_memory(&mut self) -> Option<u64> {
+        let start = if self.entry.generation < 90 { RESERVED_ON_AMPERE } else { 0 };
+        let mut open = lift::segment(".shared", Space::Shared, self.entry.shared_bytes, true);
+        open.store_also(Some(start as i64..start as i64 + 1024), |_| None);
+        open.placement.dynamic_from = None;
+        match self.shared {
+            Some(_) if start == 0 => {}
+            Some(shared) => self.interface.buffers[shared] = open,
+            None => self.shared = Some(lift::add_buffer(&mut self.interface, open).ok()?),
+        }
+        Some(start)
+    }
+
     /// A value that the driver puts in bank 0, and the word of it that is at `offset`.
     fn driver_constant(&mut self, offset: u64) -> Option<(Operand, u64)> {
         // Where the three sizes of the block start, and those of the grid.
@@ -90,6 +108,19 @@ impl<'a> Launch<'a> {
         if let Some(size) = axis_from(block).map(LaunchValue::BlockSize).or(axis_from(grid).map(LaunchValue::GridSize))
         {
             return Some((self.interface.launch_operand(size), 0));
+        }
+        if matches!((self.entry.generation, offset), (80..90, 0x124) | (90..100, 0x6c) | (100.., 0x27c)) {
+            return Some((self.reserved_shared_memory()?.into(), 0));
+        }
+        let workspace = match self.entry.generation {
+            ..70 => 0x34,
+            70..90 => 0x8c,
+            90..100 => 0x44,
+            100.. => 0x254,
+        };
+        // The upper word comes first.
+        if [workspace, workspace + 4].contains(&offset) {
+            return Some((lift::grid_workspace(&mut self.interface).ok()?, (offset == workspace).into()));
         }
         let window = |buffer: Option<BufferId>, word| buffer.map(|id| (Operand::Address(id), word));
         let word = |value: u64| Some((value.into(), 0));
@@ -118,8 +149,20 @@ impl Decoder<'_> {
 
     /// The word of bank 0 at a computed offset, as at `-O0`. It is undefined unless a parameter is there.
     pub fn indexed_parameter(&mut self, offset: Operand) -> Operand {
-        let words = self.launch.parameters.iter().flat_map(|at| (at.offset & !3..at.offset + at.bytes).step_by(4));
+        let (copies, values): (Vec<Piece>, Vec<Piece>) = self
+            .launch
+            .parameters
+            .iter()
+            .partition(|piece| piece.original().is_some() && piece.bytes.is_multiple_of(4));
         let mut found = Operand::Undef;
+        for (piece, original) in copies.iter().filter_map(|piece| Some((piece, piece.original()?))) {
+            let within = self.word(Opcode::Sub, offset, piece.offset);
+            let is_here = self.word(Opcode::Ltu, within, piece.bytes);
+            let index = self.wide(Opcode::Add, original, self.select(32, is_here, within, ZERO));
+            let from = Location { buffer: None, index, width: 32, volatile: false };
+            found = self.select(32, is_here, self.result_of(|dest| Op::load(dest, from)), found);
+        }
+        let words = values.iter().flat_map(|at| (at.offset & !3..at.offset + at.bytes).step_by(4));
         for at in words.collect::<Vec<u64>>() {
             let value = self.constant(0, at, 4).unwrap_or(Operand::Undef);
             found = self.select(32, self.word(Opcode::Eq, offset, at), value, found);
@@ -169,9 +212,9 @@ fn launch_value(register: &str) -> Option<LaunchValue> {
     }
 }
 
-/// `S2R`, `S2UR` and `CS2R`.
+/// `S2R` and `CS2R`, and their uniform forms.
 pub fn special_register(d: &mut Decoder) -> Decoded {
-    let is_pair = d.statement.opcode == "CS2R" && !d.is_maxwell() && !d.flag("32");
+    let is_pair = d.statement.opcode.starts_with("CS2") && !d.is_maxwell() && !d.flag("32");
     let (dest, field) = (d.dest()?, d.field()?);
     if let Some(value) = launch_value(field.text) {
         if is_pair || (d.uniform && matches!(value, LaunchValue::ThreadId(_))) {
@@ -182,12 +225,15 @@ pub fn special_register(d: &mut Decoder) -> Decoded {
     }
     let value = match (field.text, d.launch.shared) {
         ("SRZ", _) if is_pair => return d.write_pair(dest, ZERO),
+        // A source whose result or whose branches depend on the timer has no verdict anyway. One that only sleeps by it
+        // has lost those branches, which a listing takes as if no time passed.
+        ("SR_GLOBALTIMERLO", _) if is_pair && d.launch.has_source => return d.write_pair(dest, TIME.into()),
         ("SR_CLOCKLO" | "SR_GLOBALTIMERLO", _) if is_pair => return d.write_pair(dest, lift::opaque(d, 64)),
         _ if is_pair => return Err(field.unknown()),
         ("SR_CLOCKLO" | "SR_CLOCKHI" | "SR_GLOBALTIMERLO" | "SR_GLOBALTIMERHI" | "SR_VIRTUALSMID", _) => {
             lift::opaque(d, 32)
         }
-        ("SRZ" | "SR_CgaCtaId", _) => ZERO,
+        ("SRZ" | "SR_CgaCtaId" | "SR_CgaSize", _) => ZERO,
         ("SR_SWINHI", Some(shared)) => d.bytes_of(Operand::Address(shared), 4, 4),
         _ if d.uniform => return Err(field.unknown()),
         ("SR_LANEID", _) => Operand::Lane,

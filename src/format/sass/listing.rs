@@ -155,11 +155,13 @@ impl<'a> Section<'a> {
         };
         let start = self.records("EIATTR_PARAM_CBANK").next().map(|record| field(record, 1)).transpose()?;
         let mut parameters = Vec::new();
-        for record in self.records("EIATTR_KPARAM_INFO") {
-            let (Some(start), &[_, _, _, _, low, high]) = (start, &record.bytes[..]) else {
-                return Err(error(record.line, "this parameter has no size, or no EIATTR_PARAM_CBANK to lie in"));
+        // The second form is for a kernel with over 4 KB of parameters.
+        for record in self.records("EIATTR_KPARAM_INFO").chain(self.records("EIATTR_KPARAM_INFO_V2")) {
+            let (start, bytes) = match (start, &record.bytes[..]) {
+                (Some(start), _) if record.name.ends_with("V2") => (start, field(record, 3)?),
+                (Some(start), &[_, _, _, _, low, high]) => (start, u64::from(u16::from_le_bytes([low, high]) >> 2)),
+                _ => return Err(error(record.line, "this parameter has no size, or no EIATTR_PARAM_CBANK to lie in")),
             };
-            let bytes = u64::from(u16::from_le_bytes([low, high]) >> 2);
             let (ordinal, offset) = (field(record, 1)?, start + field(record, 2)?);
             parameters
                 .push((ordinal, Declared { name: format!("param{ordinal}"), passed: Passed::Unsaid, offset, bytes }));

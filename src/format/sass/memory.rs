@@ -1,16 +1,20 @@
 //! Loads, stores and atomics. Memory is sequentially consistent, so scopes and cache hints change nothing.
 
 use super::arithmetic::INTEGERS;
+use super::arrivals;
 use super::decoder::{Decoded, Decoder, ONE, Unknown, ZERO};
+use super::opaque::{geometry, named_handle};
 use super::statement::{Field, File, Kind, Register, number};
 use crate::kernel::Opcode::*;
 use crate::kernel::{Atomic, Collective, Location, Op, Operand, Premise};
-use crate::lift::{Build, Unit, matrix_word};
+use crate::lift::{Build, Effect, SURFACE_LIMIT, Surfaces, Unit, matrix_word};
 
 const HINTS: [&str; 17] = [
     "SYS", "GPU", "SM", "CTA", "CONSTANT", "CI", "CG", "CS", "CA", "LU", "EF", "EL", "NA", "U", "LTC64B", "LTC128B",
     "LTC256B",
 ];
+
+const BY_CLUSTER: [u64; 3] = [0x254, 0x258, 0x27c];
 
 /// What an address is relative to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +48,7 @@ fn sum(d: &mut Decoder, field: Field, terms: &str, wide: bool) -> Decoded<Operan
     Ok(if wide { total } else { d.op(Mov, 32, [total]) })
 }
 
-fn pointer(d: &mut Decoder, window: Window) -> Decoded<Operand> {
+pub fn pointer(d: &mut Decoder, window: Window) -> Decoded<Operand> {
     let field = d.field()?;
     let Kind::Memory(terms) = field.kind else { return Err(field.unknown()) };
     let buffer = match window {
@@ -156,7 +160,12 @@ pub fn ask_space(d: &mut Decoder) -> Decoded {
 pub fn load_constant(d: &mut Decoder) -> Decoded {
     let ((width, is_signed), dest, field) = (size(d), d.dest()?, d.plain_field()?);
     let Kind::Constant(bank, terms) = field.kind else { return Err(field.unknown()) };
-    let start = sum(d, field, terms, false)?;
+    // Blackwell finds some of the driver's constants by the size of the cluster, which is 0 here.
+    let by_cluster = terms.rsplit_once('+').and_then(|(_, offset)| number(offset)).filter(|it| BY_CLUSTER.contains(it));
+    let start = match by_cluster {
+        Some(offset) if bank == 0 && d.launch.entry.generation >= 100 => offset.into(),
+        _ => sum(d, field, terms, false)?,
+    };
     if bank == 2 && !matches!(start, Operand::Imm(_)) && !d.launch.entry.literals.is_empty() {
         let literals = Operand::Address(d.launch.literals());
         return load_from(d, dest, d.wide(Add, literals, start), (width, is_signed));
@@ -166,6 +175,7 @@ pub fn load_constant(d: &mut Decoder) -> Decoded {
         let value = match d.word(Add, start, 4 * u64::from(word)) {
             Operand::Imm(offset) => d.constant(bank, offset, bytes),
             offset if bank == 0 && bytes == 4 => Some(d.indexed_parameter(offset)),
+            offset if bank == 4 && bytes == 4 => Some(d.function_word(offset)),
             offset if bank == 3 => d.constant_variable(offset, bytes),
             _ => None,
         };
@@ -182,12 +192,37 @@ fn stored(d: &mut Decoder, register: Register, width: u8) -> Operand {
 pub fn store(d: &mut Decoder, window: Window) -> Decoded {
     let ((width, _), pointer, source) = (size(d), pointer(d, window)?, d.register(&[File::Lane])?);
     skip_space_hint(d, window)?;
+    store_to(d, pointer, source, width)
+}
+
+fn store_to(d: &mut Decoder, pointer: Operand, source: Register, width: u8) -> Decoded {
     for (offset, place) in places(d, pointer, width) {
         let value = stored(d, source.plus(offset), place.width);
         d.stream.push(Op::store(place, value));
     }
     require_alignment(d, pointer, width);
     Ok(())
+}
+
+/// `SULD` and `SUST`, on the bytes of a surface as they are. A layer comes after the other coordinates.
+pub fn on_surface(d: &mut Decoder) -> Decoded {
+    let shape = d.statement.modifiers.iter().position(|modifier| geometry(modifier).is_some());
+    let shape = shape.and_then(|position| geometry(d.statement.modifiers.remove(position)));
+    let (Some((has_layers, dimensions)), true) = (shape, d.flag("D") && d.flag("BA")) else {
+        return Err(Unknown(String::new()));
+    };
+    d.ignore(&["STRONG", "TRAP", "IGN"]);
+    let (size, loaded) = (size(d), if d.statement.opcode == "SULD" { Some(d.dest()?) } else { None });
+    let field = d.field()?;
+    let Kind::Memory(first) = field.kind else { return Err(field.unknown()) };
+    let place = (0..(dimensions + usize::from(has_layers)) as u16).map(|word| d.value(Field::parse(first), word));
+    let place = place.collect::<Decoded<Vec<_>>>()?;
+    let data = loaded.map_or_else(|| d.register(&[File::Lane]), Ok)?;
+    let handle = named_handle(d)?.ok_or_else(|| Unknown(String::new()))?;
+    let surfaces = Surfaces::of(&mut d.launch.interface).map_err(|what| Unknown(format!("with {what}")))?;
+    let (pointer, is_within) = surfaces.texel(d, handle, &place);
+    d.stay_within(is_within, SURFACE_LIMIT);
+    if loaded.is_some() { load_from(d, data, pointer, size) } else { store_to(d, pointer, data, size.0) }
 }
 
 /// Takes the modifiers that say what an atomic does, and on how many bits.
@@ -219,6 +254,9 @@ fn atomic_operation(d: &mut Decoder) -> Decoded<(Atomic, u8)> {
 /// `ATOM`, `ATOMG` and `ATOMS`, and `RED` and `REDG`, which give no result.
 pub fn atomic(d: &mut Decoder, window: Window) -> Decoded {
     d.ignore(&["STRONG", "SYS", "GPU", "SM", "CTA"]);
+    if window == Window::Shared && d.flag("ARRIVE") {
+        return arrivals::arrive_on_ampere(d);
+    }
     if d.flag("CAST") {
         return compare_and_store(d, window);
     }
@@ -266,6 +304,7 @@ fn compare_and_store(d: &mut Decoder, window: Window) -> Decoded {
 pub fn fence(d: &mut Decoder) -> Decoded {
     match d.statement.opcode {
         "MEMBAR" => d.ignore(&["SC", "ALL", "CTA", "GL", "GPU", "SYS", "VC", "IVALLD", "IVALLT", "IVALLTD"]),
+        "FENCE" => d.ignore(&["VIEW", "ASYNC", "S", "G"]),
         "CCTL" => d.required(&[("IVALL", ())])?,
         "DEPBAR" | "NANOSLEEP" => {
             d.ignore(&["LE"]);

@@ -10,6 +10,7 @@
 //! before the next, so a wrong stall count, scoreboard wait or fence goes unseen.
 
 mod arithmetic;
+mod arrivals;
 mod bits;
 mod compare;
 mod control;
@@ -26,6 +27,7 @@ mod listing;
 mod maxwell;
 mod memory;
 mod opaque;
+mod runtime;
 mod statement;
 mod table;
 #[cfg(test)]

@@ -6,8 +6,8 @@ use crate::kernel::Operand;
 use crate::lift::{Fetch, opaque};
 
 /// Whether it has layers, and its dimensions.
-fn geometry(name: &str) -> Option<(bool, usize)> {
-    let shape = name.strip_prefix("ARRAY_").unwrap_or(name);
+pub fn geometry(name: &str) -> Option<(bool, usize)> {
+    let shape = name.strip_prefix("ARRAY_").or(name.strip_suffix("_ARRAY")).unwrap_or(name);
     let dimensions = ["1D", "2D", "3D"].iter().position(|known| *known == shape).or((shape == "CUBE").then_some(2))?;
     Some((shape != name, dimensions + 1))
 }
@@ -17,7 +17,7 @@ fn at_lane_register(d: &Decoder) -> bool {
 }
 
 /// The handle that the next operands name, unless it is among the sources.
-fn named_handle(d: &mut Decoder) -> Decoded<Option<Operand>> {
+pub fn named_handle(d: &mut Decoder) -> Decoded<Option<Operand>> {
     if d.flag("B") {
         return Ok(None);
     }

@@ -2,7 +2,7 @@
 
 use super::decoder::{Decoded, Decoder, Unknown};
 use super::memory::Window;
-use super::{arithmetic, bits, compare, flags, float, halves, lanes, launch, memory, opaque};
+use super::{arithmetic, arrivals, bits, compare, flags, float, halves, lanes, launch, memory, opaque, runtime};
 use crate::kernel::{Op, OpKind, Opcode};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,16 +94,19 @@ static ROWS: &[(Era, &[&str], &[&str], Rule)] = &[
     (Both,    &["STL"],                      &[],         |d| memory::store(d, Window::Local)),
     (Both,    &["STS"],                      &[],         |d| memory::store(d, Window::Shared)),
     (Both,    &["ATOM", "ATOMG", "RED", "REDG"], &[],     |d| memory::atomic(d, Window::None)),
+    (Volta,   &["SYNCS", "ARRIVES"],         &[],         arrivals::decode),
+    (Volta,   &["SULD", "SUST"],             &[],         memory::on_surface),
     (Both,    &["ATOMS"],                    &[],         |d| memory::atomic(d, Window::Shared)),
-    (Both,    &["NOP", "MEMBAR", "DEPBAR", "CCTL", "ERRBAR", "CGAERRBAR", "NANOSLEEP"], &[], memory::fence),
+    (Both,    &["NOP", "MEMBAR", "FENCE", "DEPBAR", "CCTL", "ERRBAR", "CGAERRBAR", "NANOSLEEP"], &[], memory::fence),
 
-    (Both,    &["S2R", "CS2R"],              &["S2UR"],   launch::special_register),
+    (Both,    &["S2R", "CS2R"],              &["S2UR", "CS2UR"], launch::special_register),
     (Both,    &["VOTE"],                     &["VOTEU"],  lanes::vote),
     (Both,    &["SHFL"],                     &[],         lanes::shuffle),
     (Volta,   &[],                           &["R2UR"],   lanes::to_uniform),
     (Volta,   &[],                           &["REDUX"],  lanes::reduce),
     (Volta,   &["MATCH"],                    &[],         lanes::matching),
     (Both,    &["B2R"],                      &[],         lanes::barrier_result),
+    (Volta,   &["LEPC"],                     &[],         runtime::return_address),
     (Both,    &["BPT"],                      &[],         trap),
 ];
 

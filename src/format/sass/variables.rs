@@ -6,8 +6,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::decoder::{Decoder, ZERO};
+use super::runtime::function_address;
 use crate::kernel::Opcode::*;
-use crate::kernel::{Location, Name, Op, Operand};
+use crate::kernel::{Location, Name, Op, Operand, Premise};
 use crate::lift::{self, Build, Object};
 
 /// A load with a computed offset looks at each constant variable.
@@ -29,8 +30,13 @@ impl Decoder<'_> {
         if let Some(&known) = launch.placed.get(symbol) {
             return known;
         }
-        let object = launch.entry.variables.objects.get(symbol)?.as_ref()?;
-        let buffer = lift::place_global(&mut launch.interface, launch.has_source, symbol, Some(object));
+        let Some(object) = launch.entry.variables.objects.get(symbol) else { return function_address(symbol) };
+        // Only the source says what the linker puts there.
+        let known = lift::global_named(&launch.interface, symbol).map(|id| &launch.interface.buffers[id]);
+        if object.is_none() && !known.is_some_and(|known| known.placement.holds_addresses) {
+            return None;
+        }
+        let buffer = lift::place_global(&mut launch.interface, launch.has_source, symbol, object.as_ref());
         *launch.placed.entry(symbol.into()).or_insert(buffer.ok().map(Operand::Address))
     }
 
@@ -38,6 +44,20 @@ impl Decoder<'_> {
     pub fn address_word(&mut self, offset: u64) -> Option<Operand> {
         let address = self.address_of(self.launch.entry.variables.addresses.get(&(offset & !4))?)?;
         Some(self.op(Mov, 32, [self.wide(Shr, address, 8 * (offset & 4))]))
+    }
+
+    /// The word of bank 4 at a computed offset, which is how the runtime's functions are found.
+    pub fn function_word(&mut self, offset: Operand) -> Operand {
+        let functions = self.launch.entry.variables.addresses.iter();
+        let mut functions: Vec<_> = functions.filter_map(|(&at, name)| Some((at, function_address(name)?))).collect();
+        functions.sort_unstable_by_key(|&(at, _)| at);
+        let (start, mut address) = (self.word(Andn, offset, 4), ZERO);
+        for (at, function) in functions {
+            address = self.select(64, self.word(Eq, start, at), function, address);
+        }
+        let why = "an address that is looked up in constant bank 4 is not supported";
+        self.stream.require(self.wide(Ne, address, 0), Premise::Unmodelled(why.into()));
+        self.op(Mov, 32, [self.wide(Shr, address, self.word(Shl, self.word(And, offset, 4), 3))])
     }
 
     /// The 1, 2 or 4 `bytes` of bank 3 at `offset`. They are undefined outside the variables that the source uses,

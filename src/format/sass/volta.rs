@@ -2,6 +2,7 @@
 
 use super::control::{Assembler, Flow, Step};
 use super::decoder::{Decoded, ONE, Slot, Unknown};
+use super::runtime;
 use super::statement::{File, Kind};
 use crate::kernel::{Op, Opcode, Operand};
 use crate::lift::{Build, Unit};
@@ -53,7 +54,8 @@ impl Assembler<'_, hanoi::Instr> {
     /// machines can do that only if there is no such code, or only one place.
     fn collective(&mut self) -> Decoded {
         self.refuse_guard()?;
-        let (members, _) = (self.d.source()?, self.label()?);
+        let members = if self.d.flag("ALL") { u64::MAX.into() } else { self.d.source()? };
+        self.label()?;
         let call = self.meet(members);
         self.push(call);
         if !matches!(self.next_opcode, "ENDCOLLECTIVE" | "NOP") {
@@ -81,25 +83,36 @@ impl Assembler<'_, hanoi::Instr> {
 
     /// The code before a `CALL` has put the return address in a register.
     fn call(&mut self) -> Decoded {
-        self.d.required(&[("REL", ())])?;
         self.d.ignore(&["NOINC"]);
-        let target = self.label()?;
-        self.push(hanoi::Instr::Bra(target));
+        if self.d.flag("ABS") {
+            runtime::call(&mut self.d)?;
+        } else {
+            self.d.required(&[("REL", ())])?;
+            let jump = match self.d.remaining() {
+                1 => hanoi::Instr::Bra(self.label()?),
+                _ => hanoi::Instr::Brx(self.jump_from_start(self.functions())?),
+            };
+            self.push(jump);
+        }
         if let Some(&label) = self.address.and_then(|address| self.returns.get(&(address + 16))) {
             self.steps.push(Step::Label(label));
         }
         Ok(())
     }
 
-    /// `RET.REL R4 (k)` counts from the kernel's start.
     fn ret(&mut self) -> Decoded<JumpTable> {
         self.d.required(&[("REL", ())])?;
         self.d.ignore(&["NODEC"]);
+        self.jump_from_start(self.returns.iter().map(|(&after, &label)| (after, label)).collect())
+    }
+
+    /// A jump to one of `targets`, by a register that counts from the kernel's start.
+    fn jump_from_start(&mut self, targets: Vec<(u64, Label)>) -> Decoded<JumpTable> {
         let (address, base) = (self.d.pair()?, self.d.field()?);
         if base.kind != Kind::Label(&self.d.launch.entry.name) {
             return Err(base.unknown());
         }
-        Ok(self.table(address, self.returns.iter().map(|(&after, &label)| (after, label)).collect()))
+        Ok(self.table(address, targets))
     }
 }
 
@@ -126,6 +139,8 @@ impl Flow for hanoi::Instr {
             "WARPSYNC" if a.d.flag("COLLECTIVE") => return a.collective().map(|()| true),
             "ENDCOLLECTIVE" => return Ok(true),
             "WARPSYNC" if a.d.flag("ALL") => Self::Warpsync(u64::MAX.into()),
+            // The lanes of each mask go on by themselves, which they always do on our machines.
+            "WARPSYNC" if a.d.flag("EXCLUSIVE") => Self::Warpsync(a.d.source()?),
             "WARPSYNC" => Self::Warpsync(a.d.source()?),
             "BAR" => a.block_barrier().map(|()| Self::Gather)?,
             "CALL" => return a.call().map(|()| true),

@@ -201,7 +201,7 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
-    fn stored_value(&mut self, value: Operand, of: Scalar, target: Target) {
+    pub fn stored_value(&mut self, value: Operand, of: Scalar, target: Target) {
         self.lose_track(value, of);
         // An integer may hold an address.
         if of.is_pointer() || of.width >= 32 {

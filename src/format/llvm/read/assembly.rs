@@ -11,11 +11,12 @@ use super::values::Parts;
 use super::{Read, Role, Use};
 use crate::format::ptx::{self, Reading};
 use crate::kernel::Operand;
-use crate::lift::{Bits, Build, TEXEL_EXCUSE};
+use crate::lift::{Bits, Build};
 
 /// The instructions of AMDGCN that only concern timing.
 const NO_EFFECT: [&str; 6] = ["s_nop", "v_nop", "s_waitcnt", "s_sleep", "s_setprio", "s_wait_"];
 
+#[derive(Hash)]
 pub struct Assembly {
     /// Its operands are `$0`, `$1` and so on: the results, and then the arguments.
     template: String,
@@ -36,6 +37,10 @@ impl Assembly {
         let template = text(cursor)?;
         cursor.expect(",")?;
         Ok(Assembly { template: without_escapes(&template), constraints: text(cursor)?, has_side_effects })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.template.trim().is_empty()
     }
 
     /// The constraint of each argument.
@@ -189,8 +194,8 @@ impl<'m> Reader<'m> {
         if effects.approximates {
             self.claim(super::floats::APPROXIMATES);
         }
-        if effects.fetches_texels {
-            self.excuse(TEXEL_EXCUSE);
+        if let Some(why) = effects.excuse {
+            self.excuse(why);
         }
         if effects.accesses_memory && self.role.is_paired() && keeps_place == Some(false) {
             self.excuse("inline assembly touches memory without saying so, and may have been moved");

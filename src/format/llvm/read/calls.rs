@@ -1,5 +1,7 @@
 //! The syntax of a call, and calls to functions that have a body.
 
+use rustc_hash::FxHashSet;
+
 use super::assembly::Assembly;
 use super::attributes::{Attributes, Signature};
 use super::effects::{Access, Effects};
@@ -11,13 +13,19 @@ use super::reader::Reader;
 use super::settle::Act;
 use super::types::{Class, Scalar, Scalars, Type};
 use super::values::{Parts, Typed, another_type};
-use super::{Read, Role, unsupported};
+use super::{Read, Role, Use, unsupported};
 use crate::kernel::{Operand, Operand::Imm, Terminator, limits};
+use crate::lift::Printer;
 
 /// Debug information and hints, whose operands need not be values.
 const IGNORED: [&str; 4] = ["llvm.dbg.", "llvm.experimental.noalias.", "llvm.pseudoprobe", "llvm.codeview."];
 
+/// Recursion is inlined this deep, and this often in all.
+const RECURSION_DEPTH: usize = 4;
+const RECURSIVE_CALLS: usize = 200;
+
 /// One call. Each list of attributes has those of the call and those of the callee.
+#[derive(Clone)]
 pub struct Site<'m> {
     pub callee: &'m Token<'m>,
     pub args: Vec<Typed>,
@@ -71,7 +79,7 @@ impl<'m> Reader<'m> {
     pub fn call(&mut self, opcode: &Token, cursor: &mut Cursor<'m>) -> Read<Made> {
         let module = self.module;
         let (prefix, result_type) = (Attributes::before_type(cursor)?, module.read_type(cursor)?);
-        let callee = cursor.take();
+        let (mut at_callee, callee) = (*cursor, cursor.take());
         let assembly = if callee.is("asm") { Some(Assembly::read(cursor)?) } else { None };
         if !matches!(callee.kind, Kind::Global | Kind::Local) && assembly.is_none() {
             return Err(unsupported(callee, "an indirect call"));
@@ -87,16 +95,30 @@ impl<'m> Reader<'m> {
         let (mut args, mut parameters) = (Vec::new(), Vec::new());
         cursor.expect("(")?;
         while cursor.next_item(")")? {
+            if cursor.eat("metadata") {
+                parameters.push(Attributes::default());
+                args.push(self.metadata_argument(callee, cursor)?);
+                continue;
+            }
             let of = module.read_type(cursor)?;
             parameters.push(Attributes::before_value(cursor)?);
             args.push(self.of_type(of, cursor)?);
         }
         let (attributes, stops) = (module.trailer(cursor)?, cursor.peek().is("unreachable"));
-        let site = Site { callee, args, parameters, result_type, result, prefix, attributes, is_library: false, stops };
-        let (token, result) = (self.controlling_token(&site)?, site.result.clone());
+        let (count, is_library) = (args.len(), false);
+        let mut site = Site { callee, args, parameters, result_type, result, prefix, attributes, is_library, stops };
+        let (token, result) = (self.controlling_token(&mut site)?, site.result.clone());
         let parts = match assembly {
+            Some(assembly) if self.role.is_paired() && !module.is_gpu() && !assembly.is_empty() => {
+                self.unknown_assembly(opcode, &assembly, &site)?
+            }
             Some(assembly) => self.assembly(&assembly, &site)?,
-            None if callee.kind == Kind::Local => self.unmodelled(&site, "an indirect call")?,
+            None if callee.kind == Kind::Local => {
+                let pointer = self.callee_pointer(&site.prefix, &mut at_callee)?;
+                self.call_through(opcode, pointer, &site)?
+            }
+            // The rule of an intrinsic knows nothing of bundles.
+            None if site.args.len() > count && callee.text.starts_with("llvm.") => self.unknown_intrinsic(&site)?,
             None => self.direct_call(opcode, site)?,
         };
         if let Some(definition) = token {
@@ -114,7 +136,7 @@ impl<'m> Reader<'m> {
         Ok(site.result.iter().map(|_| Imm(0)).collect())
     }
 
-    fn direct_call(&mut self, opcode: &Token, mut site: Site<'m>) -> Read<Parts> {
+    pub fn direct_call(&mut self, opcode: &Token, mut site: Site<'m>) -> Read<Parts> {
         let (module, callee) = (self.module, site.callee);
         let name = readable(callee.text);
         let entry = module.functions.get(&name).copied();
@@ -133,8 +155,11 @@ impl<'m> Reader<'m> {
             }
             site.add_attributes(signature);
         }
-        if body.is_none() && !is_intrinsic {
-            self.recognize_library(&mut site, &name);
+        if body.is_none()
+            && !is_intrinsic
+            && (is_library(&name) || site.attributes.has_any(&["allockind", "allocsize"]))
+        {
+            self.take_as_known(&mut site, &name);
         }
         site.stops |= site.attributes.has("noreturn");
         // What a pass adds to a call of a function that it knows comes from the C standard.
@@ -156,11 +181,15 @@ impl<'m> Reader<'m> {
             return Err(another_type(callee));
         }
         if !is_trusted {
-            let promises = module.promises(&site.prefix, &site.attributes)?;
-            self.declared.memory_lasts |= promises.is_dereferenceable() && !is_intrinsic;
-            parts = self.promised(&parts, &site.result, &promises);
+            parts = self.promised_result(&site, &parts, is_intrinsic)?;
         }
         Ok(parts)
+    }
+
+    pub fn promised_result(&mut self, site: &Site, parts: &Parts, is_intrinsic: bool) -> Read<Parts> {
+        let promises = self.module.promises(&site.prefix, &site.attributes)?;
+        self.declared.memory_lasts |= promises.is_dereferenceable() && !is_intrinsic;
+        Ok(self.promised(parts, &site.result, &promises))
     }
 
     fn call_without_body(&mut self, name: &str, site: &Site<'m>) -> Read<Parts> {
@@ -168,6 +197,9 @@ impl<'m> Reader<'m> {
             return Ok(parts);
         }
         if let Some(parts) = self.heap_call(site)? {
+            return Ok(parts);
+        }
+        if let Some(parts) = self.print_call(name, site)? {
             return Ok(parts);
         }
         // The results of floats alone are guessed too, but seldom decide an address.
@@ -180,17 +212,33 @@ impl<'m> Reader<'m> {
         self.declared(site)
     }
 
-    fn recognize_library(&self, site: &mut Site<'m>, name: &str) {
-        site.is_library = is_library(name) || site.attributes.has_any(&["allockind", "allocsize"]);
+    /// CUDA's `vprintf`, where the other side is PTX or SASS.
+    fn print_call(&mut self, name: &str, site: &Site) -> Read<Option<Parts>> {
+        let is_compiled = self.module.is_nvptx() && matches!(self.role, Role::Alone(Use::Compare(_)));
+        let ("vprintf", true, Some((format, _)), Some((values, _))) =
+            (name, is_compiled, site.scalar(0), site.scalar(1))
+        else {
+            return Ok(None);
+        };
+        let printer = Printer::of(&mut self.convention.interface).map_err(|what| unsupported(site.callee, what))?;
+        if printer.may_print_pointers() {
+            self.excuse(Printer::EXCUSE);
+        }
+        Ok(Some(smallvec::smallvec![printer.print(self.code, format, values)]))
+    }
+
+    /// Marks the callee as one that LLVM knows.
+    pub fn take_as_known(&self, site: &mut Site<'m>, name: &str) {
+        site.is_library = true;
         // The output's declaration shows what the pass took such a function to do.
-        if let (true, Role::Before(output, _)) = (site.is_library, self.role)
+        if let Role::Before(output, _) = self.role
             && let Some(Ok(signature)) = output.functions.get(name).map(|&entry| output.signature(entry))
         {
             site.add_attributes(&signature);
         }
     }
 
-    fn promise_arguments(&mut self, site: &mut Site<'m>, opcode: &Token, is_intrinsic: bool) -> Read<()> {
+    pub fn promise_arguments(&mut self, site: &mut Site<'m>, opcode: &Token, is_intrinsic: bool) -> Read<()> {
         let is_tail = matches!(opcode.text, "tail" | "musttail");
         for (arg, attributes) in site.args.iter_mut().zip(&site.parameters) {
             let promises = self.module.promises(attributes, &Attributes::default())?;
@@ -210,10 +258,28 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
+    /// Says whether a recursive call gets one more copy of its callee. If not, a run that gets there shows nothing.
+    fn admit_recursion(&mut self, site: &Site) -> bool {
+        if site.attributes.has("norecurse") {
+            self.code.promise(Imm(0), format!("`@{}` is `norecurse`, and calls itself", site.callee.text));
+        }
+        let repeats = self.frame.path.len() - self.frame.path.iter().collect::<FxHashSet<_>>().len();
+        self.recursive_calls += 1;
+        let is_admitted = repeats < RECURSION_DEPTH && self.recursive_calls <= RECURSIVE_CALLS;
+        if !is_admitted {
+            self.code.limit(Imm(0), "recursion goes deeper than it is followed");
+        }
+        is_admitted
+    }
+
     fn inline(&mut self, site: &Site<'m>, signature: Signature<'m>, body: usize) -> Read<Parts> {
         let (code, at) = (self.code, site.callee);
-        if self.frame.path.contains(&body) || self.frame.path.len() == limits::CALL_DEPTH {
+        let is_recursive = self.frame.path.contains(&body);
+        if (is_recursive && !self.role.owns_memory()) || self.frame.path.len() == limits::CALL_DEPTH {
             return Err(unsupported(at, format!("recursion, or a call as deep as this one to `@{}`,", at.text)));
+        }
+        if is_recursive && !self.admit_recursion(site) {
+            return Ok(site.result.iter().map(|_| Imm(0)).collect());
         }
         let wanted = signature.parameters.iter().map(|parameter| parameter.of.scalars(at)).collect::<Read<Vec<_>>>()?;
         if !site.args.iter().map(|arg| &arg.scalars).eq(&wanted) || signature.result.scalars(at)? != site.result {
@@ -233,7 +299,8 @@ impl<'m> Reader<'m> {
         let arguments = site.args.iter().map(|arg| arg.parts.clone()).collect();
         let path = self.frame.path.iter().copied().chain([body]).collect();
         let (attributes, parameters) = (site.attributes.clone(), site.parameters.clone());
-        let caller = Caller { scope: self.frame.scope, after, result, attributes, parameters };
+        let caller =
+            Caller { scope: self.frame.scope, after, result, attributes, parameters, handler: self.frame.handler };
         self.calls.push(Call { signature, body, arguments, start, caller: Some(caller), path });
         Ok(parts)
     }

@@ -74,6 +74,9 @@ impl Reader<'_> {
         if !self.role.is_paired() {
             return;
         }
+        if attributes.has("dead_on_unwind") && self.convention.callees_throw {
+            self.excuse("a `dead_on_unwind` argument lets a pass drop stores");
+        }
         if attributes.has("dead_on_return") {
             self.excuse("a `dead_on_return` argument lets a pass drop stores");
         }

@@ -57,6 +57,8 @@ pub struct Convention {
     /// The orderings that the source gives to accesses and fences.
     pub(super) orderings: Orderings,
     pub(super) has_atomic_loads: bool,
+    /// Whether declared functions throw exceptions. If nothing could catch one, they just do not return.
+    pub(super) callees_throw: bool,
     /// The buffers that both sides share, by what they stand for.
     pub(super) buffers: FxHashMap<String, BufferId>,
     arguments: FxHashMap<&'static str, ArgId>,
@@ -83,6 +85,7 @@ impl Convention {
             callees_free: false,
             orderings: Orderings::default(),
             has_atomic_loads: false,
+            callees_throw: false,
             buffers: FxHashMap::default(),
             arguments: FxHashMap::default(),
             parameters: Vec::new(),
@@ -119,7 +122,8 @@ impl Convention {
 
     /// Whether `buffer` stands for the result or the calls, and so for no memory at all.
     pub(super) fn is_bookkeeping(&self, buffer: BufferId) -> bool {
-        [self.result, self.calls, self.buffers.get("declared.results").copied()].contains(&Some(buffer))
+        let named = |name| self.buffers.get(name).copied();
+        [self.result, self.calls, named("declared.results"), named("thrown")].contains(&Some(buffer))
     }
 
     /// The 32-bit words that each scalar of the result takes.
@@ -258,6 +262,7 @@ impl<'m> Reader<'m> {
         let most_lanes = most_threads.min(wave);
         self.frame.is_null_valid = signature.attributes.has("null_pointer_is_valid");
         convention.wave = wave;
+        convention.callees_throw = self.module.has_handlers && self.role.is_paired();
         convention.interface.lanes = if has_wave { most_lanes } else { most_lanes.min(32) };
         convention.interface.launch = Launch {
             most_lanes,

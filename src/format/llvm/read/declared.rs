@@ -10,6 +10,7 @@ use super::calls::Site;
 use super::conduct::{Record, Visit};
 use super::convention::open_buffer;
 use super::effects::{Access, Captures, Effects, Liberties};
+use super::exceptions::Catch;
 use super::lex::{Token, readable};
 use super::reader::Reader;
 use super::types::Scalar;
@@ -42,9 +43,14 @@ pub struct Declared {
     /// How many calls have come that may have changed memory that this module cannot reach.
     hidden_writes: Option<Reg>,
     /// How many calls have come that need not return, and where a lane goes if one does not.
-    departures: Option<(Reg, BlockId)>,
+    departures: Option<Reg>,
+    exit: Option<BlockId>,
     /// Whether each function whose first call alone is an event has been called.
     called: FxHashMap<Name, Reg>,
+    /// Holds the address of the exception that is thrown.
+    pub exception: Option<Reg>,
+    /// By the block of each landing pad.
+    pub catches: FxHashMap<BlockId, Catch>,
 }
 
 /// The shape of the code for a call. An output uses its source's, whatever its own attributes say.
@@ -62,10 +68,16 @@ pub struct Model {
 }
 
 impl<'m> Reader<'m> {
+    /// What the functions around this place leave to a callee. One that is invoked may throw in spite of those.
+    pub fn liberties_here(&self) -> Liberties {
+        let of_scope = self.scopes[self.frame.scope].liberties;
+        if self.frame.handler.is_some() { of_scope.with(Liberties::UNWIND) } else { of_scope }
+    }
+
     /// What the callee of `site` may do besides touching memory.
     pub fn liberties(&self, site: &Site) -> Liberties {
         let scope = &self.scopes[self.frame.scope];
-        let mut liberties = Liberties::of(&site.attributes).and(scope.liberties);
+        let mut liberties = Liberties::of(&site.attributes).and(self.liberties_here());
         if !Effects::of(&site.attributes).writes() {
             liberties = liberties.without(Liberties::FREE.with(Liberties::SYNCHRONIZE));
             // To run for ever without writing is to make no progress.
@@ -82,7 +94,9 @@ impl<'m> Reader<'m> {
         Model {
             writes: effects.writes(),
             may_hang: liberties.has(Liberties::NEVER_RETURN) && !site.attributes.has("speculatable"),
-            may_unwind: liberties.has(Liberties::UNWIND) && !liberties.has(Liberties::NEVER_RETURN),
+            // Unless something may catch it, an exception is one more way not to return.
+            may_unwind: liberties.has(Liberties::UNWIND)
+                && (self.convention.callees_throw || !liberties.has(Liberties::NEVER_RETURN)),
             hidden: effects.hidden,
             gives_new_object: site.prefix.has("noalias"),
             returned: site.scalars().position(|(_, of, attributes)| fits(of) && attributes.has("returned")),
@@ -105,7 +119,8 @@ impl<'m> Reader<'m> {
             return (own, site.stops);
         }
         let Some(&Record { model, stops, returns, .. }) = self.convention.records.get(name) else {
-            if !own.writes && !site.is_library && !site.attributes.has("speculatable") {
+            let is_harmless = site.is_library && !name.starts_with("llvm.");
+            if !own.writes && !is_harmless && !site.attributes.has("speculatable") {
                 self.claim(format!("calls `@{name}`"));
             }
             return (own, site.stops);
@@ -152,8 +167,14 @@ impl<'m> Reader<'m> {
                 let count = *self.declared.hidden_writes.get_or_insert_with(|| code.variable());
                 code.push(Op::binary(count, Add, count, 1));
             }
-            if may_leave && !stops {
-                self.may_depart();
+            if may_leave {
+                let is_last = if stops { Imm(1) } else { self.is_last_call() };
+                if model.may_unwind && self.convention.callees_throw {
+                    self.may_throw(is_last, model.may_hang, at)?;
+                }
+                if !stops {
+                    self.may_depart(is_last);
+                }
             }
             self.listed_answers(site, first_slot)?
         } else {
@@ -212,17 +233,37 @@ impl<'m> Reader<'m> {
     }
 
     /// An input picks a call that does not return, so that nothing can be moved above it that would do harm.
-    fn may_depart(&mut self) {
+    fn is_last_call(&mut self) -> Operand {
         if !self.role.is_paired() {
+            return Imm(0);
+        }
+        let code = self.code;
+        let count = *self.declared.departures.get_or_insert_with(|| code.variable());
+        code.push(Op::binary(count, Add, count, 1));
+        code.word(Eq, count.into(), Operand::Arg(self.convention.shared_argument("declared.last_call", 8)))
+    }
+
+    fn may_depart(&mut self, is_last: Operand) {
+        if is_last == Imm(0) {
             return;
         }
         let code = self.code;
-        let (count, exit) = *self.declared.departures.get_or_insert_with(|| (code.variable(), code.continuation()));
-        let last = Operand::Arg(self.convention.shared_argument("declared.last_call", 8));
-        code.push(Op::binary(count, Add, count, 1));
-        let (departs, next) = (code.op(Abandon, 32, [code.word(Eq, count.into(), last)]), code.continuation());
+        let exit = *self.declared.exit.get_or_insert_with(|| code.continuation());
+        let (departs, next) = (code.op(Abandon, 32, [is_last]), code.continuation());
         code.end(Terminator::branch(departs, exit, next));
         code.block.set(next);
+    }
+
+    /// The last call throws if an input says so, or if it has no other way not to return.
+    fn may_throw(&mut self, is_last: Operand, may_hang: bool, at: &Token) -> Read<()> {
+        let code = self.code;
+        let throws = if may_hang { code.word(Ne, self.thrown_types(), 0) } else { Imm(1) };
+        let (thrown, next) = (code.continuation(), code.continuation());
+        code.end(Terminator::branch(code.both(is_last, throws), thrown, next));
+        code.block.set(thrown);
+        code.end(self.unwind(at)?);
+        code.block.set(next);
+        Ok(())
     }
 
     fn callee_number(&mut self, at: &Token, arguments: usize, digests: usize) -> u64 {

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Read;
 use super::attributes::{Attributes, Signature};
+use super::exceptions::Handler;
 use super::floats::FloatFlags;
 use super::lex::{Cursor, Kind, Token, readable};
 use super::reader::Reader;
@@ -38,6 +39,7 @@ pub struct Caller<'m> {
     /// Those of the call together with those of the callee.
     pub attributes: Attributes<'m>,
     pub parameters: Vec<Attributes<'m>>,
+    pub handler: Option<Handler>,
 }
 
 struct Label<'m> {
@@ -77,7 +79,9 @@ pub struct Frame<'m> {
     /// The number of the next value or block that has no name.
     next_number: u64,
     /// The block that is being read.
-    current: Option<BlockId>,
+    pub current: Option<BlockId>,
+    /// Where an exception goes. `None` is out of the function that is checked.
+    pub handler: Option<Handler>,
     current_name: String,
 }
 
@@ -165,7 +169,7 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
-    fn successor(&mut self, cursor: &mut Cursor<'m>) -> Read<BlockId> {
+    pub fn successor(&mut self, cursor: &mut Cursor<'m>) -> Read<BlockId> {
         cursor.expect("label")?;
         let (name, from) = (cursor.of_kind(Kind::Local, "a block")?, self.frame.current);
         let label = self.label(name.text, name, None);
@@ -191,7 +195,16 @@ impl<'m> Reader<'m> {
         }
         code.stem.replace(name.map_or("t".into(), |name| readable(name.text).into()));
         let opcode = cursor.of_kind(Kind::Word, "an instruction")?;
-        if let Some(terminator) = self.terminator(opcode, cursor, call)? {
+        let terminator = if opcode.is("invoke") {
+            let ((scalars, parts), terminator) = self.invoke(opcode, cursor)?;
+            if name.is_some() || !scalars.is_empty() {
+                self.define_next(name, opcode, scalars, parts)?;
+            }
+            Some(terminator)
+        } else {
+            self.terminator(opcode, cursor, call)?
+        };
+        if let Some(terminator) = terminator {
             let hints = self.module.trailer(cursor)?.get("!llvm.loop");
             if self.node_items(hints).iter().any(|hint| self.module.node_title(hint) == Some("llvm.loop.mustprogress"))
             {
@@ -244,6 +257,8 @@ impl<'m> Reader<'m> {
                 }
                 self.leave_function(value.map_or_else(Parts::new, |value| value.parts), &scalars, call)?
             }
+            "resume" => self.resume(opcode, cursor)?,
+            "indirectbr" => self.indirect_branch(opcode, cursor, call.signature.name)?,
             "unreachable" => {
                 code.unreachable();
                 Terminator::Exit

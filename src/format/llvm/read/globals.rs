@@ -73,8 +73,8 @@ impl Module<'_> {
         // The name comes before the `=`.
         let (name, mut cursor) = (self.cursor(places.start - 2).peek(), self.cursor(places.start));
         let words = Attributes::before_type(&mut cursor)?;
-        if words.has_any(&["alias", "ifunc", "thread_local", "extern_weak"]) {
-            return Err(unsupported(name, "a global that is an alias, thread-local or weak"));
+        if words.has_any(&["alias", "ifunc", "extern_weak"]) {
+            return Err(unsupported(name, "a global that is an alias or weak"));
         }
         let (start, of) = (cursor, self.read_type(&mut cursor)?);
         let value = (!words.has("external")).then_some(cursor);
@@ -204,6 +204,12 @@ impl<'m> Reader<'m> {
 
     fn add_global(&mut self, global: Global<'m>, at: &Token) -> Read<BufferId> {
         self.spend(global.text.len(), at)?;
+        if global.words.has("thread_local") {
+            if !self.role.is_paired() {
+                return Err(unsupported(at, "a thread-local global"));
+            }
+            self.excuse("all lanes share what is thread-local");
+        }
         let mut name = format!("@{}", readable(global.name.text));
         // A pass makes an `i1` of an internal global that only ever has two values. That is another global.
         if global.is_internal() && matches!(global.of.shape, Shape::Scalar(Scalar { width: 1, .. })) {

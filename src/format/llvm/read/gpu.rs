@@ -277,7 +277,9 @@ impl<'m> Reader<'m> {
                 code.limit(is_whole, "whole-wave mode is modelled only where all lanes of a wave are active");
                 args[..if name == "amdgcn.set.inactive" { args.len() / 2 } else { args.len() }].into()
             }
-            ("amdgcn.s.memtime" | "amdgcn.s.memrealtime", []) if !self.role.is_translated() => {
+            ("amdgcn.s.memtime" | "amdgcn.s.memrealtime" | "readcyclecounter" | "readsteadycounter", [])
+                if !self.role.is_translated() && self.module.is_gpu() =>
+            {
                 smallvec![lift::opaque(code, 64)]
             }
             ("amdgcn.writelane", _) if args.len() % 2 == 1 => {

@@ -22,19 +22,8 @@ pub fn is_cast(word: &str) -> bool {
     on_floats || on_pointers || matches!(word, "trunc" | "zext" | "sext" | "bitcast")
 }
 
-const UNSUPPORTED_INSTRUCTIONS: [&str; 11] = [
-    "invoke",
-    "callbr",
-    "indirectbr",
-    "resume",
-    "landingpad",
-    "catchswitch",
-    "catchpad",
-    "catchret",
-    "cleanuppad",
-    "cleanupret",
-    "va_arg",
-];
+const UNSUPPORTED_INSTRUCTIONS: [&str; 7] =
+    ["callbr", "catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret", "va_arg"];
 
 /// Whether a word starts an instruction that gives a value. That may follow another on one line, with no name.
 pub fn is_instruction(token: &Token) -> bool {
@@ -59,6 +48,7 @@ impl<'m> Reader<'m> {
     pub fn instruction(&mut self, opcode: &'m Token<'m>, cursor: &mut Cursor<'m>) -> Read<Made> {
         match opcode.text {
             "tail" | "musttail" | "notail" | "call" => self.call(opcode, cursor),
+            "landingpad" => self.landing_pad(opcode, cursor),
             "fence" => {
                 let ordering = self.module.trailer(cursor)?;
                 self.note_ordering(&ordering, None);

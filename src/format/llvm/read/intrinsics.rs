@@ -47,7 +47,15 @@ impl<'m> Reader<'m> {
         }
         let is_wide = |of: &Scalar| *of == Scalar::HALF_OF_WIDE;
         if site.result.iter().any(is_wide) || site.args.iter().any(|arg| arg.scalars.iter().any(is_wide)) {
-            return self.unmodelled(site, format!("the intrinsic `{}`", at.text));
+            return self.unknown_intrinsic(site);
+        }
+        if let Some(parts) = self.masked_access(name, site)?.or_else(|| self.on_elements(name, site)) {
+            return Ok(parts);
+        }
+        match (name, site.scalar(0)) {
+            ("eh.typeid.for", Some((pointer, of))) => return Ok(smallvec![self.type_id(pointer, of.width)]),
+            ("threadlocal.address", Some((pointer, _))) => return Ok(smallvec![pointer]),
+            _ => {}
         }
         if let Some(parts) = self.gpu_intrinsic(name, site)? {
             self.knows_lanes = true;
@@ -88,7 +96,7 @@ impl<'m> Reader<'m> {
             return Ok(Parts::new());
         }
         let parts = self.reduction(name, site, flags).or_else(|| self.elementwise(name, site, flags));
-        parts.map_or_else(|| self.unmodelled(site, format!("the intrinsic `{}`", at.text)), Ok)
+        parts.map_or_else(|| self.unknown_intrinsic(site), Ok)
     }
 
     /// An intrinsic with no result. Says whether `name` is one.

@@ -30,6 +30,14 @@ pub struct Token<'a> {
 }
 
 impl Token<'_> {
+    /// These stand for callees that have no name.
+    pub const POINTER: Token<'static> = Token::callee("(a function pointer)");
+    pub const ASSEMBLY: Token<'static> = Token::callee("(inline assembly)");
+
+    const fn callee(text: &'static str) -> Token<'static> {
+        Token { kind: Kind::Global, text, line: 0, column: 0, starts_line: false }
+    }
+
     pub fn error(&self, message: impl Into<String>) -> SyntaxError {
         SyntaxError::new(self.line as usize, self.column as usize, message)
     }

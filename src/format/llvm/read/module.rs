@@ -39,8 +39,10 @@ pub struct Module<'a> {
     pub(super) annotated_kernels: FxHashSet<String>,
     /// The functions that the body of another one calls.
     called: FxHashSet<String>,
+    /// Whether some function has an `invoke`.
+    pub(super) has_handlers: bool,
     /// The names that code or a global's first value uses as an address.
-    address_taken: FxHashSet<String>,
+    pub(super) address_taken: FxHashSet<String>,
     /// The internal globals that something may write, once that has been asked.
     pub(super) written: OnceLock<FxHashSet<String>>,
 }
@@ -58,6 +60,7 @@ impl<'a> Module<'a> {
             tags: FxHashMap::default(),
             annotated_kernels: FxHashSet::default(),
             called: FxHashSet::default(),
+            has_handlers: false,
             address_taken: FxHashSet::default(),
             written: OnceLock::new(),
         };
@@ -143,6 +146,7 @@ impl<'a> Module<'a> {
             let open = cursor.position;
             cursor.skip()?;
             entry.body = Some(open + 1);
+            self.has_handlers |= tokens[open..cursor.position].iter().any(|token| token.is("invoke"));
             self.note_mentions(&tokens[open..cursor.position], name.text);
         } else {
             cursor.skip_statement()?;

@@ -118,6 +118,20 @@ pub fn instruction(name: &str, site: &Site) -> Option<String> {
         }
         ["ldg" | "ldu", "global", ..] if site.result.len() == 1 => format!("ld.b{} $0, [$1]", site.result[0].width),
         ["cp", "async", "commit" | "wait", ..] => "cp.async.wait_all".into(),
+        ["cp", "async", "mbarrier", "arrive", ref rest @ ..] => {
+            format!("cp.async.mbarrier.arrive{} [$0]", if rest.contains(&"noinc") { ".noinc" } else { "" })
+        }
+        ["cp", "async", "ca" | "cg", "shared", "global", bytes] => format!("cp.async.generic [$0], [$1], {bytes}"),
+        ["mbarrier", "init", ..] => "mbarrier.init [$0], $1".into(),
+        ["mbarrier", "inval", ..] => "mbarrier.inval [$0]".into(),
+        ["mbarrier", "arrive"] | ["mbarrier", "arrive", "shared"] => "mbarrier.arrive $0, [$1]".into(),
+        ["mbarrier", "arrive", "drop"] | ["mbarrier", "arrive", "drop", "shared"] => {
+            "mbarrier.arrive_drop $0, [$1]".into()
+        }
+        ["mbarrier", "test", "wait"] | ["mbarrier", "test", "wait", "shared"] => {
+            "mbarrier.test_wait $0, [$1], $2".into()
+        }
+        ["isspacep", space] => format!("isspacep.{space} $0, $1"),
         ["tex", "unified", ref rest @ ..] if results == 4 => texture(rest, site)?,
         ["ldmatrix", "sync", "aligned", "m8n8", _, "b16", ..] => format!("ldmatrix {{{all_results}}}, [${results}]"),
         ["ldmatrix", "sync", "aligned", "m8n8", _, "trans", "b16", ..] => {

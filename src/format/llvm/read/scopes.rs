@@ -86,7 +86,13 @@ impl<'m> Reader<'m> {
             scope.liberties = scope.liberties.with(Liberties::CALL_BACK);
         }
         if let Some(parent) = parent {
-            scope.liberties = scope.liberties.and(self.scopes[parent].liberties);
+            let handler = call.caller.as_ref().and_then(|caller| caller.handler);
+            let around = self.scopes[parent].liberties;
+            if scope.liberties.has(Liberties::UNWIND) {
+                self.frame.handler = handler;
+            }
+            scope.liberties =
+                scope.liberties.and(if handler.is_some() { around.with(Liberties::UNWIND) } else { around });
             scope.must_progress |= self.scopes[parent].must_progress;
         }
         (self.frame.scope, self.frame.attributes) = (self.scopes.len(), attributes.clone());

@@ -22,14 +22,15 @@ impl<'m> Reader<'m> {
         Operand::Imm(self.code.block.get().index() as u64 + 1)
     }
 
-    /// The block that defines the token of `site`, if it has one. Any other operand bundle is refused.
-    pub fn controlling_token(&mut self, site: &Site<'m>) -> Read<Option<BlockId>> {
+    /// The block that defines the token of `site`, if it has one. Other operand bundles become arguments.
+    pub fn controlling_token(&mut self, site: &mut Site<'m>) -> Read<Option<BlockId>> {
         let Some(mut cursor) = site.attributes.get("[").filter(|_| site.callee.text != "llvm.assume") else {
             return Ok(None);
         };
-        if cursor.take().text != "convergencectrl" {
-            return Err(unsupported(site.callee, "an operand bundle"));
+        if cursor.peek().text != "convergencectrl" {
+            return self.show_bundles(site, cursor).map(|()| None);
         }
+        cursor.take();
         cursor.expect("(")?;
         let (token, _) = self.scalar(&mut cursor)?;
         cursor.expect(")")?;
@@ -39,7 +40,7 @@ impl<'m> Reader<'m> {
                 Ok(number.checked_sub(1).map(|it| BlockId::new(it as usize)))
             }
             (_, true) => Err(unsupported(site.callee, "a token that is defined further down")),
-            (_, false) => Err(unsupported(site.callee, "an operand bundle")),
+            (_, false) => Err(unsupported(site.callee, "a token beside another operand bundle")),
         }
     }
 

@@ -208,7 +208,7 @@ impl Layout {
         self.leaf(Shape::Scalar(scalar), letter, scalar.width.into())
     }
 
-    fn pointer(&self, space: u64) -> Type {
+    pub fn pointer(&self, space: u64) -> Type {
         match self.pointer_width(space) {
             width @ (32 | 64) => self.scalar(Scalar::pointer(width as u8, space as u32)),
             // AMD's buffer resource, which only intrinsics look into.

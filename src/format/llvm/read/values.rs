@@ -15,6 +15,7 @@ use crate::kernel::{FloatFormat, Operand, Operand::Imm, low_bits};
 /// The scalars of one value, in order.
 pub type Parts = SmallVec<[Operand; 2]>;
 
+#[derive(Clone)]
 pub struct Typed {
     pub of: Type,
     pub scalars: Scalars,
@@ -28,12 +29,17 @@ pub struct Local<'m> {
     pub awaited: Option<&'m Token<'m>>,
 }
 
+impl Local<'_> {
+    pub fn scalar(&self) -> Option<Scalar> {
+        if let [only] = self.scalars[..] { Some(only) } else { None }
+    }
+}
+
 pub fn is_expression(word: &str) -> bool {
     is_cast(word) || integer_opcode(word).is_some() || matches!(word, "getelementptr" | "icmp" | "select")
 }
 
-const UNSUPPORTED_VALUES: [&str; 7] =
-    ["asm", "blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth", "fcmp", "extractelement"];
+const UNSUPPORTED_VALUES: [&str; 6] = ["asm", "dso_local_equivalent", "no_cfi", "ptrauth", "fcmp", "extractelement"];
 
 /// Whether a word starts a value, and so is no attribute.
 pub fn starts_value(token: &Token) -> bool {
@@ -41,6 +47,7 @@ pub fn starts_value(token: &Token) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
         || word.starts_with("u0x")
         || matches!(word, "true" | "false" | "null" | "undef" | "poison" | "zeroinitializer" | "splat" | "c" | "none")
+        || word == "blockaddress"
         || is_expression(word)
         || UNSUPPORTED_VALUES.contains(&word)
 }
@@ -155,6 +162,7 @@ impl<'m> Reader<'m> {
                 .into_iter()
                 .map(|byte| Imm(byte.into()))
                 .collect(),
+            (Kind::Word, "blockaddress", _) => all(self.block_address(token, cursor)?),
             (Kind::Word, word, _) if is_expression(word) => self.expression(token, cursor)?,
             (Kind::Word, word, _) if UNSUPPORTED_VALUES.contains(&word) => {
                 return Err(unsupported(token, format!("the constant `{word}`")));

@@ -3,8 +3,9 @@
 use super::lifter::{Lifted, Lifter, Reading, Symbol, unknown};
 use super::statements::Field;
 use super::types::Type;
-use crate::kernel::Opcode::{Add, Shr};
+use crate::kernel::Opcode::{Add, PointsInto, Shr};
 use crate::kernel::Operand::{self, Imm};
+use crate::kernel::Space;
 use crate::lift::{Bits, Build};
 
 /// How an address has to be read. Those of all other spaces are pointers already.
@@ -88,6 +89,19 @@ impl<'m> Lifter<'_, 'm> {
             self.promise(self.is_aligned(pointer, bytes), format!("an access is not aligned to {bytes} bytes"));
         }
     }
+}
+
+/// `isspacep`
+pub fn ask_space(p: &mut Lifter) -> Lifted {
+    let (shared, local) = (Some(Space::Shared), Some(Space::Private));
+    let space = p.required(&[("shared", shared), ("shared::cta", shared), ("local", local), ("global", None)])?;
+    let (dest, pointer) = (p.field()?, p.source(Type::bits(64))?);
+    if p.reading == Reading::Translated {
+        return unknown("");
+    }
+    let is_in = |space: Space| p.wide(PointsInto, pointer, space as u64);
+    let holds = space.map_or_else(|| p.not(p.either(is_in(Space::Shared), is_in(Space::Private))), is_in);
+    p.write(dest, holds, Type::PREDICATE)
 }
 
 /// `cvta` and `cvta.to`.

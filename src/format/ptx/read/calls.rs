@@ -1,13 +1,18 @@
 //! Jumps and calls.
 
-use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::lifter::{Frame, Lifted, Lifter, Reading, Scope, Symbol, Unread, unknown};
+use super::runtime;
 use super::statements::{Field, Statement, instructions, names};
-use super::syntax::{Function, Variable};
+use super::syntax::{Function, Module, Variable};
 use super::types::Type;
+use crate::kernel::Opcode::Eq;
 use crate::kernel::Operand::Imm;
 use crate::kernel::{BlockId, Terminator};
+use crate::lift::Build;
 
 /// Calls in progress. Reading recurses up to here.
 const DEEPEST: usize = 32;
@@ -95,34 +100,89 @@ fn handed<'m>(
     Ok(all)
 }
 
-/// A call to a function that the module only declares.
-fn call_runtime(p: &mut Lifter, name: &str, results: &[Symbol]) -> Lifted {
-    match (name, results) {
-        ("__assertfail", []) => p.code.promise(Imm(0), "an assertion fails"),
-        // What is printed is part of the result only in a comparison.
-        ("vprintf", [Symbol::Parameter(count)]) if p.reading == Reading::Alone => {
-            count.write(p, 0, 4, p.opaque(32)?)?
-        }
-        _ => return unknown(format!("to `{name}`, which is only declared,")),
-    }
-    Ok(())
+/// Functions lie far above all buffers, each at a place that its name gives.
+pub fn function_address(p: &mut Lifter, name: &str) -> u64 {
+    p.effects.excuse = Some("each compiler has addresses of its own for functions");
+    1 << 62 | (FxBuildHasher.hash_one(name) & 0xffff_ffff_fff0)
 }
 
 pub fn call<'m>(p: &mut Lifter<'_, 'm>) -> Lifted {
     p.ignore(&["uni"]);
-    let (results, name, arguments): (&[Field], _, &[Field]) = match std::mem::take(&mut p.fields) {
-        [Field::Name(name, 0)] => (&[], name, &[]),
-        [Field::Name(name, 0), Field::List(arguments)] => (&[], name, arguments),
-        [Field::List(results), Field::Name(name, 0)] => (results, name, &[]),
-        [Field::List(results), Field::Name(name, 0), Field::List(arguments)] => (results, name, arguments),
-        _ => return unknown("through a pointer"),
+    let (results, rest): (&[Field], _) = match std::mem::take(&mut p.fields) {
+        [Field::List(results), rest @ ..] => (results, rest),
+        rest => (&[], rest),
+    };
+    let (target, arguments, prototype): (_, &[Field], _) = match rest {
+        [target, Field::List(arguments), prototype @ ..] => (target, arguments, prototype),
+        [target, prototype @ ..] => (target, &[], prototype),
+        [] => return unknown("with so few operands"),
     };
     p.require_all_taken()?;
-    let callee: Option<&'m Function<'m>> = p.module.and_then(|module| module.functions.get(name));
-    let Some(callee) = callee else { return unknown(format!("to `{name}`")) };
+    let (Some(module), &Field::Name(name, 0)) = (p.module, target) else { return unknown("") };
+    match module.functions.get(name) {
+        _ if !prototype.is_empty() => call_through(p, module, target, results, arguments),
+        Some(callee) => inline(p, callee, results, arguments),
+        None => unknown(format!("to `{name}`")),
+    }
+}
+
+/// Whether `actual` can be the parameters `formal`, by their sizes.
+fn fits<'m>(p: &mut Lifter<'_, 'm>, actual: &'m [Field<'m>], formal: &[Variable]) -> bool {
+    let mut bytes = |field: &Field<'m>| match *field {
+        Field::Name(name, 0) => match p.symbol(name)? {
+            Symbol::Parameter(slot) => Some(slot.bytes),
+            _ => None,
+        },
+        _ => None,
+    };
+    actual.len() == formal.len() && actual.iter().zip(formal).all(|(field, variable)| bytes(field) == variable.bytes())
+}
+
+/// A call through a pointer is one to each function of the module that it can lead to.
+fn call_through<'m>(
+    p: &mut Lifter<'_, 'm>,
+    module: &'m Module<'m>,
+    target: &'m Field<'m>,
+    results: &'m [Field<'m>],
+    arguments: &'m [Field<'m>],
+) -> Lifted {
+    let (code, taken) = (p.code, module.names_of_addresses());
+    let (pointer, after) = (code.copy_of(p.value(target, Type::bits(64))?, 64), code.continuation());
+    for callee in module.functions.values().filter(|callee| !callee.is_kernel && taken.contains(callee.name)) {
+        if !fits(p, results, &callee.results) || !fits(p, arguments, &callee.parameters) {
+            continue;
+        }
+        let (inside, next) = (code.continuation(), code.continuation());
+        let is_it = code.wide(Eq, pointer.into(), function_address(p, callee.name));
+        code.end(Terminator::branch(is_it, inside, next));
+        code.block.set(inside);
+        match inline(p, callee, results, arguments) {
+            Err(Unread::Unknown(detail)) => code.unmodelled(format!("`call` {detail}")),
+            other => other?,
+        }
+        code.end(Terminator::Jump(after));
+        code.block.set(next);
+    }
+    // A guessed pointer says nothing about what the caller's would do.
+    if p.reading == Reading::Translated {
+        return unknown("through a pointer");
+    }
+    code.unmodelled("`call` through a pointer that the kernel is given");
+    code.end(Terminator::Jump(after));
+    code.block.set(after);
+    Ok(())
+}
+
+fn inline<'m>(
+    p: &mut Lifter<'_, 'm>,
+    callee: &'m Function<'m>,
+    results: &'m [Field<'m>],
+    arguments: &'m [Field<'m>],
+) -> Lifted {
+    let name = &callee.name;
     let (results, arguments) =
         (handed(p, results, &callee.results, true)?, handed(p, arguments, &callee.parameters, false)?);
-    let Some(body) = &callee.body else { return call_runtime(p, name, &results) };
+    let Some(body) = &callee.body else { return runtime::call(p, name, &results, &arguments) };
     if p.path.contains(name) || p.path.len() == DEEPEST {
         return unknown(format!("to `{name}`, which is recursive or over {DEEPEST} calls deep,"));
     }

@@ -5,7 +5,7 @@ use super::types::Type;
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{FloatFormat, Freedom, Rounding};
-use crate::lift::{Build, Direction, Floats, Rounding as _};
+use crate::lift::{Build, Direction, Effect, Floats, Rounding as _};
 
 pub const DIRECTIONS: [(&str, Direction); 3] =
     [("rz", Direction::TowardsZero), ("rm", Direction::Down), ("rp", Direction::Up)];
@@ -99,7 +99,7 @@ pub fn arithmetic(p: &mut Lifter, opcode: Opcode) -> Lifted {
         }
         let mut result = match direction.and_then(|direction| p.directed(opcode, of.width, &args, direction)) {
             Some((result, is_certain)) => {
-                p.limit(is_certain, Direction::LIMIT);
+                p.stay_within(is_certain, Direction::LIMIT);
                 result
             }
             None => p.code.open_float(opcode, format, &args, freedom),

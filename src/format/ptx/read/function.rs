@@ -17,7 +17,7 @@ use crate::kernel::{
     Asked, Convention, Dest, Interface, Kernel, Line, Location, Op, OpKind, Open, Operand, Reg, Rounding, Signature,
     Source, Terminator,
 };
-use crate::lift::{self, Build, Code, Declared, Passed};
+use crate::lift::{self, Build, Code, Declared, Passed, Piece};
 
 fn refusal(function: &Function, message: String) -> Refusal {
     Refusal::Unsupported { line: Line::new(function.line), message }
@@ -96,12 +96,13 @@ impl<'m> Module<'m> {
         let Lifter { declared, effects, .. } = lifter;
         let (mut kernel, results) = code.finish(interface);
         kernel.verify().map_err(|error| refusal(function, format!("a function where {error} is unsupported")))?;
+        lift::skip_backoff(&mut kernel);
         start_undefined(&mut kernel, declared);
         Ok(Source {
             is_declared: false,
             is_compiled: reading == Reading::Output,
             open: Open { any_nan: true, results },
-            excuse: effects.fetches_texels.then(|| lift::TEXEL_EXCUSE.into()),
+            excuse: effects.excuse.map(String::from),
             ..kernel.into()
         })
     }
@@ -160,7 +161,13 @@ impl<'m> Lifter<'_, 'm> {
                 word.write(self, 0, 4, filled)?;
                 slot = word;
             }
-            scope.symbols.insert(parameter.name, Symbol::Parameter(self.received(parameter, slot)?));
+            // Nothing writes a kernel's parameters, so one that lies in memory already needs no copy.
+            let original = pieces.iter().find(|piece| piece.offset == declared.offset).and_then(Piece::original);
+            let slot = match original {
+                Some(pointer) if function.is_kernel => Slot::at(pointer, declared.bytes),
+                _ => self.received(parameter, slot)?,
+            };
+            scope.symbols.insert(parameter.name, Symbol::Parameter(slot));
         }
         Ok(scope)
     }

@@ -11,7 +11,7 @@ use super::syntax::{Module, Variable};
 use super::table;
 use crate::format::reading::Refusal;
 use crate::kernel::{BlockId, BufferId, Dest, Interface, Line, Name, Op, Operand, Reg, SyntaxError, Terminator};
-use crate::lift::{Build, Code};
+use crate::lift::{Build, Code, Effect};
 
 /// Statements that one function may take to read. Inlining reads a body once for each call.
 const WORK: usize = 4_000_000;
@@ -42,6 +42,11 @@ pub type Lifted<T = ()> = Result<T, Unread>;
 
 pub fn unknown<T>(detail: impl Into<String>) -> Lifted<T> {
     Err(Unread::Unknown(detail.into()))
+}
+
+/// Something that the instruction needs cannot be had. `what` is a noun phrase.
+pub fn lacking(what: String) -> Unread {
+    Unread::Unknown(format!("with {what}"))
 }
 
 /// What a name stands for.
@@ -82,7 +87,8 @@ pub struct Effects {
     /// Whether it asks about the launch or other lanes, or waits for them.
     pub knows_lanes: bool,
     pub approximates: bool,
-    pub fetches_texels: bool,
+    /// Why a difference from another side proves nothing, if so.
+    pub excuse: Option<&'static str>,
 }
 
 pub struct Lifter<'a, 'm> {
@@ -100,6 +106,8 @@ pub struct Lifter<'a, 'm> {
     pub declared: Vec<Reg>,
     /// The flag that `.cc` sets.
     pub carry: Option<Reg>,
+    /// The bytes that a thread has taken from its part of the heap.
+    pub allocated: Option<Reg>,
     pub effects: Effects,
 
     /// Of the instruction at hand: its name, and the modifiers and operands that no rule has taken yet.
@@ -126,6 +134,19 @@ impl Build for Lifter<'_, '_> {
     }
 }
 
+impl Effect for Lifter<'_, '_> {
+    fn effect(&self, op: Op) {
+        self.code.push(op);
+    }
+
+    fn stay_within(&self, condition: Operand, why: &str) {
+        // A premise needs a register of its own.
+        if condition != Operand::Imm(1) {
+            self.code.limit(self.code.copy_of(condition, 1).into(), why);
+        }
+    }
+}
+
 impl<'a, 'm> Lifter<'a, 'm> {
     pub fn new(code: &'a Code, interface: &'a mut Interface, module: Option<&'m Module<'m>>, reading: Reading) -> Self {
         Lifter {
@@ -138,6 +159,7 @@ impl<'a, 'm> Lifter<'a, 'm> {
             placed: FxHashMap::default(),
             declared: Vec::new(),
             carry: None,
+            allocated: None,
             effects: Effects::default(),
             stem: "",
             modifiers: Vec::new(),
@@ -327,13 +349,6 @@ impl<'a, 'm> Lifter<'a, 'm> {
     pub fn promise(&self, condition: Operand, breach: impl Into<Name>) {
         if condition != Operand::Imm(1) {
             self.code.promise(self.code.copy_of(condition, 1).into(), breach);
-        }
-    }
-
-    /// The run leaves the model unless `condition` holds.
-    pub fn limit(&self, condition: Operand, why: &str) {
-        if condition != Operand::Imm(1) {
-            self.code.limit(self.code.copy_of(condition, 1).into(), why);
         }
     }
 }

@@ -7,7 +7,7 @@ use super::types::{Class, Type};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{Atomic, Location, Op};
-use crate::lift::{Build, Floats};
+use crate::lift::{Build, Effect, Floats};
 
 const HINTS: [&str; 12] = ["weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt", "cta", "cluster", "gpu", "sys"];
 const ORDERINGS: [&str; 7] = ["volatile", "mmio", "relaxed", "acquire", "release", "acq_rel", "cv"];
@@ -17,7 +17,7 @@ pub fn location(pointer: Operand, width: u8) -> Location {
 }
 
 /// Takes the hints and the ordering, and says whether a compiler has to keep the access.
-fn take_manner(p: &mut Lifter) -> bool {
+pub fn take_manner(p: &mut Lifter) -> bool {
     // This hint comes with a last operand.
     if p.flag("L2::cache_hint") {
         p.fields = p.fields.split_last().map_or(&[], |(_, rest)| rest);
@@ -31,7 +31,7 @@ fn take_manner(p: &mut Lifter) -> bool {
 }
 
 /// Takes the type, and how many values of it are moved.
-fn take_shape(p: &mut Lifter) -> Lifted<(Type, usize)> {
+pub fn take_shape(p: &mut Lifter) -> Lifted<(Type, usize)> {
     let (count, of) = (p.choice(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1), p.take_type()?);
     if of.width == 1 { unknown("") } else { Ok((of, count)) }
 }
@@ -129,15 +129,18 @@ pub fn copy(p: &mut Lifter) -> Lifted {
         return Ok(());
     }
     take_manner(p);
+    // An intrinsic's pointers are generic.
+    let is_generic = p.module.is_none() && p.flag("generic");
     let windows = [p.window(), p.window()];
     let (to, from, size) = (p.pointer(windows[0])?, p.pointer(windows[1])?, p.source(Type::WORD)?);
-    let (Imm(bytes @ (4 | 8 | 16)), [Window::Shared, Window::Other]) = (size, windows) else { return unknown("") };
+    let is_to_shared = is_generic || windows == [Window::Shared, Window::Other];
+    let (Imm(bytes @ (4 | 8 | 16)), true) = (size, is_to_shared) else { return unknown("") };
     let is_predicate = p.fields.first().is_some_and(|field| p.register_width(field) == Some(1));
     let given = match p.optional_source(Type::WORD)? {
         Some(is_ignored) if is_predicate => p.select(32, is_ignored, Imm(0), size),
         given => given.unwrap_or(size),
     };
-    p.limit(p.is_aligned(given, 4), "an asynchronous copy ends within a word");
+    p.stay_within(p.is_aligned(given, 4), "an asynchronous copy ends within a word");
     for skip in (0..bytes).step_by(4) {
         let (word, source) = (p.code.copy_of(Imm(0), 32), location(p.past(from, skip), 32));
         let read = || p.code.push(Op::load(word, source));
@@ -149,5 +152,6 @@ pub fn copy(p: &mut Lifter) -> Lifted {
         p.code.push(Op::store(location(p.past(to, skip), 32), word));
     }
     p.require_alignment(to, bytes);
+    p.require_alignment(p.select(64, given, from, to), bytes);
     Ok(())
 }

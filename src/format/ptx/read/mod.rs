@@ -9,6 +9,7 @@
 //! missing wait for an asynchronous copy, which is done at once.
 
 mod addresses;
+mod arrivals;
 mod calls;
 mod compare;
 mod convert;
@@ -23,8 +24,10 @@ mod matrices;
 mod memory;
 mod operands;
 mod parameters;
+mod runtime;
 mod signature;
 mod statements;
+mod surfaces;
 mod syntax;
 mod table;
 mod textures;

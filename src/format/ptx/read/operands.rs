@@ -1,6 +1,7 @@
 //! The modifiers and operands of the instruction at hand.
 
-use super::lifter::{Lifted, Lifter, Reading, Symbol, Unread, unknown};
+use super::calls::function_address;
+use super::lifter::{Lifted, Lifter, Reading, Symbol, Unread, lacking, unknown};
 use super::statements::Field;
 use super::types::Type;
 use crate::kernel::Opcode::*;
@@ -101,6 +102,11 @@ impl<'m> Lifter<'_, 'm> {
             "%laneid" => Some(Operand::Lane),
             "%warpid" => Some(self.interface.launch_operand(LaunchValue::WarpId)),
             "WARP_SZ" => Some(Imm(32)),
+            "%envreg1" | "%envreg2" if self.reading != Reading::Translated => {
+                let address = lift::grid_workspace(self.interface).map_err(lacking)?;
+                Some(self.op(Mov, 32, [self.wide(Shr, address, if name == "%envreg1" { 32 } else { 0 })]))
+            }
+            "%reserved_smem_offset_1" => Some(self.reserved_shared_memory()?),
             _ if OPAQUE.iter().any(|start| name.starts_with(start)) => return self.opaque(width),
             _ => match name.strip_prefix("%lanemask_") {
                 Some(relation) => self.lanes_that_are(relation),
@@ -110,7 +116,7 @@ impl<'m> Lifter<'_, 'm> {
         let is_function = self.module.is_some_and(|module| module.functions.contains_key(name));
         match value {
             Some(value) => Ok(self.resize(value, 32, width)),
-            None if is_function => unknown("with the address of a function"),
+            None if is_function => Ok(Imm(function_address(self, name) & low_bits(width))),
             None if name.contains('.') || UNSUPPORTED.iter().any(|start| name.starts_with(start)) => {
                 unknown(format!("with `{name}`"))
             }

@@ -33,6 +33,10 @@ impl Slot {
         Rc::new(Slot { bytes, content: Content::Given(pieces, offset) })
     }
 
+    pub fn at(pointer: Operand, bytes: u64) -> Rc<Slot> {
+        Rc::new(Slot { bytes, content: Content::Memory(pointer) })
+    }
+
     pub fn address(&self) -> Option<Operand> {
         if let Content::Memory(address) = self.content { Some(address) } else { None }
     }

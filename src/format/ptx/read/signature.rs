@@ -9,7 +9,7 @@ use super::syntax::{Function, Variable};
 use super::types::Type;
 use crate::format::ptx::LANES;
 use crate::kernel::{
-    ArgKind, ArgValue, Argument, Buffer, Convention, Interface, Launch, Part, Passing, Purpose, Signature, Space,
+    ArgKind, ArgValue, Argument, Buffer, Convention, Interface, Launch, Part, Passing, Purpose, Signature, Size, Space,
 };
 use crate::lift::{self, ParameterKind};
 
@@ -136,6 +136,19 @@ fn parts(parameter: &Variable, bytes: u64, loaded: &BTreeMap<u64, Part>, kind: P
     all
 }
 
+/// A large parameter of plain data is one buffer, and not an input for each word.
+fn table(interface: &mut Interface, position: usize, bytes: u64) -> Result<Passing, String> {
+    let name = format!("arg{position}");
+    let mut buffer = Buffer::new(&*name, Space::Input, Size::Bytes(bytes.next_multiple_of(4)));
+    buffer.placement.is_read_only = true;
+    let mut argument = Argument::new(name, 64, ArgValue::Pointer(lift::add_buffer(interface, buffer)?));
+    argument.kind = ArgKind::Pointer { may_alias: false, may_be_null: false };
+    argument.parameter = Some(position as u32);
+    interface.arguments.push(argument);
+    let pointer = Part { bit_offset: 0, width: 64, is_float: false, is_pointer: true, element: None };
+    Ok(Passing { parts: vec![pointer], copied_bytes: Some(bytes), ..Passing::default() })
+}
+
 /// A buffer for each pointer, and an input for each other value. An error is a noun phrase.
 pub fn guess_interface(kernel: &Function) -> Result<Interface, String> {
     let code = instructions(kernel.body.as_deref().unwrap_or_default());
@@ -149,6 +162,10 @@ pub fn guess_interface(kernel: &Function) -> Result<Interface, String> {
         let bytes = parameter.bytes().ok_or_else(|| format!("the type of `{}`", parameter.name))?;
         let kind = kinds.as_ref().map_or(ParameterKind::Other, |kinds| kinds[position]);
         let parts = parts(parameter, bytes, &loaded.remove(parameter.name).unwrap_or_default(), kind);
+        if parts.len() > MOST_PARTS / 2 && !parts.iter().any(|part| part.is_pointer) {
+            passings.push(table(&mut interface, position, bytes)?);
+            continue;
+        }
         if interface.arguments.len() + parts.len() > MOST_PARTS {
             return Err(format!("a kernel whose parameters have more than {MOST_PARTS} parts"));
         }

@@ -109,7 +109,9 @@ fn term<'a>(lexer: &mut Lexer<'a>, depth: usize) -> Parsed<Field<'a>> {
             ("!", Field::Name(name, 0)) => Field::Not(name),
             _ => Field::Other,
         },
-        // `generic(x)`, or a mask such as `0xff(x)`.
+        // Our addresses are all generic.
+        "generic" if lexer.eat("(") => list(lexer, ")", depth)?.pop().unwrap_or(Field::Other),
+        // A mask such as `0xff(x)`.
         _ if (token.is_name() || token.is_number()) && lexer.eat("(") => {
             list(lexer, ")", depth).map(|_| Field::Other)?
         }

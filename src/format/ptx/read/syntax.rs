@@ -1,12 +1,14 @@
 //! The syntax of a module: its variables and its functions.
 
+use std::sync::OnceLock;
+
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::lex::{Lexer, Parsed};
-use super::statements::{Field, Statement, block, field};
+use super::statements::{Field, Statement, block, field, instructions, names};
 use super::types::Type;
-use crate::kernel::Dimensions;
+use crate::kernel::{Dimensions, Name};
 
 pub const SPACES: [&str; 6] = ["reg", "param", "local", "shared", "const", "global"];
 
@@ -52,6 +54,7 @@ pub struct Module<'a> {
     pub(super) functions: IndexMap<&'a str, Function<'a>, FxBuildHasher>,
     pub(super) variables: FxHashMap<&'a str, Variable<'a>>,
     pub(super) has_wide_addresses: bool,
+    names_of_addresses: OnceLock<FxHashSet<Name>>,
 }
 
 /// Every module opens with its version.
@@ -167,6 +170,16 @@ fn function<'a>(lexer: &mut Lexer<'a>, words: &[&str]) -> Parsed<Function<'a>> {
 }
 
 impl<'a> Module<'a> {
+    /// The names that a `mov` or a first value has. Those of functions stand for their addresses there.
+    pub(super) fn names_of_addresses(&self) -> &FxHashSet<Name> {
+        self.names_of_addresses.get_or_init(|| {
+            let code = self.functions.values().filter_map(|function| function.body.as_deref()).flat_map(instructions);
+            let moved = code.filter(|instruction| instruction.stem() == "mov").flat_map(|it| &it.fields);
+            let initial = self.variables.values().flat_map(|variable| variable.initial.iter().flatten());
+            moved.chain(initial).flat_map(names).map(Name::from).collect()
+        })
+    }
+
     pub fn parse(text: &'a str) -> Parsed<Module<'a>> {
         let (lexer, mut module) = (&mut Lexer::new(text), Module::default());
         loop {

@@ -2,7 +2,9 @@
 
 use super::lifter::{Lifted, Lifter, unknown};
 use super::types::Type;
-use super::{addresses, calls, compare, convert, floats, integers, lanes, matrices, memory, textures};
+use super::{
+    addresses, arrivals, calls, compare, convert, floats, integers, lanes, matrices, memory, surfaces, textures,
+};
 use crate::kernel::Opcode::*;
 
 /// Instructions that only concern timing, caches, or the order of accesses under a weaker model than ours.
@@ -56,15 +58,19 @@ pub fn decode(p: &mut Lifter) -> Lifted {
         ("lop3" | "shf" | "prmt" | "dp4a" | "dp2a" | "vabsdiff4", _) => integers::on_three_words(p),
 
         ("cvta", _) => addresses::convert(p),
+        ("isspacep", _) => addresses::ask_space(p),
         ("ld" | "ldu", _) => memory::load(p),
         ("st", _) => memory::store(p),
         ("atom" | "red", _) => memory::atomic(p),
+        ("cp", _) if p.modifiers.contains(&"mbarrier") => arrivals::after_copies(p),
         ("cp", _) => memory::copy(p),
         ("tex" | "tld4" | "txq", _) => textures::fetch(p),
+        ("suld" | "sust", _) => surfaces::access(p),
         ("mma" | "wmma" | "movmatrix", _) => matrices::on_fragments(p),
         ("ldmatrix", _) => matrices::load_rows(p),
 
         ("bar" | "barrier", _) => lanes::barrier(p),
+        ("mbarrier", _) => arrivals::on_barrier(p),
         ("activemask" | "vote" | "shfl" | "match" | "redux" | "elect", _) => lanes::within_warp(p),
 
         ("bra" | "brx" | "ret" | "exit" | "trap", _) => calls::jump(p),

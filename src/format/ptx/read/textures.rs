@@ -3,10 +3,10 @@
 use super::lifter::{Lifted, Lifter, Reading, unknown};
 use super::statements::Field;
 use super::types::Type;
-use crate::lift::Fetch;
+use crate::lift::{Fetch, TEXEL_EXCUSE};
 
 /// Whether it has layers, and its dimensions.
-const GEOMETRIES: [(&str, (bool, usize)); 7] = [
+pub const GEOMETRIES: [(&str, (bool, usize)); 7] = [
     ("1d", (false, 1)),
     ("2d", (false, 2)),
     ("3d", (false, 3)),
@@ -44,7 +44,7 @@ pub fn fetch(p: &mut Lifter) -> Lifted {
         let width = p.register_width(dest).unwrap_or(32).min(32);
         let texel = match &place {
             Some(place) if p.reading != Reading::Alone && width == 32 => {
-                p.effects.fetches_texels = true;
+                p.effects.excuse = Some(TEXEL_EXCUSE);
                 place.hashed(p, component)
             }
             _ => p.opaque(width)?,

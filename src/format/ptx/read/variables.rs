@@ -1,23 +1,19 @@
 //! Gives each variable a buffer, from its first use on.
 
-use super::lifter::{Lifted, Lifter, Reading, Unread, unknown};
+use super::calls::function_address;
+use super::lifter::{Lifted, Lifter, Reading, Symbol, lacking, unknown};
 use super::operands::literal;
+use super::statements::Field;
 use super::syntax::Variable;
-use crate::kernel::{Buffer, BufferId, Size, Space};
-use crate::lift::{self, Object};
+use crate::kernel::{Buffer, BufferId, Operand, Size, Space};
+use crate::lift::{self, Bits, Object};
+use crate::warp::pointer_to;
 
 /// A 32-bit address reaches no further into shared memory, and no thread has a larger stack.
 const MOST_OWN_BYTES: u64 = 1 << 19;
 
-/// `None` if its first value holds an address.
-fn object(variable: &Variable, bytes: u64) -> Option<Object> {
-    let (of, mut object) = (variable.of?, Object::default());
-    for field in variable.initial.iter().flatten() {
-        object.append(&literal(field, of)?.to_le_bytes()[..of.bytes() as usize]);
-    }
-    object.append_zeros(bytes - object.bytes);
-    object.is_read_only = variable.initial.is_some() && !variable.is_visible;
-    Some(object)
+fn holds_addresses(variable: &Variable) -> bool {
+    variable.initial.iter().flatten().any(|field| matches!(field, Field::Name(..)))
 }
 
 impl<'m> Lifter<'_, 'm> {
@@ -34,7 +30,7 @@ impl<'m> Lifter<'_, 'm> {
             ("global" | "const", Some(bytes)) if bytes >> 38 == 0 => self.place_global(variable, bytes),
             _ => return unknown(format!("with `{name}`")),
         };
-        let buffer = placed.map_err(|what| Unread::Unknown(format!("with {what}")))?;
+        let buffer = placed.map_err(lacking)?;
         self.placed.insert(name.as_ptr(), buffer);
         Ok(buffer)
     }
@@ -58,9 +54,44 @@ impl<'m> Lifter<'_, 'm> {
         lift::add_buffer(interface, lift::segment(&name, Space::Shared, bytes, bytes == 0))
     }
 
-    fn place_global(&mut self, variable: &Variable, bytes: u64) -> Result<BufferId, String> {
+    /// The address of the scratch memory of cooperative groups, in the kilobyte that the driver keeps for each block.
+    pub fn reserved_shared_memory(&mut self) -> Lifted<Operand> {
+        let scratch = Buffer::new("reserved", Space::Shared, Size::Bytes(1000));
+        let buffer = lift::own_buffer(self.interface, scratch).map_err(lacking)?;
+        Ok(self.convert_pointer(Operand::Address(buffer), 64, 32))
+    }
+
+    /// The address that `field` of a first value names.
+    fn initial_address(&mut self, field: &Field<'m>) -> Option<u64> {
+        let (module, &Field::Name(name, offset)) = (self.module?, field) else { return None };
+        if module.functions.contains_key(name) {
+            return Some(function_address(self, name));
+        }
+        // One that holds addresses itself may lead back here.
+        let Symbol::Variable(variable) = self.symbol(name)? else { return None };
+        if holds_addresses(variable) || variable.space == "shared" {
+            return None;
+        }
+        let buffer = self.place(variable).ok()?;
+        Some((pointer_to(buffer) + u64::from(self.interface.buffers[buffer].placement.skew)).wrapping_add(offset))
+    }
+
+    /// `None` if its first value is not understood.
+    fn object(&mut self, variable: &Variable<'m>, bytes: u64) -> Option<Object> {
+        let (of, mut object) = (variable.of?, Object::default());
+        for field in variable.initial.iter().flatten() {
+            let bits =
+                literal(field, of).or_else(|| if of.width == 64 { self.initial_address(field) } else { None })?;
+            object.append(&bits.to_le_bytes()[..of.bytes() as usize]);
+        }
+        object.append_zeros(bytes - object.bytes);
+        object.is_read_only = variable.initial.is_some() && (!variable.is_visible || holds_addresses(variable));
+        Some(object)
+    }
+
+    fn place_global(&mut self, variable: &Variable<'m>, bytes: u64) -> Result<BufferId, String> {
         let name = variable.name;
-        let object = object(variable, bytes).ok_or_else(|| format!("`{name}`, which holds an address,"))?;
+        let object = self.object(variable, bytes).ok_or_else(|| format!("`{name}`, which holds such an address,"))?;
         if self.reading == Reading::Output {
             return lift::place_global(self.interface, true, name, (!variable.is_extern).then_some(&object));
         }
@@ -75,6 +106,7 @@ impl<'m> Lifter<'_, 'm> {
             _ => Buffer::with_image(format!("@{name}"), space, bytes, object.image),
         };
         buffer.placement.is_read_only = space == Space::Input && variable.space == "const";
+        buffer.placement.holds_addresses = holds_addresses(variable);
         buffer.placement.is_writable = variable.space != "const";
         lift::add_buffer(self.interface, buffer)
     }
