@@ -13,7 +13,7 @@ use regex::{Regex, RegexBuilder};
 use crate::support::has_tool;
 
 /// The outside tools behind the prelude's functions. A word such as `opt-22` is a tool by itself.
-const TOOLS: [(&str, &str); 8] = [
+const TOOLS: [(&str, &str); 12] = [
     ("cuobjdump", "cuobjdump"),
     ("cuda", "clang-22"),
     ("hip", "clang-22"),
@@ -21,6 +21,10 @@ const TOOLS: [(&str, &str); 8] = [
     ("ptx", "llc-22"),
     ("sass", "ptxas"),
     ("sass", "nvdisasm"),
+    ("spv", "glslangValidator"),
+    ("spirv-opt", "spirv-opt"),
+    ("spirv-dis", "spirv-dis"),
+    ("naga", "naga"),
     ("timeout", "timeout"),
 ];
 

@@ -19,6 +19,7 @@ pub fn feed(target: &str, bytes: &[u8]) -> bool {
         "ptx" => Format::Ptx,
         "amdgcn" => Format::Amdgcn,
         "sass" => Format::Sass,
+        "spirv" => Format::Spirv,
         "campaign" => return feed_campaign(bytes),
         _ => panic!("there is no parser `{target}`"),
     };

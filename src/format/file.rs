@@ -4,7 +4,7 @@
 use super::llvm::{self, Module};
 use super::reading::{Refusal, Use};
 use super::recognize::Format;
-use super::{amdgcn, ptx, sass};
+use super::{amdgcn, ptx, sass, spirv};
 use crate::kernel::{Asked, Interface, Kernel, Line, Name, Processor, Source, SyntaxError};
 use crate::machine::{Executable, Kind, Unsupported, parse_program};
 use crate::run::{Origin, Subject};
@@ -15,6 +15,7 @@ enum Content<'a> {
     Program(&'a str, Box<dyn Executable>),
     Llvm(Box<Module<'a>>),
     Ptx(Box<ptx::Module<'a>>),
+    Spirv(Box<spirv::Module<'a>>),
     Amdgcn(amdgcn::Listing<'a>),
     Sass(sass::Listing<'a>),
 }
@@ -43,6 +44,7 @@ impl<'a> File<'a> {
             Format::Program => Content::Program(text, launched(parse_program(text)?, &asked)?),
             Format::Llvm => Content::Llvm(Box::new(Module::parse(text)?)),
             Format::Ptx => Content::Ptx(Box::new(ptx::Module::parse(text)?)),
+            Format::Spirv => Content::Spirv(Box::new(spirv::Module::parse(text)?)),
             Format::Amdgcn => Content::Amdgcn(amdgcn::Listing::parse(text)?),
             Format::Sass => Content::Sass(sass::Listing::parse(text)?),
         };
@@ -51,6 +53,7 @@ impl<'a> File<'a> {
             Content::Program(_, program) => vec![&*program.code().interface.name],
             Content::Llvm(module) => module.launchable(module.entries(), &asked),
             Content::Ptx(module) => module.names(&asked),
+            Content::Spirv(module) => module.names(),
             Content::Amdgcn(listing) => listing.names(),
             Content::Sass(listing) => listing.names(),
         };
@@ -69,7 +72,7 @@ impl<'a> File<'a> {
     /// The machine of a program, even if it cannot be decoded. `None` for a source.
     pub fn machine(&self, unit: usize) -> Option<&'static str> {
         match &self.content {
-            Content::Kernel(_) | Content::Llvm(_) | Content::Ptx(_) => None,
+            Content::Kernel(_) | Content::Llvm(_) | Content::Ptx(_) | Content::Spirv(_) => None,
             Content::Program(_, program) => Some(program.machine()),
             Content::Amdgcn(listing) => Some(listing.machine(unit)),
             Content::Sass(listing) => Some(listing.machine(unit)),
@@ -79,6 +82,11 @@ impl<'a> File<'a> {
     /// Whether it is a vendor's assembly.
     pub fn is_listing(&self) -> bool {
         matches!(self.content, Content::Amdgcn(_) | Content::Sass(_))
+    }
+
+    /// Whether it is SPIR-V, whose resources no other format has.
+    pub fn is_shader(&self) -> bool {
+        matches!(self.content, Content::Spirv(_))
     }
 
     /// The hardware that a listing is for.
@@ -111,6 +119,7 @@ impl<'a> File<'a> {
             Content::Kernel(kernel) => Ok(Source::from((**kernel).clone())),
             Content::Llvm(module) => module.source(&self.names[unit], purpose),
             Content::Ptx(module) => module.source(&self.names[unit], purpose),
+            Content::Spirv(module) => module.source(&self.names[unit], purpose, self.asked.lanes),
             _ => Err(unsupported(Unsupported("this is a machine's program, and a kernel is needed here".into()))),
         }
     }
@@ -137,7 +146,10 @@ impl<'a> File<'a> {
         Ok(match (&self.content, source) {
             (Content::Llvm(module), Some(source)) => module.output_of(&self.names[unit], source)?.into(),
             (Content::Ptx(module), Some(source)) => module.output_of(&self.names[unit], source)?.into(),
-            (Content::Llvm(_) | Content::Ptx(_) | Content::Kernel(_), _) => self.source(unit, Use::Run)?.into(),
+            (Content::Spirv(module), Some(source)) => module.output_of(&self.names[unit], source)?.into(),
+            (Content::Llvm(_) | Content::Ptx(_) | Content::Spirv(_) | Content::Kernel(_), _) => {
+                self.source(unit, Use::Run)?.into()
+            }
             (Content::Program(text, _), _) => {
                 let program = machine.map_or_else(|| parse_program(text), |machine| (machine.parse)(text))?;
                 Subject::Program(launched(program, &self.asked)?, Origin::Written)

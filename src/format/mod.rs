@@ -11,6 +11,7 @@ mod reading;
 mod recognize;
 pub mod sass;
 mod source_lines;
+mod spirv;
 
 pub use file::File;
 pub use llvm::Refused;

@@ -36,16 +36,13 @@ impl<'a> Pairs<'a> {
             Pairs::Modules(modules) => modules.names(wanted).into_iter().map(Name::from).collect(),
             Pairs::Files(files) => {
                 // Of two listings, neither is the source.
-                let only_second =
-                    files[1].names.iter().filter(|name| files[0].is_listing() && !files[0].names.contains(name));
+                let mut names = files[0].names.clone();
                 let is_renamed = files.iter().all(|file| file.names.len() == 1);
-                files[0]
-                    .names
-                    .iter()
-                    .chain(only_second.filter(|_| !is_renamed))
-                    .filter(|name| wanted.is_none_or(|wanted| wanted == &***name))
-                    .cloned()
-                    .collect()
+                if files[0].is_listing() && !is_renamed {
+                    names.extend(files[1].names.iter().filter(|name| !files[0].names.contains(name)).cloned());
+                }
+                names.retain(|name| wanted.is_none_or(|wanted| wanted == &**name));
+                names
             }
         }
     }
@@ -84,6 +81,10 @@ impl<'a> Pairs<'a> {
             }
         };
         let [unit, output] = units(files, name)?;
+        if before.is_shader() != after.is_shader() {
+            let message = "SPIR-V is compared only with SPIR-V".into();
+            return Err(Refused::After(Refusal::Unsupported { line: Line::default(), message }));
+        }
         let source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;
         let mut subject = after.subject(output, Some(&source.kernel.interface), machine).map_err(Refused::After)?;
         if let Subject::Kernel(output) = &mut subject

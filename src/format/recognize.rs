@@ -1,5 +1,6 @@
 //! Tells a file's format by its content, and says what is wrong with one that is no input.
 
+use super::spirv;
 use crate::kernel::text::{Declarations, lines};
 use crate::kernel::{Kernel, limits};
 
@@ -16,17 +17,22 @@ pub enum Format {
     Sass,
     /// NVIDIA's portable assembly.
     Ptx,
+    /// The listing of a SPIR-V module.
+    Spirv,
 }
 
 impl Format {
     /// The extensions of files that a folder is taken to hold for us, whatever is in them.
-    pub const EXTENSIONS: [&str; 6] = ["simt", "prog", "ll", "s", "sass", "ptx"];
+    pub const EXTENSIONS: [&str; 8] = ["simt", "prog", "ll", "s", "sass", "ptx", "spvasm", "spv"];
 
     pub fn extension(self) -> &'static str {
         Format::EXTENSIONS[self as usize]
     }
 
     pub fn of(text: &str) -> Option<Format> {
+        if spirv::is_module(text) {
+            return Some(Format::Spirv);
+        }
         if super::llvm::is_module(text) {
             return Some(Format::Llvm);
         }
@@ -52,7 +58,7 @@ impl Format {
 
 /// How some files start that people hand us by mistake, and what to do about each.
 const BINARIES: [(&[u8], &str); 7] = [
-    (b"\x03\x02\x23\x07", "this is SPIR-V, which warpcheck does not read"),
+    (b"\x07\x23\x02\x03", "this is big-endian SPIR-V: list it with `spirv-dis`"),
     (b"BC\xc0\xde", "this is LLVM bitcode: turn it into text with `llvm-dis`"),
     (b"\xde\xc0\x17\x0b", "this is LLVM bitcode: turn it into text with `llvm-dis`"),
     (b"\x7fELF", "this is an ELF binary: list a cubin with `nvdisasm`, or compile for AMD with `-S`"),
@@ -70,12 +76,11 @@ const SOURCE_CODE: &str =
     "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`";
 
 /// The same for text in no format of ours, by how one of its lines starts. The first that fits counts.
-const OTHER_TEXT: [(&[&str], &str); 8] = [
+const OTHER_TEXT: [(&[&str], &str); 7] = [
     (&[".section\t.AMDGPU.config"], "this listing names no processor: compile with `-mtriple=amdgcn-amd-amdhsa`"),
     (&["Disassembly of section"], "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
     (&["--- |", "body:  ", "body: |", "tracksRegLiveness:"], MIR),
-    (&["; SPIR-V", "OpCapability"], "this is SPIR-V, which warpcheck does not read"),
-    (&["#version"], "this is GLSL, which warpcheck does not read"),
+    (&["#version"], "this is GLSL: compile it to SPIR-V, as with `glslangValidator -V`"),
     (&["#include", "#define", "__global__", "__kernel", "extern \"C\"", "template", "kernel void"], SOURCE_CODE),
     (
         &["func.func", "tt.func", "gpu.module", "module {", "module attributes"],
@@ -92,8 +97,13 @@ pub fn text_of(bytes: &[u8]) -> Result<String, String> {
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(format!("the file is past the limit of {} MiB: split it", limits::FILE_BYTES >> 20));
     }
+    if bytes.starts_with(spirv::MAGIC) {
+        return spirv::disassemble(bytes);
+    }
     if bytes.contains(&0) {
-        return Err("this is a binary file, and warpcheck reads text: .simt, LLVM IR, PTX or a listing".into());
+        return Err(
+            "this is a binary file, and warpcheck reads SPIR-V and text: .simt, LLVM IR, PTX or a listing".into()
+        );
     }
     let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_string();
     if text.trim().is_empty() {

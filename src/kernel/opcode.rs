@@ -377,6 +377,10 @@ pub enum Atomic {
     /// The floating-point maximum, ignoring a NaN.
     #[strum(serialize = "atomic_fmax")]
     Fmax,
+    /// The sum, as an arrival at a barrier counts. Reading the old value orders nothing before this thread.
+    #[doc(hidden)]
+    #[strum(serialize = "atomic_arrive")]
+    Arrive,
 }
 
 impl Atomic {
@@ -392,7 +396,7 @@ impl Atomic {
     pub(crate) fn opcode(self) -> Option<Opcode> {
         Some(match self {
             Atomic::Cas | Atomic::Exch | Atomic::Inc | Atomic::Dec => return None,
-            Atomic::Add => Opcode::Add,
+            Atomic::Add | Atomic::Arrive => Opcode::Add,
             Atomic::Sub => Opcode::Sub,
             Atomic::And => Opcode::And,
             Atomic::Or => Opcode::Or,

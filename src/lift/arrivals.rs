@@ -2,8 +2,8 @@
 //!
 //! The words are laid out as `ptxas` does it for Ampere, whose code sets and reads them with plain instructions. The
 //! first is 2^30 less the arrivals that a phase expects. The second has the phase in its top bit, and below that 2^31
-//! less the arrivals still pending, so that the last one carries into the phase. Since those are atomics, and a wait is
-//! an ordered load, the race detector needs no rule of its own.
+//! less the arrivals still pending, so that the last one carries into the phase. To the race detector an arrival
+//! publishes what the thread has done, and a wait is an ordered load.
 
 use super::Effect;
 use crate::kernel::Opcode::*;
@@ -26,7 +26,7 @@ impl<C: Effect> ArrivalBarrier<'_, C> {
     /// Gives the old value.
     fn add_to(&self, number: u64, amount: Operand) -> Operand {
         let at = self.word(number, false);
-        self.code.result_of(|old| Op::atomic(old, Atomic::Add, at, &[amount]))
+        self.code.result_of(|old| Op::atomic(old, Atomic::Arrive, at, &[amount]))
     }
 
     pub fn initialize(&self, expected: Operand) {

@@ -1,4 +1,4 @@
-//! CUDA's `vprintf`, where a source is compared with its output: each thread keeps a hash of all that it has printed.
+//! CUDA's `vprintf`: each thread keeps a hash of all that it has printed.
 //!
 //! Only the format says which bytes of the arguments count. It is not known before the run, so the code asks for each
 //! string of the source whether it is that one.

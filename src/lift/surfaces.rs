@@ -13,7 +13,7 @@ pub const SURFACE_LIMIT: &str = "a place in a surface is negative, or past 16,38
 /// The bits of the byte in its row, of the row, and of the layer or slice.
 const BITS: [u64; 3] = [14, 11, 8];
 
-pub struct Surfaces(BufferId);
+pub struct Surfaces(pub BufferId);
 
 impl Surfaces {
     /// An error is a noun phrase.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::clocks::{Clock, Clocks};
 use super::{Mask, Memory, ReadRegisters, Seating, Value};
-use crate::kernel::{Line, Op, OpKind, Orders, Space};
+use crate::kernel::{Atomic, Line, Op, OpKind, Orders, Space};
 
 /// More pairs of lines than this are not told apart.
 pub const MOST_CONFLICTS: usize = 16;
@@ -200,8 +200,9 @@ impl Races {
             self.touch_word(word, new, pointer, is_watched);
         }
 
-        // Nobody looks at what an atomic of a family has read.
-        let reads = !matches!(op.kind, OpKind::Store { .. }) && !matches!(manner, Manner::Atomic(Some(_)));
+        // Nobody looks at what an atomic of a family has read, and to arrive at a barrier is not to wait there.
+        let only_writes = matches!(op.kind, OpKind::Store { .. } | OpKind::Atomic { atomic: Atomic::Arrive, .. });
+        let reads = !only_writes && !matches!(manner, Manner::Atomic(Some(_)));
         if manner != Manner::Plain
             && reads
             && let Some(clock) = self.published.get(&(byte / 4))

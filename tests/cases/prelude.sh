@@ -16,4 +16,5 @@ hip() {
 
 amd() { llc-22 -mcpu="$1" "${@:2}" -o k.s || exit 99; }
 ptx() { llc-22 -mcpu=sm_75 -mattr=+ptx87 "$1" -o k.ptx || exit 99; }
+spv() { glslangValidator --quiet -V --target-env vulkan1.1 "$1" -o "$2" || exit 99; }
 sass() { ptxas -arch "$1" "${@:2}" -o k.cubin && nvdisasm k.cubin >k.sass || exit 99; }

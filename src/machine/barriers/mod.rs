@@ -102,7 +102,12 @@ impl State {
     ) -> Trapped<()> {
         let mut leaving = Mask::NONE;
         match *instr {
-            Instr::Bssy(number, _) => self.set_members(number, self.members(number) | lanes),
+            Instr::Bssy(number, _) => {
+                // `ptxas` uses Bx again although a lane may have yielded in its last region. That lane has no part here.
+                let left_behind = self.yielded.iter().fold(Mask::NONE, |all, split| all | split.lanes);
+                let stale = if program.code.syncs_meet_in_place { left_behind } else { Mask::NONE };
+                self.set_members(number, (self.members(number) - stale) | lanes);
+            }
             Instr::Bsync(number) if (self.members(number) & lanes).is_empty() => {}
             Instr::Bsync(number) => {
                 self.block(Barrier::Bx(number), pc, lanes);

@@ -3,6 +3,7 @@
 ; CASE 3 /results differ/: sed 's/store i32 1, /store i32 2, /' $S >after.ll; warpcheck validate $S after.ll --kernel f
 ; CASE 3 /results differ/: sed 's/catch ptr @error/catch ptr @other/' $S >after.ll; warpcheck validate $S after.ll --kernel f
 ; CASE 3 /results differ/: sed 's/resume .* %outer/ret i32 0/' $S >after.ll; warpcheck validate $S after.ll --kernel f
+; CASE 3 /personality/: sed 's/@personality/@another/' $S >after.ll; warpcheck validate $S after.ll --kernel f
 @error = external constant ptr
 @other = external constant ptr
 declare i32 @work(i32)

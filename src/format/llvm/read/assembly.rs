@@ -21,22 +21,23 @@ pub struct Assembly {
     /// Its operands are `$0`, `$1` and so on: the results, and then the arguments.
     template: String,
     constraints: String,
-    has_side_effects: bool,
+    /// Such as `sideeffect` and `inteldialect`.
+    flags: Vec<String>,
 }
 
 impl Assembly {
     /// Reads what follows `asm`.
     pub fn read(cursor: &mut Cursor) -> Read<Assembly> {
-        let mut has_side_effects = false;
+        let mut flags = Vec::new();
         while cursor.peek().kind == Kind::Word {
-            has_side_effects |= cursor.take().is("sideeffect");
+            flags.push(cursor.take().text.into());
         }
         let text = |cursor: &mut Cursor| -> Read<String> {
             Ok(String::from_utf8_lossy(&unescape(cursor.of_kind(Kind::Text, "a string")?.text)).into())
         };
         let template = text(cursor)?;
         cursor.expect(",")?;
-        Ok(Assembly { template: without_escapes(&template), constraints: text(cursor)?, has_side_effects })
+        Ok(Assembly { template: without_escapes(&template), constraints: text(cursor)?, flags })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,7 +90,8 @@ impl<'m> Reader<'m> {
         // A result may start as the argument whose constraint is its number.
         let tied = |result: usize| assembly.inputs().position(|constraint| constraint.parse() == Ok(result));
         if self.module.is_nvptx() {
-            let keeps_place = assembly.has_side_effects || assembly.constraints.contains("~{memory}");
+            let keeps_place =
+                assembly.flags.iter().any(|flag| flag == "sideeffect") || assembly.constraints.contains("~{memory}");
             return self.inline_ptx(&assembly.template, site, tied, Some(keeps_place));
         }
         let results = results(site)?;

@@ -70,7 +70,7 @@ impl<'m> Site<'m> {
 }
 
 /// `None` is the C convention.
-fn calling_convention<'m>(prefix: &Attributes<'m>) -> Option<&'m str> {
+pub fn calling_convention<'m>(prefix: &Attributes<'m>) -> Option<&'m str> {
     let is_of_a_gpu = |word: &str| ["amdgpu_", "ptx_", "spir_"].iter().any(|target| word.starts_with(target));
     prefix.words().find(|&word| word != "ccc" && (word.ends_with("cc") || is_of_a_gpu(word)))
 }

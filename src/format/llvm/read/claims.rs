@@ -5,6 +5,7 @@ use super::Role;
 use super::attributes::{Attributes, Signature};
 use super::effects::Liberties;
 use super::floats::denormal_modes;
+use super::lex::Kind;
 use super::library::is_library;
 use super::reader::Reader;
 
@@ -63,6 +64,11 @@ impl Reader<'_> {
         }
         for word in attributes.words().filter(|word| !is_among(ON_FUNCTIONS, word)) {
             self.claim(format!("has the attribute `{word}`"));
+        }
+        if let Some(mut rest) = attributes.get("personality") {
+            let mut tokens = std::iter::from_fn(|| Some(rest.take()).filter(|it| it.kind != Kind::End && !it.is("{")));
+            let name = tokens.find(|token| token.kind == Kind::Global).map_or("", |token| token.text);
+            self.claim(format!("has the personality `@{name}`"));
         }
     }
 

@@ -262,7 +262,10 @@ impl<'m> Reader<'m> {
         let most_lanes = most_threads.min(wave);
         self.frame.is_null_valid = signature.attributes.has("null_pointer_is_valid");
         convention.wave = wave;
-        convention.callees_throw = self.module.has_handlers && self.role.is_paired();
+        // Its own caller may catch one too, and then look at memory that the callee could not.
+        let hides_memory = signature.parameters.iter().any(|parameter| parameter.attributes.has("noalias"));
+        let may_be_caught = self.module.has_handlers || (hides_memory && !self.module.is_gpu());
+        convention.callees_throw = may_be_caught && self.role.is_paired();
         convention.interface.lanes = if has_wave { most_lanes } else { most_lanes.min(32) };
         convention.interface.launch = Launch {
             most_lanes,

@@ -204,11 +204,15 @@ impl<'m> Reader<'m> {
 
     fn add_global(&mut self, global: Global<'m>, at: &Token) -> Read<BufferId> {
         self.spend(global.text.len(), at)?;
+        let is_local = format!("has `@{}` as thread-local", global.name.text);
         if global.words.has("thread_local") {
             if !self.role.is_paired() {
                 return Err(unsupported(at, "a thread-local global"));
             }
             self.excuse("all lanes share what is thread-local");
+            self.claim(is_local);
+        } else if self.convention.claims.contains(&is_local) {
+            self.leave_unchecked(format!("only the source {is_local}"));
         }
         let mut name = format!("@{}", readable(global.name.text));
         // A pass makes an `i1` of an internal global that only ever has two values. That is another global.

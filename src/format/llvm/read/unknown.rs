@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use super::assembly::Assembly;
 use super::attributes::Attributes;
-use super::calls::Site;
+use super::calls::{Site, calling_convention};
 use super::lex::{Cursor, Kind, Token};
 use super::reader::Reader;
 use super::types::Scalar;
@@ -76,8 +76,9 @@ impl<'m> Reader<'m> {
     /// A call to the one declared function that stands for all of its kind. `which` tells those apart.
     pub fn call_nameless(&mut self, opcode: &Token, mut site: Site<'m>, which: Operand) -> Read<Parts> {
         self.promise_arguments(&mut site, opcode, false)?;
-        site.args.push(self.number(which));
-        site.parameters.push(Attributes::default());
+        let convention = Imm(FxBuildHasher.hash_one(calling_convention(&site.prefix)));
+        site.args.extend([self.number(which), self.number(convention)]);
+        site.parameters.resize(site.args.len(), Attributes::default());
         site.stops |= site.attributes.has("noreturn");
         self.has_unseen_calls = true;
         let parts = self.declared(&site)?;

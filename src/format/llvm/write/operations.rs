@@ -101,6 +101,7 @@ impl Writer<'_> {
                 return self.int(width, format_args!("bitcast {} {old} to i{width}", float_type(width)));
             }
             Atomic::Exch => "xchg",
+            Atomic::Arrive => "add",
             Atomic::Inc => "uinc_wrap",
             Atomic::Dec => "udec_wrap",
             Atomic::Minu => "umin",

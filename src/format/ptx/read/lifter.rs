@@ -106,8 +106,6 @@ pub struct Lifter<'a, 'm> {
     pub declared: Vec<Reg>,
     /// The flag that `.cc` sets.
     pub carry: Option<Reg>,
-    /// The bytes that a thread has taken from its part of the heap.
-    pub allocated: Option<Reg>,
     pub effects: Effects,
 
     /// Of the instruction at hand: its name, and the modifiers and operands that no rule has taken yet.
@@ -159,7 +157,6 @@ impl<'a, 'm> Lifter<'a, 'm> {
             placed: FxHashMap::default(),
             declared: Vec::new(),
             carry: None,
-            allocated: None,
             effects: Effects::default(),
             stem: "",
             modifiers: Vec::new(),

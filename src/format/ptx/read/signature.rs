@@ -70,7 +70,10 @@ impl<'a> Uses<'a> {
                         work.extend(converted.or_else(unscaled).into_iter().flat_map(names));
                     }
                     "ld" => {
-                        uses.loads_pointers |= writer.mnemonic.ends_with("64") && !writer.mnemonic.contains(".param")
+                        // One that is loaded by its name is a part of the signature.
+                        let is_named = writer.mnemonic.contains(".param")
+                            && sources.iter().flat_map(names).all(|name| !writers.contains_key(name));
+                        uses.loads_pointers |= writer.mnemonic.ends_with("64") && !is_named;
                     }
                     _ => {}
                 }

@@ -98,7 +98,7 @@ impl Writer<'_> {
         let operation = match atomic {
             Atomic::Cas => "cas.b",
             Atomic::Exch => "exch.b",
-            Atomic::Add | Atomic::Sub => "add.u",
+            Atomic::Add | Atomic::Arrive | Atomic::Sub => "add.u",
             Atomic::And => "and.b",
             Atomic::Or => "or.b",
             Atomic::Xor => "xor.b",
