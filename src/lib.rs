@@ -78,6 +78,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 mod transform;
+mod uniformity;
 pub mod warp;
 
 pub use check::{Outcome, Warning};

@@ -44,7 +44,7 @@ fn bench<'a>(
     Bench { source, own, settings, is_declared }
 }
 
-fn bench_of<'a>(source: &'a Source, is_check: bool, settings: &'a Settings) -> Bench<'a> {
+pub(super) fn bench_of<'a>(source: &'a Source, is_check: bool, settings: &'a Settings) -> Bench<'a> {
     bench(Some(source), Runner::of_kernel(&source.kernel, Origin::Own), source.is_declared, is_check, settings)
 }
 
@@ -158,7 +158,7 @@ fn examine(bench: &Bench, subjects: &[Option<&Subject>]) -> (Vec<Checked>, Vec<I
 }
 
 /// An `ok` on guessed inputs that miss most of the code says too little.
-fn require_evidence(outcome: &mut Outcome, is_program: bool) {
+pub(super) fn require_evidence(outcome: &mut Outcome, is_program: bool) {
     let evidence = &outcome.evidence;
     let is_proved =
         evidence.all_paths.is_some() || evidence.all_inputs.as_ref().is_some_and(|proof| proof.replaces_runs);

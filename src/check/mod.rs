@@ -28,6 +28,7 @@ mod searches;
 mod settings;
 mod target;
 mod trial;
+mod uniformity;
 
 pub use entries::{Checked, check, check_alone, compare_listings, validate};
 pub use explain::{DIVERGENT_UNIFORM, describe_input};
@@ -39,3 +40,4 @@ pub use pins::Pin;
 pub use searches::Searches;
 pub use settings::{Settings, Solving};
 pub use target::Target;
+pub use uniformity::check_claims;

@@ -18,6 +18,7 @@ mod shrink;
 mod solver;
 mod sweep;
 mod tuning;
+mod uniformity;
 
 use std::process::ExitCode;
 

@@ -106,13 +106,24 @@ impl Tool {
     /// What it makes of `source`, which goes in a file that ends in `extension`. Unless it `has_to_end`, an interrupt
     /// kills it.
     pub fn output(&self, source: &str, extension: &str, has_to_end: bool) -> Result<Result<String, Breakdown>, Error> {
+        Ok(self.output_and_log(source, extension, has_to_end)?.map(|(output, _)| output))
+    }
+
+    /// The same, with its standard error.
+    pub fn output_and_log(
+        &self,
+        source: &str,
+        extension: &str,
+        has_to_end: bool,
+    ) -> Result<Result<(String, String), Breakdown>, Error> {
         let Finished { output, log } = self.run(source, extension, has_to_end)?;
-        Ok(match output {
+        let output = match output {
             Ok(bytes) if llvm::is_bitcode(&bytes) => {
                 llvm::disassemble(self, &bytes).map_err(|why| Breakdown::invalid(&why))
             }
             Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
             Err(failure) => Err(Breakdown::new(&failure, &log)),
-        })
+        };
+        Ok(output.map(|output| (output, log)))
     }
 }

@@ -7,7 +7,7 @@ mod tests;
 mod write;
 
 pub use entries::{Pairs, Refused};
-pub use read::Module;
+pub use read::{Module, Probed, keep_probes};
 pub use write::{Parameter, Target, parameters, write_module};
 
 /// Whether the first line that is no comment is one that only LLVM IR has.

@@ -210,6 +210,7 @@ impl<'m> Reader<'m> {
             {
                 (self.frame.has_ending_loop, self.must_progress) = (true, true);
             }
+            self.probe_branch(&self.frame.current_name, &terminator);
             code.end(terminator);
             let name = std::mem::take(&mut self.frame.current_name);
             self.label(&name, opcode, None).end = Some(code.block.get());
@@ -217,6 +218,7 @@ impl<'m> Reader<'m> {
         }
         let (scalars, parts) = if opcode.is("phi") { self.phi(cursor)? } else { self.instruction(opcode, cursor)? };
         self.module.trailer(cursor)?;
+        self.probe_value(name, &parts);
         if name.is_some() || !scalars.is_empty() {
             self.define_next(name, opcode, scalars, parts)?;
         }

@@ -48,6 +48,7 @@ mod orderings;
 mod origins;
 mod passing;
 mod pointers;
+mod probes;
 mod promises;
 mod reader;
 mod resources;
@@ -64,6 +65,7 @@ mod work_items;
 pub use convention::Convention;
 pub use initializers::store_first_difference;
 pub use module::Module;
+pub use probes::{Probed, keep_probes};
 
 use crate::format::reading::{Refusal, Use};
 use crate::kernel::{Interface, Line, Source};

@@ -29,6 +29,7 @@ pub struct Module<'a> {
     pub(super) triple: &'a str,
     pub(super) layout: Layout,
     has_layout: bool,
+    pub(super) has_probes: bool,
     pub(super) functions: IndexMap<String, Entry, FxBuildHasher>,
     pub(super) types: FxHashMap<&'a str, (usize, OnceLock<Type>)>,
     /// For each global, the tokens after its `=`.
@@ -54,6 +55,7 @@ impl<'a> Module<'a> {
             triple: "",
             layout: Layout::parse(""),
             has_layout: false,
+            has_probes: false,
             functions: IndexMap::default(),
             types: FxHashMap::default(),
             globals: IndexMap::default(),
@@ -181,7 +183,7 @@ impl<'a> Module<'a> {
         self.triple.starts_with("nvptx")
     }
 
-    pub(super) fn is_gpu(&self) -> bool {
+    pub fn is_gpu(&self) -> bool {
         self.is_amdgcn() || self.triple.starts_with("nvptx")
     }
 
