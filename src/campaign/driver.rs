@@ -175,7 +175,7 @@ mod tests {
 
         fn test(&self, samples: &[Sample], _: &mut Tally) -> Result<Vec<Hit>, Error> {
             let (sample, [machine, signature, message]) = (samples[0].clone(), Default::default());
-            Ok(vec![Hit { sample, verdict: Verdict::Mismatch, machine, signature, message }])
+            Ok(vec![Hit { sample, verdict: Verdict::Mismatch, machine, signature, cause: None, message }])
         }
 
         fn shrink(&self, hit: &Hit, stop: &dyn Fn() -> bool) -> Result<Hit, Error> {

@@ -89,7 +89,8 @@ impl Tester for Machines {
                     if let Some(input) = outcome.input() {
                         sample.kernel.interface = input.clone();
                     }
-                    hits.push(Hit { sample, verdict: outcome.verdict, machine, signature, message: outcome.message });
+                    let (verdict, message) = (outcome.verdict, outcome.message);
+                    hits.push(Hit { sample, verdict, machine, signature, cause: None, message });
                 } else if outcome.verdict == Verdict::Unknown {
                     unknown = unknown.or(Some(format!("{}: {}", target.name(), outcome.message)));
                 }

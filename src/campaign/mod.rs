@@ -11,6 +11,8 @@ mod pass;
 mod plan;
 mod record;
 mod solved;
+#[cfg(feature = "smt")]
+mod solvers_share;
 mod source;
 mod store;
 mod tester;

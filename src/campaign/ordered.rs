@@ -1,30 +1,25 @@
-//! Kernels whose graphs are made to order: by the solver, or by drawing random ones until one fits.
+//! Graphs that are made to order: by the solver, or by drawing random ones until one fits.
 
 #[cfg(feature = "smt")]
 use std::sync::{Mutex, PoisonError};
 
 use super::Plan;
 use super::plan::Origin;
+#[cfg(feature = "smt")]
+use super::solvers_share::SolversShare;
 use crate::error::Error;
-use crate::generate::{Family, Rng, Shape, dress, pick, random_lanes};
-use crate::kernel::Kernel;
+use crate::generate::{Family, Rng, Shape, pick};
 use crate::machine::Fault;
 use crate::smt;
 
-const DEFAULT_BLOCKS: u32 = 16;
 /// How many random graphs are drawn for one kernel.
 const DRAWS: u32 = 1_000_000;
-
-/// A plain campaign has one of the solver's graphs among this many, since one costs as much as a hundred
-/// random kernels. It is a prime, so that shards share them.
-#[cfg(feature = "smt")]
-const PERIOD: u64 = 1021;
 
 enum Mode {
     Off,
     Filter,
     #[cfg(feature = "smt")]
-    Sometimes,
+    Sometimes(Box<SolversShare>),
     #[cfg(feature = "smt")]
     Solver(Box<Mutex<smt::Graphs>>),
 }
@@ -37,7 +32,7 @@ pub struct Ordered<'a> {
 
 impl<'a> Ordered<'a> {
     pub fn new(plan: &'a Plan) -> Result<Ordered<'a>, Error> {
-        let blocks = plan.blocks.unwrap_or(DEFAULT_BLOCKS) as usize;
+        let blocks = plan.blocks();
         let waits = matches!(plan.family, Some(Family::Sync | Family::Block))
             || plan.inject.is_some_and(|fault| fault.involves_waiting() || fault == Fault::DropBarrier);
         let source = plan.source.or((!plan.require.is_empty()).then_some(Origin::Smt));
@@ -58,7 +53,7 @@ impl<'a> Ordered<'a> {
             #[cfg(not(feature = "smt"))]
             Some(Origin::Smt) => return refusal(&smt::missing("--source smt")),
             #[cfg(feature = "smt")]
-            None if plan.family.is_none() && !waits => Mode::Sometimes,
+            None if plan.family.is_none() && !waits => Mode::Sometimes(Box::new(SolversShare::new(plan))),
             _ if plan.require.is_empty() => Mode::Off,
             Some(Origin::Random) if !waits => Mode::Filter,
             _ => return refusal("--require is for the solver's graphs, or for random ones that do not wait"),
@@ -80,28 +75,20 @@ impl<'a> Ordered<'a> {
         None
     }
 
-    /// If kernel `index` is ours: its source, and the kernel unless that source has run out.
+    /// If kernel `index` is ours: its source, and its graph unless that source has run out.
     #[cfg_attr(not(feature = "smt"), expect(unused_variables))]
-    pub fn kernel(&self, index: u64, rng: &mut Rng) -> Result<Option<(&'static str, Option<Kernel>)>, Error> {
-        let (source, shape) = match &self.mode {
-            Mode::Off => return Ok(None),
-            Mode::Filter => ("random", Some(self.draw(rng)?)),
+    pub fn shape(&self, index: u64, rng: &mut Rng) -> Result<Option<(&'static str, Option<Shape>)>, Error> {
+        Ok(match &self.mode {
+            Mode::Off => None,
+            Mode::Filter => Some(("random", Some(self.draw(rng)?))),
             #[cfg(feature = "smt")]
-            Mode::Sometimes if index % PERIOD != 7 => return Ok(None),
-            #[cfg(feature = "smt")]
-            Mode::Sometimes => {
-                use rand::RngExt;
-                let blocks = rng.random_range(self.blocks.min(6)..=self.blocks.min(10));
-                ("smt", smt::Graphs::single(blocks, rng.random(), &self.plan.solver).map_err(|why| Error(why.0))?)
-            }
+            Mode::Sometimes(share) => share.shape(index)?.map(|shape| ("smt", Some(shape))),
             #[cfg(feature = "smt")]
             Mode::Solver(graphs) => {
                 let mut graphs = graphs.lock().unwrap_or_else(PoisonError::into_inner);
-                ("smt", graphs.get(index as usize).map_err(|why| Error(why.0))?.cloned())
+                Some(("smt", graphs.get(index as usize).map_err(|why| Error(why.0))?.cloned()))
             }
-        };
-        let lanes = self.plan.lanes.unwrap_or_else(|| random_lanes(rng));
-        Ok(Some((source, shape.map(|shape| dress(&shape, lanes, rng)))))
+        })
     }
 
     /// A random graph of exactly the size asked for, which meets the requirements.

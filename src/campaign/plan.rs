@@ -4,8 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::generate::Family;
+use crate::generate::rich::Feature;
 use crate::machine::{Fault, Reconverge};
 use crate::smt::{self, Requirement};
 
@@ -21,6 +23,8 @@ pub struct Plan {
     pub require: Vec<Requirement>,
     /// The kind of random kernel
     pub family: Option<Family>,
+    /// What kernels may have besides plain arithmetic
+    pub features: Option<Vec<Feature>>,
     /// The most blocks in a random kernel
     pub blocks: Option<u32>,
     /// Lanes in every kernel
@@ -63,6 +67,23 @@ pub enum Origin {
 }
 
 impl Plan {
+    pub fn family(&self) -> Family {
+        self.family.unwrap_or(match self.inject {
+            Some(Fault::DropBarrier) => Family::Block,
+            Some(fault) if fault.involves_waiting() => Family::Sync,
+            _ => Family::Mixed,
+        })
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.blocks.unwrap_or(16) as usize
+    }
+
+    /// Those that were asked for, or else all for an outside tool. With none, kernels are the plain ones.
+    pub fn features(&self) -> &[Feature] {
+        self.features.as_deref().unwrap_or(if self.compiler.is_given() { Feature::VARIANTS } else { &[] })
+    }
+
     pub fn shard(&self) -> Shard {
         self.shard.unwrap_or(Shard { number: 1, count: 1 })
     }

@@ -109,6 +109,9 @@ impl Tally {
         ];
         self.kernels += 1;
         self.add("sources", sample.source, 1);
+        for feature in &sample.features {
+            self.add("features", &feature.to_string(), 1);
+        }
         self.add("size", "blocks", kernel.blocks.len() as u64);
         shapes.into_iter().filter(|&(_, holds)| holds).for_each(|(shape, _)| self.add("shapes", shape, 1));
     }

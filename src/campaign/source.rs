@@ -7,7 +7,8 @@ use super::ordered::Ordered;
 use super::plan::Origin;
 use crate::error::Error;
 use crate::generate::exhaustive::{Exhaustive, MOST_BLOCKS, steered_by_input};
-use crate::generate::{Family, keep_plain_barriers, lean, pick, random_kernel, rng};
+use crate::generate::rich::{self, Feature, Rich};
+use crate::generate::{Family, Rng, Shape, dress, keep_plain_barriers, lean, pick, random_kernel, random_lanes, rng};
 use crate::kernel::{Kernel, Name, limits};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::warp::{Schedule, SideOrder};
@@ -24,6 +25,7 @@ pub struct Sample {
     pub schedule: Schedule,
     /// Which source made it.
     pub source: &'static str,
+    pub features: Vec<Feature>,
     /// There if the solver is to add inputs for the edges that its own input misses.
     pub solver: Option<crate::smt::Limits>,
 }
@@ -38,6 +40,10 @@ impl<'a> Source<'a> {
     pub fn new(plan: &'a Plan) -> Result<Source<'a>, Error> {
         if plan.family == Some(Family::Irreducible) && plan.blocks.is_some_and(|blocks| blocks < 4) {
             return Err(Error("no irreducible graph has fewer than 4 blocks".into()));
+        }
+        let has_features = plan.features.as_ref().is_some_and(|features| !features.is_empty());
+        if has_features && (!rich::takes_features(plan.family()) || plan.source == Some(Origin::Exhaustive)) {
+            return Err(Error("--features would do nothing here: these kernels have operations of their own".into()));
         }
         let exhaustive = match (plan.source, plan.blocks.map(|blocks| blocks as usize), plan.family) {
             (Some(Origin::Exhaustive), Some(blocks @ ..=MOST_BLOCKS), None) => Some(Exhaustive::new(blocks)),
@@ -75,27 +81,50 @@ impl<'a> Source<'a> {
             return Ok(exhaustive.shape(index).map(|shape| {
                 let mut kernel = steered_by_input(&shape, plan.lanes.unwrap_or(3), rng);
                 kernel.interface.name = Name::numbered("k", index as usize);
-                Sample { index, kernel, options, schedule: Schedule::default(), source: "exhaustive", solver: None }
+                let (schedule, features) = Default::default();
+                Sample { index, kernel, options, schedule, source: "exhaustive", features, solver: None }
             }));
         }
         let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
-        let family = plan.family.unwrap_or(match plan.inject {
-            Some(Fault::DropBarrier) => Family::Block,
-            Some(fault) if fault.involves_waiting() => Family::Sync,
-            _ => Family::Mixed,
-        });
-        // A compiler may count on full warps. Those of 64 lanes are halved later if the GPU has no such.
-        let is_compiled = plan.compiler.pass.is_some();
-        let lanes = plan.lanes.or((is_compiled && family == Family::Block).then_some(limits::LANES));
+        let family = plan.family();
         // Whether a waiting lane hangs can depend on the order, and users expect the documented one.
         let schedule = Schedule {
             sides: if family == Family::Sync { SideOrder::Documented } else { sides },
             ..Schedule::default()
         };
-        let (source, mut kernel) = match self.ordered.kernel(index, rng)? {
-            Some((source, Some(kernel))) => (source, kernel),
+        let (source, shape) = match self.ordered.shape(index, rng)? {
             Some((_, None)) => return Ok(None),
-            None => ("random", random_kernel(family, plan.blocks.unwrap_or(16) as usize, lanes, rng)),
+            Some(ordered) => ordered,
+            None => ("random", None),
+        };
+        let Rich { mut kernel, features } = match plan.features() {
+            [_, ..] if rich::takes_features(family) => self.rich_kernel(shape, rng),
+            _ => Rich { kernel: self.plain_kernel(shape, rng), features: Vec::new() },
+        };
+        kernel.interface.name = Name::numbered("k", index as usize);
+        let period = plan.solve_every.unwrap_or(SOLVE_EVERY);
+        let solver = index.checked_rem(period).filter(|&rest| rest == 11 % period).map(|_| plan.solver.clone());
+        Ok(Some(Sample { index, kernel, options, schedule, source, features, solver }))
+    }
+
+    /// Of `shape`, or else of a random graph.
+    fn rich_kernel(&self, shape: Option<Shape>, rng: &mut Rng) -> Rich {
+        let plan = self.plan;
+        // Few lanes take few paths, and would waste what a compiler's run costs.
+        let lanes = plan.lanes.unwrap_or_else(|| random_lanes(rng).max(if plan.compiler.is_given() { 8 } else { 1 }));
+        match shape {
+            Some(shape) => rich::dress(&shape, lanes, plan.features(), rng),
+            None => rich::kernel(plan.family(), plan.blocks(), lanes, plan.features(), rng),
+        }
+    }
+
+    fn plain_kernel(&self, shape: Option<Shape>, rng: &mut Rng) -> Kernel {
+        let (plan, family, is_compiled) = (self.plan, self.plan.family(), self.plan.compiler.is_given());
+        // A compiler may count on full warps. Those of 64 lanes are halved later if the GPU has no such.
+        let lanes = plan.lanes.or((is_compiled && family == Family::Block).then_some(limits::LANES));
+        let mut kernel = match shape {
+            Some(shape) => dress(&shape, lanes.unwrap_or_else(|| random_lanes(rng)), rng),
+            None => random_kernel(family, plan.blocks(), lanes, rng),
         };
         match family {
             Family::Block if is_compiled && plan.compiler.is_for_amd() => keep_plain_barriers(&mut kernel),
@@ -103,9 +132,6 @@ impl<'a> Source<'a> {
             _ if is_compiled => lean(&mut kernel, rng),
             _ => {}
         }
-        kernel.interface.name = Name::numbered("k", index as usize);
-        let period = plan.solve_every.unwrap_or(SOLVE_EVERY);
-        let solver = index.checked_rem(period).filter(|&rest| rest == 11 % period).map(|_| plan.solver.clone());
-        Ok(Some(Sample { index, kernel, options, schedule, source, solver }))
+        kernel
     }
 }

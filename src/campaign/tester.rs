@@ -12,6 +12,8 @@ pub struct Hit {
     pub machine: String,
     /// Tells groups apart, in a few words. It must not depend on the batch.
     pub signature: String,
+    /// A known kind of failure that was shown to account for it.
+    pub cause: Option<String>,
     pub message: String,
 }
 

@@ -31,7 +31,7 @@ mod trial;
 mod uniformity;
 
 pub use entries::{Checked, check, check_alone, compare_listings, validate};
-pub use explain::{DIVERGENT_UNIFORM, describe_input};
+pub use explain::describe_input;
 #[cfg(test)]
 pub use inputs::sampled;
 pub use once::run_once;

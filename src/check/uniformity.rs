@@ -19,7 +19,7 @@ use super::outcome::{Outcome, Side, Witness};
 use super::places::Places;
 use super::settings::Settings;
 use super::trial::Bench;
-use crate::kernel::{Collective, Dest, Kernel, Line, Op, OpKind, Reg, Source, Verdict};
+use crate::kernel::{BlockId, Collective, Dest, Kernel, Line, Op, OpKind, Reg, Source, Verdict};
 use crate::run::{Watched, Watcher};
 use crate::warp::{Ending, Entered, Mask, Value, Warp};
 
@@ -142,8 +142,8 @@ impl Test<'_> {
         let own = refuted.trace.iter().filter(|it| it.warp as usize == refuted.warp && it.lanes.has(lane));
         let mut blocks: Vec<_> = own.map(|entered| entered.block).collect();
         // A reader may split one basic block into several, which keep its name.
-        let name = |block| &self.kernel.blocks[block].name;
-        let mut last = None;
+        let name = |block: BlockId| &self.kernel.blocks[block].name;
+        let mut last: Option<BlockId> = None;
         blocks.retain(|&block| last.replace(block).is_none_or(|last| last >= block || name(last) != name(block)));
         let hidden = blocks.len().saturating_sub(BLOCKS_SHOWN);
         let names: Vec<&str> = blocks[hidden..].iter().map(|&block| &**name(block)).collect();

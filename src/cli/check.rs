@@ -14,6 +14,7 @@ use super::output::{Forms, OutputArgs, complain};
 use super::solver::SolverArgs;
 use super::sweep::SweepArgs;
 use super::tuning::Tuning;
+use super::uniformity;
 use crate::check::{self, Settings, Target};
 use crate::error::Error;
 use crate::library::files::{self, Progress, Request, Row, check_text, validate_texts};
@@ -21,6 +22,7 @@ use crate::library::nothing_to_check;
 use crate::report::{Case, Checked, File, Gate, Results, html, json, junit, summary, terminal};
 use crate::smt::duration;
 use crate::sweep::known::Known;
+use crate::uniformity::Analysis;
 
 /// The backstop of a check that asks for no proof and no other bound.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,6 +41,9 @@ pub struct CheckArgs {
     /// With --baseline, let a new `unknown` give exit status 3
     #[arg(long, requires = "baseline")]
     fail_on_unknown: bool,
+    /// Hold what this `opt` takes for uniform in LLVM IR against execution, such as opt-22
+    #[arg(long, value_name = "OPT")]
+    uniformity: Option<String>,
     #[command(flatten)]
     common: Common,
 }
@@ -102,6 +107,7 @@ struct Job<'a> {
     solving: check::Solving,
     keeps_code: bool,
     is_strict: bool,
+    analysis: Option<Analysis>,
     /// Drawn on standard error, and only if that is a terminal.
     progress: ProgressBar,
 }
@@ -120,6 +126,7 @@ impl<'a> Job<'a> {
             solving: common.solver.solving(typed)?,
             keeps_code: common.output.html.is_some(),
             is_strict: common.strict,
+            analysis: None,
             progress,
         })
     }
@@ -157,9 +164,10 @@ impl<'a> Job<'a> {
             keeps_code: self.keeps_code,
             progress,
         };
-        let rows = match &after {
-            None => check_text(&before.text, &request),
-            Some(after) => validate_texts([&before.text, &after.text], &request),
+        let rows = match (&after, &self.analysis) {
+            (None, Some(analysis)) => uniformity::check_text(analysis, &before.text, &request),
+            (None, None) => check_text(&before.text, &request),
+            (Some(after), _) => validate_texts([&before.text, &after.text], &request),
         };
         let rows = rows.map_err(|error| match (error, &after) {
             (files::Error::Output(error), Some(after)) => input::located(after, &error),
@@ -244,7 +252,8 @@ pub fn check(args: &CheckArgs, typed: &Typed) -> Result<u8, Error> {
     let known =
         args.baseline.iter().chain(&args.save_baseline).next().map(|file| Known::read(file, saves)).transpose()?;
     // Against a baseline, each warning is wanted, and only a new one counts.
-    let job = Job { is_strict: args.common.strict && known.is_none(), ..Job::new(&args.common, typed)? };
+    let analysis = uniformity::analysis(args.uniformity.as_deref(), typed)?;
+    let job = Job { is_strict: args.common.strict && known.is_none(), analysis, ..Job::new(&args.common, typed)? };
     let mut paths: Vec<Result<PathBuf, Error>> = Vec::new();
     for path in &args.paths {
         match input::expand(path) {
@@ -304,6 +313,7 @@ enum Replayed {
 pub fn replay(words: &[String]) -> Option<Case> {
     let (replayed, typed) = (Replayed::try_parse_from(words).ok()?, Typed::default());
     let (common, before, after): (_, &Path, _) = match &replayed {
+        Replayed::Check(args) if args.uniformity.is_some() => return None,
         Replayed::Check(args) => (&args.common, args.paths.first()?, None),
         Replayed::Validate(args) if args.sweep.runs_compiler() => return None,
         Replayed::Validate(args) => (&args.common, args.paths.first()?, Some(input::read(args.paths.get(1)?).ok()?)),

@@ -91,8 +91,8 @@ impl Forms for Merged {
 }
 
 fn tester(plan: &Plan) -> Result<Box<dyn Tester>, Error> {
-    if let Some(command) = &plan.compiler.pass {
-        return Ok(Box::new(Pass::new(command, &plan.compiler)?));
+    if plan.compiler.is_given() {
+        return Ok(Box::new(Pass::new(&plan.compiler)?));
     }
     Ok(Box::new(Machines::new(plan)?))
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
+use strum::VariantArray;
 
 use super::flags::{Typed, choice};
 use super::solver::LimitArgs;
@@ -11,10 +12,12 @@ use crate::check::Target;
 use crate::error::Error;
 use crate::format::llvm;
 use crate::generate::Family;
+use crate::generate::rich::Feature;
 use crate::machine::{Fault, Reconverge};
 use crate::smt::{Limits, Requirement, duration};
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("tool").args(["pass", "uniformity"]))]
 pub struct PlanArgs {
     /// The same seed gives the same kernels and findings, at any --jobs
     #[arg(long, value_name = "S", default_value_t = 0)]
@@ -28,6 +31,9 @@ pub struct PlanArgs {
     /// The kind of random kernel [default: mixed]
     #[arg(long, value_enum, value_name = "F")]
     family: Option<Family>,
+    /// What kernels may have: all, none, or some of those in docs/campaigns.md [default: all for an outside tool, else none]
+    #[arg(long, value_name = "A,B", value_parser = features)]
+    features: Option<Features>,
     /// The most blocks in a random kernel [default: 16]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=50_000))]
     blocks: Option<u32>,
@@ -57,20 +63,23 @@ pub struct PlanArgs {
     /// Test this command, such as 'opt -S -passes=simplifycfg {in} -o {out}'; no shell runs it
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["inject", "machines"])]
     pass: Option<String>,
+    /// Hold what this `opt` takes for uniform against execution, such as opt-22
+    #[arg(long, value_name = "OPT", conflicts_with_all = ["inject", "machines", "emit", "solve_every"])]
+    uniformity: Option<String>,
     /// What the command reads [default: llvm]
     #[arg(long, value_parser = choice::<Emit>(), requires = "pass")]
     emit: Option<Emit>,
     /// The target of the LLVM IR [default: amdgcn]
-    #[arg(long, value_parser = choice::<llvm::Target>(), requires = "pass")]
+    #[arg(long, value_parser = choice::<llvm::Target>(), requires = "tool")]
     target: Option<llvm::Target>,
     /// How long one run of the command may take [default: 10s]
-    #[arg(long, value_name = "T", value_parser = duration, requires = "pass")]
+    #[arg(long, value_name = "T", value_parser = duration, requires = "tool")]
     timeout: Option<Duration>,
     /// Only count the findings whose group has this text in its title; may be given again
-    #[arg(long, value_name = "TEXT", requires = "pass")]
+    #[arg(long, value_name = "TEXT", requires = "tool")]
     suppress: Vec<String>,
     /// Only count what this other command, or the same program in this folder, gets right
-    #[arg(long, value_name = "CMD_OR_DIR", requires = "pass")]
+    #[arg(long, value_name = "CMD_OR_DIR", requires = "tool")]
     baseline: Option<String>,
     /// Search every schedule of each kernel
     #[arg(long)]
@@ -80,6 +89,23 @@ pub struct PlanArgs {
     all_paths: bool,
 }
 
+#[derive(Clone)]
+struct Features(Vec<Feature>);
+
+fn features(list: &str) -> Result<Features, String> {
+    let mut features = Feature::VARIANTS.to_vec();
+    let names: Vec<String> = features.iter().map(Feature::to_string).collect();
+    match list {
+        "all" => {}
+        "none" => features.clear(),
+        _ => match list.split(',').find(|&name| !names.iter().any(|known| known == name)) {
+            Some(name) => return Err(format!("`{name}` is none of {}", names.join(", "))),
+            None => features.retain(|feature| list.split(',').any(|name| feature.to_string() == name)),
+        },
+    }
+    Ok(Features(features))
+}
+
 impl PlanArgs {
     /// The options that bear on how kernels are tested, and not on which are made.
     pub const OF_TESTING: [&str; 9] =
@@ -87,8 +113,14 @@ impl PlanArgs {
 
     /// Refuses the options that the tester would not obey.
     pub fn plan(&self, typed: &Typed) -> Result<Plan, Error> {
+        let of_machines = ["bx", "reconverge", "all-schedules", "all-paths"];
         if self.pass.is_some() {
-            typed.refuse(&["bx", "reconverge", "all-schedules", "all-paths"], "with --pass")?;
+            typed.refuse(&of_machines, "with --pass")?;
+        } else if self.uniformity.is_some() {
+            typed.refuse(&of_machines, "with --uniformity")?;
+            if self.target == Some(llvm::Target::None) || self.lanes == Some(1) {
+                return Err(Error("--uniformity needs a GPU for a target, and several lanes".into()));
+            }
         } else if !self.machines.is_empty() {
             let machines: Vec<&str> = Target::list(&self.machines)?.into_iter().map(Target::name).collect();
             typed.refuse_other_lowerings(&machines, self.inject)?;
@@ -107,6 +139,7 @@ impl PlanArgs {
             source: self.source,
             require: self.require.clone(),
             family: self.family,
+            features: self.features.clone().map(|Features(list)| list),
             blocks: self.blocks,
             lanes: self.lanes,
             shard: self.shard,
@@ -118,6 +151,7 @@ impl PlanArgs {
             solver: self.solver.or(Limits::default()),
             compiler: PassPlan {
                 pass: self.pass.clone(),
+                uniformity: self.uniformity.clone(),
                 emit: self.emit,
                 target: self.target,
                 timeout: self.timeout,

@@ -46,8 +46,8 @@ pub fn verdicts(
         None => module.launchable(module.entries(), &settings.launch),
     };
     verify_pins(settings, names.iter().filter_map(|name| Some(module.source(name, Use::Run).ok()?.kernel.interface)))?;
-    let verdict = |name: &&str| {
-        match module.source(name, Use::Run).and_then(|source| printed.claimed(&module, name, source)) {
+    let verdict =
+        |name: &&str| match module.source(name, Use::Run).and_then(|source| printed.claimed(&module, name, source)) {
             Ok(claimed) => Ok(claimed.check(settings)),
             Err(Refusal::Malformed(error)) => Err(files::Error::Source(error)),
             Err(Refusal::Unsupported { line, message }) => {
@@ -55,8 +55,7 @@ pub fn verdicts(
                 outcome.point_at(Side::Before, line, "here");
                 Ok((outcome, None))
             }
-        }
-    };
+        };
     let functions = names.par_iter().with_max_len(1).map(verdict).collect::<Vec<_>>();
     Ok(Verdicts { functions: functions.into_iter().collect::<Result<_, _>>()?, text: text.into() })
 }

@@ -1,6 +1,9 @@
 //! The options of random kernels, as one value.
 
-use crate::generate::{Family, random_kernel, rng};
+use strum::VariantArray;
+
+use crate::generate::rich::{self, Feature};
+use crate::generate::{Family, random_kernel, random_lanes, rng};
 use crate::kernel::{Kernel, limits};
 
 /// Makes random kernels. With the `proptest` feature, it is a strategy.
@@ -9,12 +12,13 @@ pub struct Generator {
     family: Family,
     blocks: usize,
     lanes: Option<u32>,
+    is_rich: bool,
 }
 
 /// `Mixed` kernels of up to 16 blocks, with 1 to 64 lanes.
 impl Default for Generator {
     fn default() -> Generator {
-        Generator { family: Family::Mixed, blocks: 16, lanes: None }
+        Generator { family: Family::Mixed, blocks: 16, lanes: None, is_rich: false }
     }
 }
 
@@ -34,8 +38,19 @@ impl Generator {
         Generator { lanes: Some(lanes.clamp(1, limits::LANES)), ..self }
     }
 
+    /// Makes the kernels that `fuzz` gives a compiler: each has a few of atomics, ballots, other widths, floats, private
+    /// and shared memory, calls and many live values. The families `Sync`, `Convergent` and `Block` stay as they are.
+    pub fn rich(self) -> Generator {
+        Generator { is_rich: true, ..self }
+    }
+
     /// The kernel of `seed`.
     pub fn kernel(&self, seed: u64) -> Kernel {
-        random_kernel(self.family, self.blocks, self.lanes, &mut rng(seed, 0))
+        let rng = &mut rng(seed, 0);
+        if self.is_rich && rich::takes_features(self.family) {
+            let lanes = self.lanes.unwrap_or_else(|| random_lanes(rng));
+            return rich::kernel(self.family, self.blocks, lanes, Feature::VARIANTS, rng).kernel;
+        }
+        random_kernel(self.family, self.blocks, self.lanes, rng)
     }
 }

@@ -78,9 +78,12 @@ pub fn bisect(
     let name = |line: &str| {
         Some(line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.split(" on ").next()?.to_string())
     };
-    let passes: Vec<String> = up_to(-1).run(source, "ll", false)?.log.lines().filter_map(name).collect();
     let fails_with = |count: usize| up_to(count as i64).output(source, "ll", false).map(&fails);
-    if passes.is_empty() || fails_with(0)? {
+    if fails_with(0)? {
+        return Ok(None);
+    }
+    let passes: Vec<String> = up_to(-1).run(source, "ll", false)?.log.lines().filter_map(name).collect();
+    if passes.is_empty() {
         return Ok(None);
     }
     let (mut good, mut bad) = (0, passes.len());
@@ -89,6 +92,12 @@ pub fn bisect(
         *(if fails_with(middle)? { &mut bad } else { &mut good }) = middle;
     }
     Ok(Some(passes[good].clone()))
+}
+
+/// The IR that `llc` puts at the head of its output when it is stopped early.
+pub fn module_in_mir(mir: &str) -> Option<String> {
+    let (module, _) = mir.strip_prefix("--- |\n")?.split_once("\n...")?;
+    Some(module.into())
 }
 
 /// The module as one pass left it.

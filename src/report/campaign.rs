@@ -62,7 +62,7 @@ pub fn coverage(tally: &Tally) -> Vec<(String, String)> {
             "size" => {
                 format!("{:.1} blocks on average", tally.get(topic, "blocks") as f64 / tally.kernels.max(1) as f64)
             }
-            "sources" | "shapes" => ranked(counts, &|count| share(count, tally.kernels)).join(", "),
+            "sources" | "shapes" | "features" => ranked(counts, &|count| share(count, tally.kernels)).join(", "),
             Tally::UNKNOWN => {
                 lines.extend(
                     ranked(counts, &|count| format!("({})", grouped(count)))

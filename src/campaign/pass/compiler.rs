@@ -1,5 +1,7 @@
 //! Takes kernels through an outside compiler, many to a file, and reads back what it made of each.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
@@ -8,6 +10,7 @@ use crate::kernel::{Kernel, SyntaxError};
 use crate::outside::{Breakdown, HANGS, Tool, is_interrupted};
 use crate::run::Subject;
 use crate::transform::Unsupported;
+use crate::uniformity::{Analysis, Claimed, Printed};
 
 /// The language that a compiler reads.
 #[derive(
@@ -34,6 +37,8 @@ pub enum Emit {
 
 pub enum Product {
     Code(Box<Subject>),
+    /// Claims of uniformity, and the module that they are about.
+    Claims(Box<Claimed>, Arc<Printed>),
     Unsupported(String),
     Broke(Breakdown),
 }
@@ -43,6 +48,8 @@ pub struct Compiler {
     pub tool: Tool,
     pub emit: Emit,
     pub target: llvm::Target,
+    /// There if the tool only prints what it takes for uniform.
+    pub analysis: Option<Analysis>,
 }
 
 impl Compiler {
@@ -63,7 +70,8 @@ impl Compiler {
     pub fn source(&self, kernels: &[Kernel]) -> Result<String, Unsupported> {
         match self.emit {
             Emit::Llvm => {
-                llvm::write_module(kernels.iter().map(|kernel| (&*kernel.interface.name, kernel)), self.target)
+                let dialect = llvm::Dialect { target: self.target, keeps_calls: true, has_tokens: true };
+                llvm::write_module(kernels.iter().map(|kernel| (&*kernel.interface.name, kernel)), dialect)
             }
             Emit::Ptx => ptx::write(kernels),
             Emit::Simt => Ok(kernels.iter().map(Kernel::to_string).collect()),
@@ -77,10 +85,15 @@ impl Compiler {
 
     /// What one run makes of each kernel, or else of all together.
     pub fn compile_together(&self, kernels: &[Kernel]) -> Result<Result<Vec<Product>, Product>, Error> {
-        Ok(match self.source(kernels) {
-            Ok(source) => self.output(&source, false)?.and_then(|text| read(&text, kernels)).map_err(Product::Broke),
-            Err(Unsupported(why)) => Err(Product::Unsupported(why)),
-        })
+        let source = match self.source(kernels) {
+            Ok(source) => source,
+            Err(Unsupported(why)) => return Ok(Err(Product::Unsupported(why))),
+        };
+        let products = match &self.analysis {
+            Some(analysis) => analysis.run(&source, false)?.and_then(|printed| read_claims(printed.into(), kernels)),
+            None => self.output(&source, false)?.and_then(|text| read(&text, kernels)),
+        };
+        Ok(products.map_err(Product::Broke))
     }
 
     /// What the compiler makes of each kernel. A batch that fails as a whole is split.
@@ -97,21 +110,38 @@ impl Compiler {
     }
 }
 
+fn malformed(error: SyntaxError) -> Breakdown {
+    Breakdown::invalid(&format!("line {}: {}", error.line, error.message))
+}
+
+fn or_refusal(read: Result<Product, Refusal>) -> Result<Product, Breakdown> {
+    match read {
+        Ok(product) => Ok(product),
+        Err(Refusal::Unsupported { message, .. }) => Ok(Product::Unsupported(message)),
+        Err(Refusal::Malformed(error)) => Err(malformed(error)),
+    }
+}
+
+fn read_claims(printed: Arc<Printed>, kernels: &[Kernel]) -> Result<Vec<Product>, Breakdown> {
+    let module = llvm::Module::parse(&printed.text).map_err(malformed)?.with_probes();
+    let product = |Kernel { interface, .. }: &Kernel| {
+        let source = module.output_of(&interface.name, interface)?;
+        let claimed = printed.claimed(&module, &interface.name, source)?.on_input(interface);
+        Ok(Product::Claims(Box::new(claimed), printed.clone()))
+    };
+    kernels.iter().map(|kernel| or_refusal(product(kernel))).collect()
+}
+
 /// Reads a compiler's output for `kernels`, whatever its language.
 pub fn read(text: &str, kernels: &[Kernel]) -> Result<Vec<Product>, Breakdown> {
     if text.contains('\0') || Format::of(text).is_none() {
         return Err(Breakdown::invalid("it is neither LLVM IR, a kernel, a machine program nor a listing"));
     }
-    let malformed = |error: SyntaxError| Breakdown::invalid(&format!("line {}: {}", error.line, error.message));
     let file = File::parse(text, Default::default()).map_err(malformed)?;
     let product = |Kernel { interface, .. }: &Kernel| {
         let unit = file.find_output(&interface.name, kernels.len() == 1);
         let unit = unit.ok_or_else(|| Breakdown::invalid(&format!("it has no kernel `{}`", interface.name)))?;
-        match file.subject(unit, Some(interface), None) {
-            Ok(subject) => Ok(Product::Code(Box::new(subject))),
-            Err(Refusal::Unsupported { message, .. }) => Ok(Product::Unsupported(message)),
-            Err(Refusal::Malformed(error)) => Err(malformed(error)),
-        }
+        or_refusal(file.subject(unit, Some(interface), None).map(|subject| Product::Code(Box::new(subject))))
     };
     kernels.iter().map(product).collect()
 }

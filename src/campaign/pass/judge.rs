@@ -4,6 +4,7 @@ use super::compiler::Product;
 use crate::check::{Outcome, Settings, Target, check, validate};
 use crate::kernel::{Kernel, Verdict};
 use crate::outside::{Breakdown, COMPILER};
+use crate::uniformity::{Claimed, Printed};
 
 /// A failure of one kernel.
 #[derive(Clone)]
@@ -39,11 +40,42 @@ fn has_race(kernel: &Kernel, settings: &Settings) -> bool {
         && check(&kernel.clone().into(), &[Target::Reference], &settings)[0].outcome.verdict == Verdict::Race
 }
 
+fn judge_claims(
+    mut kernel: Kernel,
+    claimed: &Claimed,
+    printed: &Printed,
+    settings: &Settings,
+) -> (Tested, Option<Outcome>) {
+    let (outcome, false_claim) = claimed.check(settings);
+    let tested = match (false_claim, outcome.input()) {
+        (Some(claim), Some(input)) => {
+            // The IR has the kernel's buffers and arguments, and then some of its own.
+            for (own, theirs) in kernel.interface.buffers.iter_mut().zip(&input.buffers) {
+                own.initial.clone_from(&theirs.initial);
+            }
+            for (own, theirs) in kernel.interface.arguments.iter_mut().zip(&input.arguments) {
+                own.value.clone_from(&theirs.value);
+            }
+            let (machine, message, cause) =
+                (outcome.machine.to_string(), outcome.message.clone(), claim.kind(&printed.text));
+            let failed =
+                Failed { verdict: outcome.verdict, machine, message, breakdown: None, cause: Some(cause), kernel };
+            Tested::Failed(Box::new(failed))
+        }
+        _ if outcome.verdict == Verdict::Unknown && kernel.interface.lanes > 1 => {
+            Tested::Unknown(outcome.message.clone())
+        }
+        _ => Tested::Passed,
+    };
+    (tested, Some(outcome))
+}
+
 /// Also gives the outcome, if there was code to run.
 pub fn judge(kernel: &Kernel, product: &Product, settings: &Settings) -> (Tested, Option<Outcome>) {
     let mut kernel = kernel.clone();
     let subject = match product {
         Product::Code(subject) => subject,
+        Product::Claims(claimed, printed) => return judge_claims(kernel, claimed, printed, settings),
         Product::Unsupported(why) => return (Tested::Unknown(why.clone()), None),
         Product::Broke(Breakdown { signature, message, .. }) => {
             let (machine, message, breakdown) = (COMPILER.into(), message.clone(), Some(signature.clone()));

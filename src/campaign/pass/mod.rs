@@ -1,8 +1,9 @@
-//! Tests an outside compiler: `fuzz --pass`.
+//! Tests an outside compiler: `fuzz --pass` and `fuzz --uniformity`.
 //!
 //! Kernels go through it in batches, and what comes back is read by content and judged as `validate` judges it.
 //! A crash, a hang and invalid output are findings too.
 
+mod cause;
 mod compiler;
 mod judge;
 mod reduce;
@@ -16,27 +17,34 @@ use serde::{Deserialize, Serialize};
 pub use compiler::Emit;
 
 use super::{Hit, Sample, Tally, Tester, Writeup};
-use crate::analysis::{Cfg, Cycles};
-use crate::check::{DIVERGENT_UNIFORM, Settings, without_lines};
+use crate::check::{Settings, without_lines};
 use crate::error::Error;
 use crate::format::llvm;
+use crate::generate::rich::keep_collectives_outside_cycles;
 use crate::kernel::{Block, Kernel, Verdict, limits};
 use crate::outside::{Breakdown, COMPILER, Template, Tool};
+use crate::uniformity::Analysis;
+use cause::shape;
 use compiler::{Compiler, Product};
 use judge::{Failed, Tested, judge, settings};
 
 /// The inputs that each kernel gets besides its own. They cost little next to compiling it.
-const SAMPLES: u32 = 3;
+const SAMPLES: u32 = 5;
 /// The topic under which kernels are counted by what the baseline made of them.
 const BASELINE: &str = "against the baseline";
 /// A kernel that any compiler should take.
 const PROBE: &str = "kernel probe\nglobal out[lanes]\nentry:\n store out[lane], lane\n exit";
+/// One that takes convergence tokens to write.
+const PROBE_OF_TOKENS: &str = "kernel probe\nlanes 2\nglobal out[lanes]\nentry:\n m = activemask\n n = add n, m\n \
+                               again = ltu n, lane\n branch again, entry, end\nend:\n store out[lane], n\n exit";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PassPlan {
     /// Test this command, such as 'opt -S -passes=simplifycfg {in} -o {out}'; no shell runs it
     pub pass: Option<String>,
+    /// Test what this `opt` takes for uniform
+    pub uniformity: Option<String>,
     /// What the command reads
     pub emit: Option<Emit>,
     /// The target of the LLVM IR
@@ -50,6 +58,15 @@ pub struct PassPlan {
 }
 
 impl PassPlan {
+    /// Whether kernels go to an outside tool, and not to our own machines.
+    pub fn is_given(&self) -> bool {
+        self.pass.is_some() || self.uniformity.is_some()
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(10))
+    }
+
     pub fn is_for_amd(&self) -> bool {
         self.emit.unwrap_or_default() == Emit::Llvm && self.target.unwrap_or_default() == llvm::Target::Amdgcn
     }
@@ -58,6 +75,8 @@ impl PassPlan {
 /// What one trivial kernel shows of the compiler.
 struct Probe {
     most_lanes: u32,
+    /// Whether it can be told which trips of a cycle meet.
+    meets_in_cycles: bool,
     breakdown: Option<Breakdown>,
 }
 
@@ -77,14 +96,20 @@ fn is_changed(given: Option<&Product>, product: &Product) -> Option<bool> {
 }
 
 impl Pass {
-    pub fn new(command: &str, plan: &PassPlan) -> Result<Pass, Error> {
-        let compiler = Compiler {
-            tool: Tool::new(Template::parse(command, "--pass")?, plan.timeout.unwrap_or(Duration::from_secs(10))),
-            emit: plan.emit.unwrap_or_default(),
-            target: plan.target.unwrap_or_default(),
+    pub fn new(plan: &PassPlan) -> Result<Pass, Error> {
+        let (emit, target) = (plan.emit.unwrap_or_default(), plan.target.unwrap_or_default());
+        let compiling = |tool| Compiler { tool, emit, target, analysis: None };
+        let analysing = |command: &String, flag| {
+            let analysis = Analysis::new(command, flag, plan.timeout())?;
+            Ok::<_, Error>(Compiler { analysis: Some(analysis.clone()), ..compiling(analysis.tool) })
         };
-        let baseline = plan.baseline.as_ref().map(|baseline| compiler.tool.baseline(baseline)).transpose()?;
-        let baseline = baseline.map(|tool| Compiler { tool, ..compiler.clone() });
+        let (compiler, baseline) = if let Some(opt) = &plan.uniformity {
+            (analysing(opt, "--uniformity")?, plan.baseline.as_ref().map(|it| analysing(it, "--baseline")).transpose()?)
+        } else {
+            let tool = Tool::new(Template::parse(plan.pass.as_deref().unwrap_or_default(), "--pass")?, plan.timeout());
+            let baseline = plan.baseline.as_ref().map(|baseline| tool.baseline(baseline)).transpose()?;
+            (compiling(tool), baseline.map(compiling))
+        };
         Ok(Pass { compiler, baseline, suppress: plan.suppress.clone(), probe: OnceLock::new() })
     }
 
@@ -106,27 +131,47 @@ impl Pass {
         }
         let is_nvptx = self.compiler.emit == Emit::Llvm && self.compiler.target == llvm::Target::Nvptx;
         let widest = if is_nvptx || self.compiler.emit == Emit::Ptx { 32 } else { limits::LANES };
-        let probe = match self.compiler.compile(&[Pass::probe_kernel(widest)?])?.pop() {
-            Some(Product::Code(_)) => Probe { most_lanes: widest, breakdown: None },
-            Some(Product::Broke(breakdown)) => Probe { most_lanes: widest, breakdown: Some(breakdown) },
+        let (most_lanes, breakdown) = match self.compiler.compile(&[Pass::probe_kernel(widest)?])?.pop() {
+            Some(Product::Code(_) | Product::Claims(..)) => (widest, None),
+            Some(Product::Broke(breakdown)) => (widest, Some(breakdown)),
             // That is how a wave of 32 answers 64 lanes.
-            _ => Probe { most_lanes: 32, breakdown: None },
+            _ => (32, None),
         };
-        Ok(self.probe.get_or_init(|| probe))
+        let mut meets_in_cycles = breakdown.is_none() && self.compiler.emit != Emit::Ptx;
+        let looping: Kernel = PROBE_OF_TOKENS.parse().map_err(|error| Error(format!("{error}")))?;
+        for compiler in [&self.compiler].into_iter().chain(&self.baseline) {
+            if meets_in_cycles {
+                let products = compiler.compile(std::slice::from_ref(&looping))?;
+                meets_in_cycles = matches!(products[..], [Product::Code(_) | Product::Claims(..)]);
+            }
+        }
+        Ok(self.probe.get_or_init(|| Probe { most_lanes, meets_in_cycles, breakdown }))
     }
 
-    fn hit(&self, sample: &Sample, failed: Failed, is_ir: bool) -> Result<Hit, Error> {
-        let shape = if Cycles::of(&Cfg::of(&failed.kernel)).is_irreducible() { "irreducible" } else { "reducible" };
-        let signature = match failed.breakdown.as_ref().or(failed.cause.as_ref()) {
-            Some(signature) => signature.clone(),
-            // A back end has too many passes, and takes too long, to search them for every hit.
-            None if is_ir => {
-                self.compiler.guilty_pass(&failed)?.map_or(shape.into(), |pass| format!("{pass}, {shape}"))
-            }
-            None => shape.into(),
+    fn hit(&self, sample: &Sample, failed: Failed, product: &Product) -> Result<Hit, Error> {
+        let signature = match (&failed.breakdown, &failed.cause, self.compiler.culprit(&failed)?) {
+            (Some(breakdown), ..) => breakdown.clone(),
+            (_, Some(cause), _) if self.compiler.analysis.is_none() => cause.clone(),
+            (_, Some(cause), _) => format!("{cause}, {}", shape(&failed.kernel)),
+            (_, _, Some(culprit)) => format!("{culprit}, {}", shape(&failed.kernel)),
+            _ => self.compiler.needs(&failed, product)?,
         };
-        let Failed { verdict, machine, message, kernel, .. } = failed;
-        Ok(Hit { sample: Sample { kernel, ..sample.clone() }, verdict, machine, signature, message })
+        let Failed { verdict, machine, message, cause, kernel, .. } = failed;
+        Ok(Hit { sample: Sample { kernel, ..sample.clone() }, verdict, machine, signature, cause, message })
+    }
+
+    /// A small kernel that fails as `failed` does, and the pass that is to blame for that.
+    fn reduce(&self, failed: Failed, stop: &dyn Fn() -> bool) -> Result<(Failed, Option<String>), Error> {
+        let is_new =
+            |failed: &Failed| self.baseline.as_ref().map_or(Ok(true), |baseline| Ok(!baseline.shares(failed)?));
+        let culprit = self.compiler.culprit(&failed)?;
+        let small = self.compiler.reduce(failed.clone(), &is_new, stop)?;
+        if stop() || self.compiler.culprit(&small)? == culprit {
+            return Ok((small, culprit));
+        }
+        // It has slid into another fault, as a rare one does into a frequent one. Asking at every step is slow.
+        let is_same = |failed: &Failed| Ok(is_new(failed)? && self.compiler.culprit(failed)? == culprit);
+        Ok((self.compiler.reduce(failed, &is_same, stop)?, culprit))
     }
 }
 
@@ -147,10 +192,16 @@ impl Tester for Pass {
                 .for_each(|other| tally.count_unknown(other, "the compiler fails on the simplest kernel"));
             let (sample, signature) = (Sample { kernel: Pass::probe_kernel(1)?, ..sample.clone() }, signature.clone());
             let message = format!("{message}, even on the simplest kernel: see whether the command is right");
-            return Ok(vec![Hit { sample, verdict: Verdict::Fault, machine: COMPILER.into(), signature, message }]);
+            let (verdict, machine) = (Verdict::Fault, COMPILER.into());
+            return Ok(vec![Hit { sample, verdict, machine, signature, cause: None, message }]);
         }
         let mut kernels: Vec<Kernel> = samples.iter().map(|sample| sample.kernel.clone()).collect();
-        kernels.iter_mut().for_each(|kernel| kernel.interface.lanes = kernel.interface.lanes.min(probe.most_lanes));
+        for kernel in &mut kernels {
+            kernel.interface.lanes = kernel.interface.lanes.min(probe.most_lanes);
+            if !probe.meets_in_cycles {
+                keep_collectives_outside_cycles(kernel);
+            }
+        }
         let products = self.compiler.compile(&kernels)?;
         let olds = self.baseline.as_ref().map_or(Ok(Vec::new()), |baseline| baseline.compile(&kernels))?;
         let is_ir = |product: &Product| matches!(product, Product::Code(subject) if subject.program().is_none());
@@ -160,6 +211,9 @@ impl Tester for Pass {
         for (number, (kernel, product)) in kernels.iter().zip(&products).enumerate() {
             if let Some(changed) = is_changed(given.get(number), product) {
                 tally.add("the pass", if changed { "changed" } else { "left alone" }, 1);
+            }
+            if let Product::Claims(claimed, _) = product {
+                tally.add("uniformity", "claims", claimed.count() as u64);
             }
             let settings = Settings { solving: samples[number].solving(), ..settings(kernel, SAMPLES) };
             if let (Product::Code(new), Some(Product::Code(old))) = (product, olds.get(number))
@@ -182,7 +236,7 @@ impl Tester for Pass {
                 }
                 Tested::Unknown(why) => tally.count_unknown(&samples[number], &without_lines(&why)),
                 Tested::Failed(failed) => {
-                    let hit = self.hit(&samples[number], *failed, is_ir(product))?;
+                    let hit = self.hit(&samples[number], *failed, product)?;
                     let title = format!("{} on {} ({})", hit.verdict, hit.machine, hit.signature);
                     match self.suppress.iter().any(|text| title.contains(text)) {
                         true => tally.add("suppressed", &title, 1),
@@ -200,12 +254,8 @@ impl Tester for Pass {
         }
         let (verdict, machine, message) = (hit.verdict, hit.machine.clone(), hit.message.clone());
         let breakdown = (machine == COMPILER).then(|| hit.signature.clone());
-        let cause = (hit.signature == DIVERGENT_UNIFORM).then(|| hit.signature.clone());
-        let small = self.compiler.reduce(
-            Failed { verdict, machine, message, breakdown, cause, kernel: hit.sample.kernel.clone() },
-            self.baseline.as_ref(),
-            stop,
-        )?;
+        let (cause, kernel) = (hit.cause.clone(), hit.sample.kernel.clone());
+        let (small, culprit) = self.reduce(Failed { verdict, machine, message, breakdown, cause, kernel }, stop)?;
         if stop() {
             let message = format!("{}; shrinking was cut short", small.message);
             return Ok(Hit { sample: Sample { kernel: small.kernel, ..hit.sample.clone() }, message, ..hit.clone() });
@@ -213,8 +263,7 @@ impl Tester for Pass {
         // What is saved has to fail in a file of its own too.
         let alone = self.compiler.compile(std::slice::from_ref(&small.kernel))?;
         let again = alone.first().and_then(|product| small.recurs(&small.kernel, product));
-        let guilty = again.as_ref().map(|again| self.compiler.guilty_pass(again)).transpose()?.flatten();
-        let message = match (again, guilty) {
+        let message = match (again, culprit) {
             _ if stop() => small.message,
             (Some(again), Some(pass)) => format!("{}; the first guilty pass is `{pass}`", again.message),
             (Some(again), None) => again.message,

@@ -1,13 +1,15 @@
-//! Narrows a failure down through the compiler: to a small kernel, and to one pass.
+//! Narrows a failure down through the compiler: to a small kernel.
 //!
 //! Starting the compiler costs far more than a small kernel does. So each run takes a chain of steps, each made
 //! as if the one before it had worked, and then some single steps from further on.
 
-use super::compiler::{Compiler, Product, read};
+use super::compiler::{Compiler, Product};
 use super::judge::{Failed, judge, settings};
+use crate::analysis::{Cfg, Cycles};
 use crate::error::Error;
+use crate::format::llvm::needs_tokens;
 use crate::kernel::{Kernel, Name};
-use crate::outside::{HANGS, llvm};
+use crate::outside::HANGS;
 use crate::shrink::Manners;
 use crate::transform::reductions;
 
@@ -19,13 +21,21 @@ const HANGS_IN_SHRINKING: usize = 4;
 /// A kernel to try, and the position among the steps to go on from if it still fails.
 type Candidate = (usize, Kernel);
 
+/// What a failure has to keep, besides its kind, while it is shrunk.
+pub type Keeps<'a> = &'a dyn Fn(&Failed) -> Result<bool, Error>;
+
+/// In a cycle with several entries, nothing says which lanes meet at a ballot.
+fn leaves_meetings_open(kernel: &Kernel) -> bool {
+    needs_tokens(kernel) && Cycles::of(&Cfg::of(kernel)).is_irreducible()
+}
+
 impl Compiler {
-    /// The first of `candidates` that fails as `like` does, and not on the `baseline`.
+    /// The first of `candidates` that fails as `like` does, and `keeps` the rest.
     fn first_failing(
         &self,
         like: &Failed,
         candidates: &[Candidate],
-        baseline: Option<&Compiler>,
+        keeps: Keeps,
     ) -> Result<Option<(usize, Failed)>, Error> {
         let mut kernels: Vec<Kernel> = candidates.iter().map(|(_, kernel)| kernel.clone()).collect();
         kernels.iter_mut().zip(0..).for_each(|(kernel, number)| kernel.interface.name = Name::numbered("k", number));
@@ -36,13 +46,13 @@ impl Compiler {
             Err(_) => {
                 let (first, second) = candidates.split_at(candidates.len() / 2);
                 return self
-                    .first_failing(like, first, baseline)?
-                    .map_or_else(|| self.first_failing(like, second, baseline), |found| Ok(Some(found)));
+                    .first_failing(like, first, keeps)?
+                    .map_or_else(|| self.first_failing(like, second, keeps), |found| Ok(Some(found)));
             }
         };
         for ((position, kernel), product) in candidates.iter().zip(&products) {
             if let Some(failed) = like.recurs(kernel, product)
-                && !baseline.map_or(Ok(false), |baseline| baseline.shares(&failed))?
+                && keeps(&failed)?
             {
                 return Ok(Some((*position, failed)));
             }
@@ -50,15 +60,15 @@ impl Compiler {
         Ok(None)
     }
 
-    pub fn reduce(
-        &self,
-        mut smallest: Failed,
-        baseline: Option<&Compiler>,
-        stop: &dyn Fn() -> bool,
-    ) -> Result<Failed, Error> {
+    pub fn reduce(&self, mut smallest: Failed, keeps: Keeps, stop: &dyn Fn() -> bool) -> Result<Failed, Error> {
         // A smaller kernel has to end, and must not gain a race.
         let manners = Manners { ends: true, ..Manners::of(&smallest.kernel) };
-        let is_sound = |kernel: &Kernel| manners.are_kept_by(kernel);
+        // Nor may it gain a ballot in a cycle, which not every compiler can be told the meaning of.
+        let had_tokens = needs_tokens(&smallest.kernel);
+        let is_sound = |kernel: &Kernel| {
+            manners.are_kept_by(kernel)
+                && if had_tokens { !leaves_meetings_open(kernel) } else { !needs_tokens(kernel) }
+        };
         let steps = |kernel: &Kernel, from: usize| {
             (from..).zip(reductions(kernel, from)).filter_map(|(at, kernel)| Some((at, kernel.filter(is_sound)?)))
         };
@@ -79,7 +89,7 @@ impl Compiler {
             let mut candidates: Vec<Candidate> = chain.take(CHAIN.min(size)).skip(1).collect();
             candidates.reverse();
             candidates.extend(single);
-            match self.first_failing(&smallest, &candidates, baseline)? {
+            match self.first_failing(&smallest, &candidates, keeps)? {
                 Some(found) => {
                     (position, smallest) = found;
                     (lap_is_whole, singles, successes_left) = (false, 4, successes_left - 1);
@@ -88,19 +98,6 @@ impl Compiler {
             }
         }
         Ok(smallest)
-    }
-
-    /// The first pass of an LLVM tool after which the kernel fails.
-    pub fn guilty_pass(&self, failed: &Failed) -> Result<Option<String>, Error> {
-        let kernels = std::slice::from_ref(&failed.kernel);
-        let (Ok(source), Some(_), None) = (self.source(kernels), llvm::kind_of(&self.tool), &failed.breakdown) else {
-            return Ok(None);
-        };
-        llvm::bisect(&self.tool, &source, |output| match output.and_then(|text| read(&text, kernels)) {
-            Ok(products) => products.iter().any(|product| failed.recurs(&failed.kernel, product).is_some()),
-            // A pass that leaves broken IR is to blame for what a later one makes of it.
-            Err(_) => true,
-        })
     }
 
     /// Whether this compiler, as a baseline, fails on the kernel too. Wrong code is new where there was a crash.

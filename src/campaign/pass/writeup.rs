@@ -1,11 +1,14 @@
 //! A finding as files: the compiler's input with a RUN line, ready for a bug report, then the kernel and the output.
 
-use super::compiler::{Compiler, Emit};
+use super::compiler::{Compiler, Emit, Product};
+use super::judge::settings;
 use crate::campaign::{Hit, Writeup};
 use crate::check::describe_input;
 use crate::error::Error;
 use crate::format::Format;
+use crate::kernel::Kernel;
 use crate::outside::COMPILER;
+use crate::uniformity::{Analysis, pins_of};
 
 impl Compiler {
     pub fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
@@ -29,6 +32,10 @@ impl Compiler {
             let mark = if self.emit == Emit::Llvm { ";" } else { "//" };
             files.insert(0, (format!(".{}", self.extension()), header(mark) + &source));
         }
+        if let (Some(analysis), true) = (&self.analysis, hit.machine != COMPILER) {
+            files.extend(self.wrong_code(analysis, kernel)?);
+            return Ok(Writeup { files, replay: replay_of_claim(analysis, kernel) });
+        }
         let output = if hit.machine == COMPILER { None } else { self.output(&source, true)?.ok() };
         let Some(output) = output else {
             let words = self
@@ -49,4 +56,36 @@ impl Compiler {
         ];
         Ok(Writeup { files, replay: replay.into() })
     }
+
+    /// A module that is miscompiled because of the false claim about `kernel`, and its listing, if there is one.
+    fn wrong_code(&self, analysis: &Analysis, kernel: &Kernel) -> Result<Vec<(String, String)>, Error> {
+        let products = self.compile(std::slice::from_ref(kernel))?;
+        let [Product::Claims(claimed, printed)] = &products[..] else { return Ok(Vec::new()) };
+        let (_, Some(claim)) = claimed.check(&settings(kernel, 0)) else { return Ok(Vec::new()) };
+        let Ok(wrong) = analysis.exploit(&printed.text, &kernel.interface.name, &claim, &kernel.interface)? else {
+            return Ok(Vec::new());
+        };
+        let options = launch_and_pins(kernel).join(" ");
+        let header = format!("; RUN: {}\n; {wrong}\n; warpcheck validate %s %t {options}\n", wrong.command.run_line());
+        Ok(vec![(".wrong.ll".into(), header + &wrong.source), (".wrong.s".into(), wrong.listing)])
+    }
+}
+
+/// The options that give IR the input of `kernel`.
+fn launch_and_pins(kernel: &Kernel) -> Vec<String> {
+    let mut words = match kernel.interface.launch.block {
+        Some(block) => vec!["--threads".into(), block.to_string()],
+        None => vec!["--lanes".into(), kernel.interface.lanes.to_string()],
+    };
+    for (option, name, values) in pins_of(&kernel.interface) {
+        let values: Vec<String> = values.iter().map(u64::to_string).collect();
+        words.extend([option.into(), format!("{name}={}", values.join(","))]);
+    }
+    words
+}
+
+fn replay_of_claim(analysis: &Analysis, kernel: &Kernel) -> Vec<String> {
+    let opt = shlex::try_join(analysis.words().iter().map(String::as_str)).unwrap_or_default();
+    let words = ["warpcheck", "check", "{0}", "--uniformity", &opt].map(String::from);
+    words.into_iter().chain(launch_and_pins(kernel)).collect()
 }

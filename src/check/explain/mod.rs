@@ -18,4 +18,3 @@ pub use explainer::{Expected, Explainer, explain_alarm};
 pub use input::{describe_input, describe_launch};
 pub use race::explain_race;
 pub use replay::replay_alone;
-pub use shared_registers::DIVERGENT_UNIFORM;

@@ -8,7 +8,7 @@ mod write;
 
 pub use entries::{Pairs, Refused};
 pub use read::{Module, Probed, keep_probes};
-pub use write::{Parameter, Target, parameters, write_module};
+pub use write::{Dialect, Parameter, Target, needs_tokens, parameters, write_module};
 
 /// Whether the first line that is no comment is one that only LLVM IR has.
 pub fn is_module(text: &str) -> bool {

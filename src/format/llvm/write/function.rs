@@ -1,20 +1,18 @@
-//! One function: its signature, blocks, phis and terminators.
+//! The state of writing one function: its names and values, its signature and its terminators.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
-use index_vec::{IndexVec, index_vec};
-use rustc_hash::{FxHashMap, FxHashSet};
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::operations::verify_writable;
-use super::{Parameter, Target, identifier, parameters, ssa};
-use crate::analysis::{Cfg, Liveness};
+use super::tokens::bundle;
+use super::{Parameter, Target, identifier, parameters};
 use crate::kernel::LaunchValue::{GroupId, ThreadId};
 use crate::kernel::{
-    ArgId, ArgKind, ArgValue, BlockId, BufferId, Kernel, Name, OpKind, Operand, Reg, Space, Terminator, low_bits,
+    ArgId, ArgKind, ArgValue, BlockId, BufferId, Kernel, Name, Operand, Reg, Space, Terminator, low_bits,
 };
-use crate::transform::{Calls, Unsupported, prepare, with_only_ids};
 use crate::warp::scalar::signed;
 
 /// An integer in the IR. It prints with its type.
@@ -53,17 +51,35 @@ pub struct Writer<'a> {
     pub values: FxHashMap<Reg, Int>,
     /// What the next values are named after.
     pub stem: Name,
+    /// The convergence token of the block that is being written.
+    pub token: Option<SmolStr>,
     arguments: IndexVec<ArgId, Int>,
     lane: Int,
     declarations: &'a mut BTreeSet<String>,
     /// For each local name in use, the last number that was put after it.
     names: FxHashMap<SmolStr, u32>,
-    body: String,
+    pub body: String,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn new(kernel: &'a Kernel, target: Target, declarations: &'a mut BTreeSet<String>) -> Writer<'a> {
+        Writer {
+            kernel,
+            target,
+            pointers: IndexVec::new(),
+            values: FxHashMap::default(),
+            stem: Name::default(),
+            token: None,
+            arguments: IndexVec::new(),
+            lane: Int::literal(0, 32),
+            declarations,
+            names: FxHashMap::default(),
+            body: String::new(),
+        }
+    }
+
     /// A local name that is not in use, with its `%`.
-    fn fresh(&mut self, stem: &str) -> SmolStr {
+    pub fn fresh(&mut self, stem: &str) -> SmolStr {
         let stem = if stem.is_empty() || stem.contains('\0') { "v" } else { stem };
         let mut name = SmolStr::from(stem);
         while self.names.contains_key(&name) {
@@ -93,7 +109,7 @@ impl Writer<'_> {
     /// Declares `callee`, and gives the text of a call to it. Each argument is a type, a space and a value.
     pub fn call_text(&mut self, result: &str, callee: &str, args: &[&dyn fmt::Display]) -> String {
         let args: Vec<String> = args.iter().map(ToString::to_string).collect();
-        let types: Vec<&str> = args.iter().filter_map(|arg| arg.split(' ').next()).collect();
+        let types: Vec<&str> = args.iter().filter_map(|arg| Some(arg.rsplit_once(' ')?.0)).collect();
         // LLVM knows the attributes of its intrinsics, but for those that are newer than it is.
         let attributes = match callee {
             "warpcheck.lane" => " nounwind readnone willreturn",
@@ -103,7 +119,13 @@ impl Writer<'_> {
             _ => "",
         };
         self.declarations.insert(format!("declare {result} @{callee}({}){attributes}", types.join(", ")));
-        format!("call {result} @{callee}({})", args.join(", "))
+        // Of the target's own functions, only those that give an id are not convergent, and the prologue calls those.
+        let is_convergent = ["llvm.amdgcn.", "llvm.nvvm.", "warpcheck."].iter().any(|start| callee.starts_with(start));
+        let bundle = match &self.token {
+            Some(token) if is_convergent => bundle(token),
+            _ => String::new(),
+        };
+        format!("call {result} @{callee}({}){bundle}", args.join(", "))
     }
 
     pub fn call(&mut self, width: u8, callee: &str, args: &[&dyn fmt::Display]) -> Int {
@@ -179,7 +201,7 @@ impl Writer<'_> {
     }
 
     /// Names the buffers and arguments. Gives the globals that they need, and the function's first line.
-    fn prologue(&mut self, function: &str) -> String {
+    pub fn prologue(&mut self, function: &str) -> String {
         let (interface, target) = (&self.kernel.interface, self.target);
         let mut text = String::new();
         let global = |kind: &str, number: usize| format!("@{}", identifier(&format!("{function}.{kind}{number}")));
@@ -234,7 +256,57 @@ impl Writer<'_> {
         text + &format!("define {convention}void @{}({parameters}) convergent {{\n", identifier(function))
     }
 
-    fn terminator(&mut self, terminator: &Terminator, labels: &IndexVec<BlockId, SmolStr>) {
+    /// What a subroutine gets besides registers, each with its type.
+    fn surroundings(&self) -> impl Iterator<Item = String> {
+        self.pointers.iter().cloned().chain(self.arguments.iter().chain([&self.lane]).map(Int::to_string))
+    }
+
+    /// Names a subroutine's parameters, and gives its first line. `passed` are registers with their widths.
+    pub fn subroutine_prologue(&mut self, function: &str, passed: &[(Reg, u8)]) -> String {
+        let interface = &self.kernel.interface;
+        for buffer in &interface.buffers {
+            let name = self.fresh(&buffer.name);
+            self.pointers.push(format!("ptr{} {name}", self.target.address_space(buffer.space)));
+        }
+        for argument in &interface.arguments {
+            let width = if matches!(argument.value, ArgValue::Pointer(_)) { 64 } else { argument.width };
+            let value = Int::named(self.fresh(&argument.name), width);
+            self.arguments.push(value);
+        }
+        self.lane = Int::named(self.fresh("lane"), 32);
+        let mut parameters: Vec<String> = self.surroundings().collect();
+        for &(reg, width) in passed {
+            let value = Int::named(self.fresh(&self.kernel.registers[reg]), width);
+            parameters.push(value.to_string());
+            self.values.insert(reg, value);
+        }
+        format!("define internal {} @{}({}) noinline {{\n", record(passed), identifier(function), parameters.join(", "))
+    }
+
+    pub fn call_subroutine(&mut self, function: &str, passed: &[(Reg, u8)]) {
+        let mut arguments: Vec<String> = self.surroundings().collect();
+        arguments.extend(passed.iter().map(|&(reg, width)| self.operand(reg.into(), width).to_string()));
+        self.stem = "result".into();
+        let (of, callee) = (record(passed), identifier(function));
+        let result = self.define(format_args!("call {of} @{callee}({})", arguments.join(", ")));
+        for (position, &(reg, width)) in passed.iter().enumerate() {
+            self.stem = self.kernel.registers[reg].clone();
+            let value = self.int(width, format_args!("extractvalue {of} {result}, {position}"));
+            self.values.insert(reg, value);
+        }
+    }
+
+    pub fn return_from_subroutine(&mut self, passed: &[(Reg, u8)]) {
+        self.stem = "result".into();
+        let (of, mut result) = (record(passed), SmolStr::from("zeroinitializer"));
+        for (position, &(reg, width)) in passed.iter().enumerate() {
+            let value = self.operand(reg.into(), width);
+            result = self.define(format_args!("insertvalue {of} {result}, {value}, {position}"));
+        }
+        self.statement(format_args!("ret {of} {result}"));
+    }
+
+    pub fn terminator(&mut self, terminator: &Terminator, labels: &IndexVec<BlockId, SmolStr>) {
         match *terminator {
             Terminator::Jump(next) => self.statement(format_args!("br label {}", labels[next])),
             Terminator::Branch { condition, taken, not_taken } => {
@@ -252,86 +324,7 @@ impl Writer<'_> {
     }
 }
 
-/// The same kernel with no calls, no case listed twice, and no edge to the entry.
-fn normalized(kernel: &Kernel) -> Result<Kernel, Unsupported> {
-    let mut kernel = if kernel.has_calls() { prepare(kernel, Calls::Inline)? } else { kernel.clone() };
-    for block in &mut kernel.blocks {
-        block.ops.retain(|op| !matches!(op.kind, OpKind::Mark(_)));
-        if let Terminator::Switch { cases, .. } = &mut block.terminator {
-            let mut seen = FxHashSet::default();
-            cases.retain(|&(case, _)| seen.insert(case));
-        }
-    }
-    if kernel.blocks.iter().any(|block| block.terminator.successors().any(|next| next == Kernel::ENTRY)) {
-        kernel.add_block("start", Vec::new(), Terminator::Jump(Kernel::ENTRY));
-        kernel.blocks.raw.rotate_right(1);
-        kernel.blocks.iter_mut().for_each(|block| block.terminator.rename(|id| id + 1));
-    }
-    Ok(kernel)
-}
-
-pub fn write(
-    name: &str,
-    kernel: &Kernel,
-    target: Target,
-    declarations: &mut BTreeSet<String>,
-) -> Result<String, Unsupported> {
-    let kernel = &normalized(&*with_only_ids(kernel)?)?;
-    kernel.ops().try_for_each(|op| verify_writable(op, target))?;
-    let (cfg, liveness) = (Cfg::of(kernel), Liveness::of(kernel));
-    let (phis, widths) = (ssa::place_phis(kernel, &cfg, &liveness), ssa::register_widths(kernel));
-    let mut writer = Writer {
-        kernel,
-        target,
-        pointers: IndexVec::new(),
-        values: FxHashMap::default(),
-        stem: Name::default(),
-        arguments: IndexVec::new(),
-        lane: Int::literal(0, 32),
-        declarations,
-        names: FxHashMap::default(),
-        body: String::new(),
-    };
-    let mut text = writer.prologue(name);
-    let labels: IndexVec<BlockId, SmolStr> = kernel.blocks.iter().map(|block| writer.fresh(&block.name)).collect();
-    let mut bodies = index_vec![String::new(); cfg.len()];
-    let mut phi_values: IndexVec<BlockId, Vec<Int>> = index_vec![Vec::new(); cfg.len()];
-    let mut at_end: IndexVec<BlockId, FxHashMap<Reg, Int>> = index_vec![FxHashMap::default(); cfg.len()];
-    let mut passed_on = at_end.clone();
-    for &id in cfg.order() {
-        let block = &kernel.blocks[id];
-        // Where there is no phi, every predecessor holds the same value.
-        if let Some(from) = cfg.predecessors(id).min_by_key(|&from| cfg.rank(from)) {
-            let live = at_end[from].iter().filter(|(reg, _)| liveness.live_in[id].contains(reg.index()));
-            writer.values = live.map(|(&reg, value)| (reg, value.clone())).collect();
-        }
-        for &reg in &phis[id] {
-            let value = Int::named(writer.fresh(&kernel.registers[reg]), widths[reg]);
-            writer.values.insert(reg, value.clone());
-            phi_values[id].push(value);
-        }
-        let unreachable = block.is_unreachable();
-        block.ops[..block.ops.len() - usize::from(unreachable)].iter().for_each(|op| writer.operation(op));
-        for &reg in cfg.successors(id).flat_map(|next| &phis[next]) {
-            writer.stem = kernel.registers[reg].clone();
-            passed_on[id].entry(reg).or_insert_with(|| writer.operand(reg.into(), widths[reg]));
-        }
-        writer.stem = "c".into();
-        if unreachable {
-            writer.statement(format_args!("unreachable"));
-        } else {
-            writer.terminator(&block.terminator, &labels);
-        }
-        (bodies[id], at_end[id]) = (std::mem::take(&mut writer.body), std::mem::take(&mut writer.values));
-    }
-    for id in kernel.blocks.indices().filter(|&id| cfg.is_reachable(id)) {
-        _ = writeln!(text, "{}:", &labels[id][1..]);
-        for (reg, phi) in phis[id].iter().zip(&phi_values[id]) {
-            let incoming =
-                cfg.predecessors(id).map(|from| format!("[ {}, {} ]", passed_on[from][reg].text, labels[from]));
-            _ = writeln!(text, "  {} = phi i{} {}", phi.text, phi.width, incoming.collect::<Vec<_>>().join(", "));
-        }
-        text += &bodies[id];
-    }
-    Ok(text + "}\n")
+/// The type of a subroutine's result.
+fn record(passed: &[(Reg, u8)]) -> String {
+    format!("{{ {} }}", passed.iter().map(|(_, width)| format!("i{width}")).collect::<Vec<_>>().join(", "))
 }

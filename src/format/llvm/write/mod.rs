@@ -1,13 +1,17 @@
 //! Writes kernels as LLVM IR in SSA form.
 //!
 //! The IR means exactly what the kernel means: shift amounts are masked, and each NaN that arithmetic
-//! makes is replaced by the positive quiet one. Calls are inlined. A register that only ever holds 0 or 1
+//! makes is replaced by the positive quiet one. A register that only ever holds 0 or 1
 //! becomes an `i1`, since back ends treat those apart. LLVM 14 needs `-opaque-pointers` to read the result.
 
+mod blocks;
 mod compute;
 mod function;
 mod operations;
+mod routines;
 mod ssa;
+mod tokens;
+mod vectors;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -17,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::{Kernel, Space};
 pub use crate::lift::{Parameter, parameters};
 use crate::transform::Unsupported;
+pub use tokens::needs_tokens;
 
 /// Whose intrinsics, address spaces and calling convention the IR uses.
 #[derive(
@@ -54,19 +59,36 @@ impl Target {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Dialect {
+    pub target: Target,
+    /// Whether subroutines stay functions, unless lanes meet in them. They are inlined otherwise.
+    pub keeps_calls: bool,
+    /// Whether convergence tokens say which trips of a cycle meet. LLVM has them from 17 on.
+    pub has_tokens: bool,
+}
+
+/// What every release of LLVM reads, with one function for each kernel.
+impl From<Target> for Dialect {
+    fn from(target: Target) -> Dialect {
+        Dialect { target, ..Dialect::default() }
+    }
+}
+
 /// One module with a function of the given name for each kernel. The names have to differ.
 pub fn write_module<'a>(
     kernels: impl IntoIterator<Item = (&'a str, &'a Kernel)>,
-    target: Target,
+    dialect: impl Into<Dialect>,
 ) -> Result<String, Unsupported> {
-    let mut text = String::from(match target {
+    let dialect = dialect.into();
+    let mut text = String::from(match dialect.target {
         Target::Amdgcn => "target triple = \"amdgcn-amd-amdhsa\"\n\n",
         Target::Nvptx => "target triple = \"nvptx64-nvidia-cuda\"\n\n",
         Target::None => "",
     });
     let mut declarations = BTreeSet::new();
     for (name, kernel) in kernels {
-        text += &function::write(name, kernel, target, &mut declarations)?;
+        text += &blocks::write(name, kernel, dialect, &mut declarations)?;
         text.push('\n');
     }
     declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
