@@ -10,6 +10,7 @@ mod ordered;
 mod pass;
 mod plan;
 mod record;
+mod seeds;
 mod solved;
 #[cfg(feature = "smt")]
 mod solvers_share;
@@ -23,6 +24,7 @@ pub use merge::{Merged, merge};
 pub use pass::{Emit, Pass, PassPlan};
 pub use plan::{Origin, Plan, Shard};
 pub use record::{Finding, Group, Record, Tally};
+pub use seeds::{Mutated, sound_kernel};
 pub use source::{Sample, Source};
 pub use store::{Store, write_atomically};
 pub use tester::{Hit, Tester, Writeup};

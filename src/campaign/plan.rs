@@ -1,6 +1,7 @@
 //! Everything that decides which kernels a campaign makes and what it does with them.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub struct Plan {
     pub seed: u64,
     /// Where graphs come from
     pub source: Option<Origin>,
+    /// A folder of LLVM IR whose mutants are the kernels
+    pub seeds: Option<PathBuf>,
     /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md
     pub require: Vec<Requirement>,
     /// The kind of random kernel

@@ -1,10 +1,13 @@
 //! Makes a plan's kernels, each from its number alone.
 
+use std::sync::Arc;
+
 use rand::RngExt;
 
 use super::Plan;
 use super::ordered::Ordered;
 use super::plan::Origin;
+use super::seeds::{Mutated, Seeds};
 use crate::error::Error;
 use crate::generate::exhaustive::{Exhaustive, MOST_BLOCKS, steered_by_input};
 use crate::generate::rich::{self, Feature, Rich};
@@ -26,6 +29,8 @@ pub struct Sample {
     /// Which source made it.
     pub source: &'static str,
     pub features: Vec<Feature>,
+    /// The IR that the kernel was read from, if it is a mutant of the user's.
+    pub mutated: Option<Arc<Mutated>>,
     /// There if the solver is to add inputs for the edges that its own input misses.
     pub solver: Option<crate::smt::Limits>,
 }
@@ -34,6 +39,7 @@ pub struct Source<'a> {
     plan: &'a Plan,
     ordered: Ordered<'a>,
     exhaustive: Option<Exhaustive>,
+    seeds: Option<Seeds>,
 }
 
 impl<'a> Source<'a> {
@@ -54,7 +60,8 @@ impl<'a> Source<'a> {
             }
             _ => None,
         };
-        Ok(Source { plan, ordered: Ordered::new(plan)?, exhaustive })
+        let seeds = plan.seeds.as_deref().map(Seeds::read).transpose()?;
+        Ok(Source { plan, ordered: Ordered::new(plan)?, exhaustive, seeds })
     }
 
     /// How many kernels there are, if that is known and finite.
@@ -77,12 +84,19 @@ impl<'a> Source<'a> {
             reconverge: plan.reconverge.unwrap_or(reconverge),
             fault: plan.inject,
         };
+        let bare = |source, kernel| {
+            let (schedule, features) = Default::default();
+            Sample { index, kernel, options, schedule, source, features, mutated: None, solver: None }
+        };
+        if let Some(seeds) = &self.seeds {
+            let (mutated, kernel) = seeds.mutant(rng)?;
+            return Ok(Some(Sample { mutated: Some(mutated.into()), ..bare("seeds", kernel) }));
+        }
         if let Some(exhaustive) = &self.exhaustive {
             return Ok(exhaustive.shape(index).map(|shape| {
                 let mut kernel = steered_by_input(&shape, plan.lanes.unwrap_or(3), rng);
                 kernel.interface.name = Name::numbered("k", index as usize);
-                let (schedule, features) = Default::default();
-                Sample { index, kernel, options, schedule, source: "exhaustive", features, solver: None }
+                bare("exhaustive", kernel)
             }));
         }
         let sides = pick(rng, &[SideOrder::Documented, SideOrder::Documented, SideOrder::Taken, SideOrder::NotTaken]);
@@ -104,7 +118,7 @@ impl<'a> Source<'a> {
         kernel.interface.name = Name::numbered("k", index as usize);
         let period = plan.solve_every.unwrap_or(SOLVE_EVERY);
         let solver = index.checked_rem(period).filter(|&rest| rest == 11 % period).map(|_| plan.solver.clone());
-        Ok(Some(Sample { index, kernel, options, schedule, source, features, solver }))
+        Ok(Some(Sample { schedule, features, solver, ..bare(source, kernel) }))
     }
 
     /// Of `shape`, or else of a random graph.

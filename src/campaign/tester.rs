@@ -3,6 +3,7 @@
 use super::{Sample, Tally};
 use crate::error::Error;
 use crate::kernel::Verdict;
+use crate::outside::Tool;
 
 /// A kernel that failed. Hits with the same verdict, machine and signature are taken for duplicates.
 #[derive(Clone)]
@@ -23,6 +24,14 @@ pub struct Writeup {
     pub files: Vec<(String, String)>,
     /// The words of the command that replays it, with `{0}` for the first file, and so on.
     pub replay: Vec<String>,
+}
+
+impl Writeup {
+    /// Where `tool` gave no code, so that running it on the first of `files` is the replay.
+    pub fn of_breakdown(files: Vec<(String, String)>, tool: &Tool) -> Writeup {
+        let words = tool.command().words.into_iter();
+        Writeup { files, replay: words.map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null")).collect() }
+    }
 }
 
 pub trait Tester: Sync {

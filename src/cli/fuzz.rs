@@ -18,6 +18,7 @@ use crate::error::Error;
 use crate::outside::INTERRUPTED;
 use crate::report::{self, html, json, junit, worst};
 use crate::smt::duration;
+use crate::sweep::mutants::Mutants;
 
 const DEFAULT_COUNT: u64 = 10_000;
 const DEFAULT_GEN_COUNT: u64 = 100;
@@ -53,7 +54,7 @@ pub struct GenArgs {
     count: Option<u64>,
     #[command(flatten)]
     plan: PlanArgs,
-    /// Write one .simt file each into this folder; without it they are only counted
+    /// Write one .simt file each, or with --seeds one .ll file, into this folder; without it they are only counted
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Print one JSON object
@@ -91,6 +92,9 @@ impl Forms for Merged {
 }
 
 fn tester(plan: &Plan) -> Result<Box<dyn Tester>, Error> {
+    if plan.seeds.is_some() {
+        return Ok(Box::new(Mutants::new(&plan.compiler)?));
+    }
     if plan.compiler.is_given() {
         return Ok(Box::new(Pass::new(&plan.compiler)?));
     }
@@ -148,6 +152,9 @@ fn progress_bar(record: &Record, time: Option<Duration>) -> impl Fn(&Record) + u
 
 pub fn fuzz(args: &FuzzArgs, typed: &Typed) -> Result<u8, Error> {
     let plan = args.plan.plan(typed)?;
+    if plan.seeds.is_some() && plan.compiler.pass.is_none() {
+        return Err(Error("--seeds needs a compiler for its mutants: give one with --pass".into()));
+    }
     args.output.spare([])?;
     stop_on_interrupt();
     let total = Source::new(&plan)?.total();
@@ -196,8 +203,11 @@ pub fn generate(args: &GenArgs, typed: &Typed) -> Result<u8, Error> {
     for position in 0..shard.share(args.count.or(source.total()).unwrap_or(DEFAULT_GEN_COUNT)) {
         let Some(sample) = source.sample(shard.index(position))? else { break };
         if let Some(folder) = &args.out {
-            let path = folder.join(format!("k{:06}.simt", sample.index));
-            let text = sample.kernel.to_string();
+            let (extension, text) = match sample.mutated {
+                Some(mutated) => ("ll", mutated.text.clone()),
+                None => ("simt", sample.kernel.to_string()),
+            };
+            let path = folder.join(format!("k{:06}.{extension}", sample.index));
             output::spare(&path, [], |old| old == text)?;
             std::fs::write(&path, text).map_err(|cause| Error::at(&path, cause))?;
         }

@@ -10,6 +10,7 @@ use crate::format::{self, Format, Refusal, text_of};
 use crate::kernel::{Asked, Interface, Source, SyntaxError, limits};
 use crate::library::files;
 use crate::machine::Unsupported;
+pub use crate::outside::files_in;
 use crate::report::File;
 
 /// `-` is standard input.
@@ -25,28 +26,6 @@ pub fn read(path: &Path) -> Result<Arc<File>, Error> {
         .map_err(|cause| Error::at(path, cause))?;
     let text = text_of(&bytes).map_err(|why| Error::at(path, why))?;
     Ok(Arc::new(File { path: path.to_string_lossy().into_owned(), text }))
-}
-
-/// The wanted files at any depth in `folder`, sorted. Hidden entries and links to folders are left out.
-pub fn files_in(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
-    let (mut folders, mut files) = (vec![folder.to_path_buf()], Vec::new());
-    while let Some(folder) = folders.pop() {
-        for entry in folder
-            .read_dir()
-            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-            .map_err(|cause| Error::at(&folder, cause))?
-        {
-            let path = entry.path();
-            if entry.file_name().to_string_lossy().starts_with('.') {
-            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(path);
-            } else if is_wanted(&path) {
-                files.push(path);
-            }
-        }
-    }
-    files.sort();
-    Ok(files)
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -1,5 +1,6 @@
 //! The options that decide a campaign's kernels, and what is done with them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
@@ -25,6 +26,9 @@ pub struct PlanArgs {
     /// Where graphs come from
     #[arg(long, value_parser = choice::<Origin>())]
     source: Option<Origin>,
+    /// Mutate the control flow of the LLVM IR in this folder, in place of making kernels
+    #[arg(long, value_name = "DIR")]
+    seeds: Option<PathBuf>,
     /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md [implies --source smt]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     require: Vec<Requirement>,
@@ -127,6 +131,11 @@ impl PlanArgs {
         } else if let Some(fault) = self.inject {
             typed.refuse_other_lowerings(&[fault.machine()], self.inject)?;
         }
+        if self.seeds.is_some() {
+            let of_graphs = ["source", "require", "family", "features", "blocks", "lanes", "inject", "solve-every"];
+            let others = ["emit", "target", "uniformity"];
+            typed.refuse(&[&of_graphs[..], &others, &LimitArgs::NAMES].concat(), "with --seeds")?;
+        }
         if self.emit.is_some_and(|emit| emit != Emit::Llvm) {
             typed.refuse(&["target"], "unless LLVM IR is emitted")?;
         }
@@ -137,6 +146,7 @@ impl PlanArgs {
         Ok(Plan {
             seed: self.seed,
             source: self.source,
+            seeds: self.seeds.clone(),
             require: self.require.clone(),
             family: self.family,
             features: self.features.clone().map(|Features(list)| list),

@@ -32,11 +32,11 @@ struct Task {
     goal: Goal,
 }
 
-fn is_our_test(text: &str) -> bool {
+pub fn is_our_test(text: &str) -> bool {
     text.lines().nth(1).is_some_and(|second| second.contains(ORIGIN))
 }
 
-fn test_file(code: &str, tool: &Tool, outcome: &Outcome) -> String {
+pub fn test_file(code: &str, tool: &Tool, outcome: &Outcome) -> String {
     let mark = if Format::of(code) == Some(Format::Ptx) { "//" } else { ";" };
     let mut lines = vec![
         format!("RUN: {}", tool.command().run_line()),

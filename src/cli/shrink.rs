@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::flags::Typed;
 use super::tuning::Tuning;
-use super::{input, output};
+use super::{input, output, uniformity};
 use crate::campaign::write_atomically;
 use crate::check::{self, Outcome, Settings, Target};
 use crate::error::Error;
@@ -33,6 +33,9 @@ pub struct ShrinkArgs {
     /// Reduce the file itself through this compiler, such as 'llc -mcpu=gfx900 {in} -o {out}'; no shell runs it
     #[arg(long, value_name = "COMMAND")]
     pub pass: Option<String>,
+    /// Reduce LLVM IR about which this `opt` makes a false claim of uniformity
+    #[arg(long, value_name = "OPT", conflicts_with_all = ["pass", "machines"])]
+    pub uniformity: Option<String>,
     /// With --pass, stop after about this long with the smallest file so far [default: 100s]
     #[arg(long, value_name = "T", value_parser = duration, requires = "pass")]
     pub time: Option<Duration>,
@@ -47,6 +50,9 @@ pub struct ShrinkArgs {
 }
 
 pub fn shrink(args: &ShrinkArgs, typed: &Typed) -> Result<u8, Error> {
+    if let Some(analysis) = uniformity::analysis(args.uniformity.as_deref(), typed)? {
+        return uniformity::shrink(&analysis, args);
+    }
     if let Some(path) = &args.out {
         output::spare(path, [&*args.file], is_reproducer)?;
     }

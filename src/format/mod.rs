@@ -1,6 +1,7 @@
 //! Other people's languages: readers that give sources and programs, and writers that print kernels.
 
 pub mod amdgcn;
+mod comments;
 pub mod dot;
 mod file;
 pub mod llvm;
@@ -13,6 +14,7 @@ pub mod sass;
 mod source_lines;
 mod spirv;
 
+pub use comments::without_comment;
 pub use file::File;
 pub use llvm::Refused;
 pub use pairs::Pairs;

@@ -6,6 +6,7 @@ mod data;
 mod dress;
 pub mod exhaustive;
 mod lean;
+pub mod mutants;
 pub mod rich;
 mod shape;
 mod sync;

@@ -14,6 +14,8 @@ pub struct Breakdown {
     pub message: String,
     /// Whether one of LLVM's tools turned down its options or its input, and so never began to compile.
     pub is_refusal: bool,
+    /// The function that one of LLVM's tools says that it was working on.
+    pub function: Option<String>,
 }
 
 /// The line of a compiler's complaint that says most: the error itself, or else the pass that crashed.
@@ -43,6 +45,11 @@ fn is_refusal(said: &str) -> bool {
         || said.starts_with("Cannot specify")
 }
 
+fn function_in(log: &str) -> Option<String> {
+    let (_, rest) = log.rsplit_once(" on function ")?;
+    Some(rest.trim_start_matches(['\'', '"', '@']).split(['\'', '"', '.']).next()?.into())
+}
+
 impl Breakdown {
     pub(super) fn new(failure: &Failure, log: &str) -> Breakdown {
         let is_hang = matches!(failure, Failure::Hung(_));
@@ -53,12 +60,18 @@ impl Breakdown {
             signature: format!("{what}{colon}{}", generalized(said)),
             message: format!("the compiler {failure}{colon}{said}"),
             is_refusal: matches!(failure, Failure::Failed(status) if status.code() == Some(1)) && is_refusal(said),
+            function: function_in(log),
         }
     }
 
     pub fn invalid(why: &str) -> Breakdown {
         let signature =
             format!("invalid output: {}", generalized(why.split('`').step_by(2).collect::<String>().as_str()));
-        Breakdown { signature, message: format!("the compiler's output is invalid: {why}"), is_refusal: false }
+        Breakdown {
+            signature,
+            message: format!("the compiler's output is invalid: {why}"),
+            is_refusal: false,
+            function: None,
+        }
     }
 }

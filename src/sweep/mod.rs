@@ -4,6 +4,7 @@
 
 mod compare;
 pub mod known;
+pub mod mutants;
 mod passes;
 pub mod reduce;
 

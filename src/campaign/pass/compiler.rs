@@ -103,10 +103,23 @@ impl Compiler {
             Err(product) if kernels.len() == 1 || is_interrupted() => return Ok(vec![product]),
             // Halving would wait out the time limit at every level.
             Err(Product::Broke(breakdown)) if breakdown.signature == HANGS => 1,
+            Err(Product::Broke(Breakdown { function: Some(name), .. })) => {
+                match kernels.iter().position(|kernel| *kernel.interface.name == name) {
+                    Some(suspect) => return self.compile_apart(kernels, suspect),
+                    None => kernels.len().div_ceil(2),
+                }
+            }
             Err(_) => kernels.len().div_ceil(2),
         };
         let parts = kernels.chunks(part).map(|part| self.compile(part)).collect::<Result<Vec<_>, _>>()?;
         Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// The `suspect` by itself, and all others together.
+    fn compile_apart(&self, kernels: &[Kernel], suspect: usize) -> Result<Vec<Product>, Error> {
+        let mut products = self.compile(&[&kernels[..suspect], &kernels[suspect + 1..]].concat())?;
+        products.splice(suspect..suspect, self.compile(&kernels[suspect..=suspect])?);
+        Ok(products)
     }
 }
 

@@ -30,8 +30,6 @@ use judge::{Failed, Tested, judge, settings};
 
 /// The inputs that each kernel gets besides its own. They cost little next to compiling it.
 const SAMPLES: u32 = 5;
-/// The topic under which kernels are counted by what the baseline made of them.
-const BASELINE: &str = "against the baseline";
 /// A kernel that any compiler should take.
 const PROBE: &str = "kernel probe\nglobal out[lanes]\nentry:\n store out[lane], lane\n exit";
 /// One that takes convergence tokens to write.
@@ -58,6 +56,18 @@ pub struct PassPlan {
 }
 
 impl PassPlan {
+    /// The topic under which kernels are counted by what the baseline made of them.
+    pub const BASELINE: &str = "against the baseline";
+
+    /// Adds `hit` to `hits`, or only counts it if it is suppressed.
+    pub fn keep(&self, hit: Hit, hits: &mut Vec<Hit>, tally: &mut Tally) {
+        let title = format!("{} on {} ({})", hit.verdict, hit.machine, hit.signature);
+        match self.suppress.iter().any(|text| title.contains(text)) {
+            true => tally.add("suppressed", &title, 1),
+            false => hits.push(hit),
+        }
+    }
+
     /// Whether kernels go to an outside tool, and not to our own machines.
     pub fn is_given(&self) -> bool {
         self.pass.is_some() || self.uniformity.is_some()
@@ -83,7 +93,7 @@ struct Probe {
 pub struct Pass {
     compiler: Compiler,
     baseline: Option<Compiler>,
-    suppress: Vec<String>,
+    plan: PassPlan,
     probe: OnceLock<Probe>,
 }
 
@@ -110,7 +120,7 @@ impl Pass {
             let baseline = plan.baseline.as_ref().map(|baseline| tool.baseline(baseline)).transpose()?;
             (compiling(tool), baseline.map(compiling))
         };
-        Ok(Pass { compiler, baseline, suppress: plan.suppress.clone(), probe: OnceLock::new() })
+        Ok(Pass { compiler, baseline, plan: plan.clone(), probe: OnceLock::new() })
     }
 
     fn probe_kernel(lanes: u32) -> Result<Kernel, Error> {
@@ -219,7 +229,7 @@ impl Tester for Pass {
             if let (Product::Code(new), Some(Product::Code(old))) = (product, olds.get(number))
                 && new.is_like(old)
             {
-                tally.add(BASELINE, "compiled alike", 1);
+                tally.add(PassPlan::BASELINE, "compiled alike", 1);
                 continue;
             }
             let (tested, outcome) = judge(kernel, product, &settings);
@@ -228,20 +238,15 @@ impl Tester for Pass {
                 tally.count_inputs(&samples[number], &outcome);
             }
             match tested {
-                Tested::Passed if matches!(old, Some(Tested::Failed(_))) => tally.add(BASELINE, "fixed", 1),
-                Tested::Passed if old.is_some() => tally.add(BASELINE, "changed and right", 1),
+                Tested::Passed if matches!(old, Some(Tested::Failed(_))) => tally.add(PassPlan::BASELINE, "fixed", 1),
+                Tested::Passed if old.is_some() => tally.add(PassPlan::BASELINE, "changed and right", 1),
                 Tested::Passed => {}
                 Tested::Failed(failed) if old.is_some_and(|old| failed.is_known_from(&old)) => {
-                    tally.add(BASELINE, "wrong in both", 1);
+                    tally.add(PassPlan::BASELINE, "wrong in both", 1);
                 }
                 Tested::Unknown(why) => tally.count_unknown(&samples[number], &without_lines(&why)),
                 Tested::Failed(failed) => {
-                    let hit = self.hit(&samples[number], *failed, product)?;
-                    let title = format!("{} on {} ({})", hit.verdict, hit.machine, hit.signature);
-                    match self.suppress.iter().any(|text| title.contains(text)) {
-                        true => tally.add("suppressed", &title, 1),
-                        false => hits.push(hit),
-                    }
+                    self.plan.keep(self.hit(&samples[number], *failed, product)?, &mut hits, tally);
                 }
             }
         }

@@ -37,15 +37,7 @@ impl Compiler {
             return Ok(Writeup { files, replay: replay_of_claim(analysis, kernel) });
         }
         let output = if hit.machine == COMPILER { None } else { self.output(&source, true)?.ok() };
-        let Some(output) = output else {
-            let words = self
-                .tool
-                .command()
-                .words
-                .into_iter()
-                .map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null"));
-            return Ok(Writeup { files, replay: words.collect() });
-        };
+        let Some(output) = output else { return Ok(Writeup::of_breakdown(files, &self.tool)) };
         let extension = Format::of(&output).unwrap_or(Format::Program).extension();
         files.push((format!(".after.{extension}"), output));
         let replay = [

@@ -1,6 +1,7 @@
 //! Textual LLVM IR, as versions 14 to 22 print and read it. Nothing here links LLVM.
 
 mod entries;
+pub mod outline;
 mod read;
 #[cfg(test)]
 mod tests;

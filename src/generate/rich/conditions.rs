@@ -24,6 +24,8 @@ enum Cause {
     Constant,
     /// Whatever an earlier block or trip left in a flag.
     OldFlag,
+    /// The same, by way of a number.
+    FlagAsNumber,
     BothFlags,
     Literal,
     Vote,
@@ -44,11 +46,12 @@ impl Conditions {
             (Trip, uniform_loops),
             (Constant, features.has(Feature::Constants).into()),
             (OldFlag, 3),
+            (FlagAsNumber, 1),
             (BothFlags, 1),
             (Literal, 1),
             (Vote, features.has(Feature::Collectives).into()),
         ];
-        let mut causes = vec![LaneAndTrip, Noise];
+        let mut causes = vec![Lane, LaneAndTrip, LaneAndTrip, Noise, Noise];
         for (cause, weight) in weights {
             causes.extend(std::iter::repeat_n(cause, weight * pick(rng, &[0, 1, 1, 2, 3])));
         }
@@ -79,6 +82,7 @@ impl Conditions {
             }
             Cause::Constant => Op::binary(flag, pick(rng, &[Eq, Ne, Lt]), state.constant, rng.random_range(0..3)),
             Cause::OldFlag => return flag.into(),
+            Cause::FlagAsNumber => Op::binary(flag, equality, pick(rng, &state.flags), 0),
             Cause::BothFlags => Op::binary(flag, pick(rng, &[And, Or, Xor]), state.flags[0], state.flags[1]),
             Cause::Literal => return rng.random_range(0..2).into(),
             Cause::Vote if may_meet => {

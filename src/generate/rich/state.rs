@@ -150,6 +150,11 @@ impl State {
         ops.push(Op::mov(y, pick(rng, &[Operand::Lane, Operand::Lane, self.arguments[0]])));
         ops.push(Op::binary(self.low, And, Operand::Lane, 3));
         ops.push(Op::binary(self.bound, And, self.arguments[1], 3));
+        for flag in self.flags {
+            if rng.random() {
+                ops.push(Op::binary(flag, Opcode::Ltu, self.low, rng.random_range(1..4)));
+            }
+        }
         for buffer in [self.private, self.shared].into_iter().flatten() {
             for word in 0..OWN_WORDS {
                 let at = self.own_place(buffer, word.into(), 32, ops);
@@ -213,6 +218,9 @@ impl State {
         }
         if rng.random_ratio(self.setting, 8) {
             ops.push(Op::mov(self.constant, rng.random_range(0..4)));
+        }
+        if rng.random_ratio(self.setting, 24) {
+            ops.push(Op::mov(pick(rng, &self.values), pick(rng, &self.arguments)));
         }
         if rng.random_ratio(self.setting, 16) {
             ops.push(Op::mov(pick(rng, &self.flags), rng.random_range(0..2)));

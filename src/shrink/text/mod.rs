@@ -11,6 +11,7 @@ use rayon::prelude::*;
 pub use ptx::unset_registers;
 
 use crate::format::Format;
+use crate::format::llvm::outline;
 
 /// Says, for each place in turn, whether to cut there.
 type Choose<'a> = &'a mut dyn FnMut() -> bool;
@@ -37,7 +38,7 @@ pub fn reduce<F: Send>(
     is_late: &dyn Fn() -> bool,
 ) -> Option<(String, F)> {
     match Format::of(text) {
-        Some(Format::Llvm) => search(llvm::Module::new(text, kept), failure, is_late),
+        Some(Format::Llvm) => search(outline::Module::new(text, kept), failure, is_late),
         _ => search(ptx::Module::new(text), failure, is_late),
     }
 }
@@ -95,10 +96,4 @@ fn cut<D: Document>(document: &D, step: &fn(&mut D, Choose), places: std::ops::R
     step(&mut smaller, &mut || numbers.next().is_some_and(|place| places.contains(&place)));
     smaller.tidy();
     smaller
-}
-
-/// `line` up to a comment that starts with `mark` outside quotes.
-fn without_comment<'a>(line: &'a str, mark: &str) -> &'a str {
-    let is_outside_quotes = |&at: &usize| line[..at].matches('"').count().is_multiple_of(2);
-    line[..line.match_indices(mark).map(|(at, _)| at).find(is_outside_quotes).unwrap_or(line.len())].trim_end()
 }

@@ -4,7 +4,8 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use super::{Choose, Document, without_comment};
+use super::{Choose, Document};
+use crate::format::without_comment;
 
 #[derive(Clone)]
 pub struct Module {
