@@ -69,3 +69,25 @@ fn generated_files_read_back_and_pass() {
     assert_eq!(warpcheck(&format!("gen --count 30 --json --out {:?}", out.path())).exits(0).json()["kernels"], 30);
     assert_eq!(warpcheck(&format!("check {:?} --json", out.path())).exits(0).verdicts(), ["ok"; 120].join(" "));
 }
+
+#[test]
+fn rich_kernels_end_have_no_race_and_hold_on_our_own_machines() {
+    let (summary, _) = fuzz("--count 400 --features all --lanes 6", 0);
+    assert_eq!(summary["unknown"], 0);
+    assert_eq!(summary["exercised"]["features"].as_object().unwrap().len(), 13, "{summary}");
+    let out = tempfile::tempdir().unwrap();
+    warpcheck(&format!("gen --features all --source random --lanes 5 --count 60 --out {:?}", out.path())).exits(0);
+    let ran = warpcheck(&format!("check {:?} --races --strict --machine reference --samples 8 --json", out.path()));
+    let results = ran.exits(0).json()["results"].take();
+    let is_whole = |result: &Value| result["evidence"]["inputs_skipped"] == serde_json::json!([]);
+    assert!(results.as_array().unwrap().iter().all(is_whole), "{results}");
+    assert!(warpcheck("fuzz --family sync --features all").exits(2).stderr.contains("would do nothing"));
+    assert!(warpcheck("fuzz --features atomic").exits(2).stderr.contains("is none of atomics"));
+}
+
+#[test]
+#[cfg(feature = "smt")]
+fn a_tenth_of_a_plain_campaign_is_the_solvers() {
+    let summary = warpcheck("fuzz --count 200 --lanes 4 --solve-every 0 --json").exits(0).json();
+    assert!(summary["exercised"]["sources"]["smt"].as_u64() >= Some(20), "{summary}");
+}

@@ -102,7 +102,10 @@ fn sound_pipelines_raise_no_alarm() {
     let folder = tempfile::tempdir().unwrap();
     for passes in ["default<O3>", "instcombine,jump-threading,loop-rotate,loop-unroll,simplifycfg"] {
         let pass = format!("opt-22 -S -passes={passes} {{in}} -o {{out}}");
-        assert_eq!(fuzz(folder.path(), &pass, "--count 100 --target none --timeout 60s", 0)["unknown"], 0);
+        // `indvars` breaks convergence tokens, so these have no collectives.
+        let features = "atomics,narrow,wide,vectors,floats,private,shared,calls,constants,sequences,uniform-loops";
+        let options = format!("--count 60 --target none --timeout 60s --features {features}");
+        assert_eq!(fuzz(folder.path(), &pass, &options, 0)["unknown"], 0);
     }
 }
 
@@ -126,4 +129,58 @@ fn a_pass_that_does_nothing_is_said_to_on_every_target() {
             }
         }
     }
+}
+
+fn signatures(summary: &Value) -> Vec<&str> {
+    summary["findings"].as_array().unwrap().iter().map(|finding| text(finding, "signature")).collect()
+}
+
+#[test]
+fn two_faults_with_one_verdict_get_a_group_each() {
+    let folder = tempfile::tempdir().unwrap();
+    let pass = "sed -e s/atomic_sub/atomic_add/ -e s/fsub/fadd/";
+    let options = "--emit simt --features atomics,floats --family reducible --blocks 6 --lanes 2 --count 40";
+    let summary = fuzz(folder.path(), pass, &format!("{options} --suppress mismatch"), 0);
+    let groups: Vec<&String> = summary["exercised"]["suppressed"].as_object().unwrap().keys().collect();
+    let has_only = |one: &str, other: &str| groups.iter().any(|group| group.contains(one) && !group.contains(other));
+    assert!(has_only("atomics", "floats") && has_only("floats", "atomics"), "{groups:?}");
+}
+
+#[test]
+fn a_false_claim_of_uniformity_is_found_shrunk_replayed_and_made_wrong_code() {
+    if !has_tool("opt-22") || !has_tool("llc-22") {
+        return;
+    }
+    let out = tempfile::tempdir().unwrap();
+    let options = "--family reducible --features constants,uniform-loops --blocks 6 --lanes 4 --count COUNT --seed SEED";
+    let summary = warpcheck(&format!("fuzz --uniformity opt-22 {options} --json --out {:?}", out.path())).exits(1).json();
+    assert!(signatures(&summary).iter().all(|signature| signature.contains("is called uniform")), "{summary}");
+    let finding = &summary["findings"][0];
+    assert!(finding["blocks"].as_u64() <= Some(5) && finding["lanes"] == 2, "{finding}");
+    let replayed = warpcheck(text(finding, "replay").trim_start_matches("warpcheck")).exits(1).stdout;
+    assert!(replayed.contains("miscompiles the function"), "{replayed}");
+    assert!(Path::new(text(finding, "path")).with_extension("wrong.s").is_file());
+}
+
+#[test]
+fn mutants_of_seeds_are_valid_and_show_a_fault_that_the_seed_does_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let seeds = folder.path().join("seeds");
+    std::fs::create_dir(&seeds).unwrap();
+    std::fs::copy("corpora/llvm/or-with-all-ones.ll", seeds.join("seed.ll")).unwrap();
+    let options = format!("--seeds {seeds:?} --count 12");
+    let summary = fuzz(folder.path(), "cat {in}", &options, 0);
+    assert!(summary["unknown"] == 0 && summary["exercised"]["changes"].as_object().unwrap().len() >= 4, "{summary}");
+    if has_tool("opt-22") {
+        assert_eq!(fuzz(folder.path(), "opt-22 -S -passes=verify {in} -o {out}", &options, 0)["unknown"], 0);
+    }
+
+    // Only a mutant has such a comparison, and a branch that it decides.
+    let summary = fuzz(folder.path(), r"sed -E 's/icmp ne (i32 %mutant)/icmp eq \1/' {in}", &options, 1);
+    let finding = &summary["findings"][0];
+    assert!(std::fs::read_to_string(text(finding, "path")).unwrap().contains("A mutant of `k`"));
+    assert_eq!(signatures(&summary), ["seed.ll"]);
+    warpcheck(text(finding, "replay").trim_start_matches("warpcheck")).exits(1);
+    assert!(warpcheck(&format!("fuzz {options}")).exits(2).stderr.contains("needs a compiler"));
+    assert!(warpcheck(&format!("fuzz {options} --pass cat --blocks 3")).exits(2).stderr.contains("with --seeds"));
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use super::{Group, Hit, Record, Shard, Source, Store, Tally, Tester};
 use crate::error::Error;
 
+const FIRST_BATCH: u64 = 12;
 const SAVE_EVERY: Duration = Duration::from_millis(500);
 
 pub struct Limits<'a> {
@@ -116,8 +117,9 @@ pub fn drive(
         let mut run = || loop {
             // A fixed window keeps memory flat, however slow one batch is.
             while in_flight < 8 * limits.jobs && next < end {
-                let (positions, sender) =
-                    (next..end.min(next.saturating_add(tester.batch_size() as u64)), sender.clone());
+                // Short batches come first, so that a frequent fault shows at once.
+                let size = (tester.batch_size() as u64).min(next.max(FIRST_BATCH));
+                let (positions, sender) = (next..end.min(next.saturating_add(size)), sender.clone());
                 let (source, should_stop, is_first) =
                     (&source, &should_stop, in_flight == 0 && record.tally.kernels == 0);
                 (next, in_flight) = (positions.end, in_flight + 1);

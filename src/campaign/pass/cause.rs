@@ -10,7 +10,7 @@ use crate::analysis::{Cfg, Cycles};
 use crate::error::Error;
 use crate::format::llvm::Target;
 use crate::kernel::{Dest, Kernel, Op, OpKind, Space, Terminator};
-use crate::outside::llvm;
+use crate::outside::{Tool, llvm};
 
 /// Parts of the AMDGPU back end that bisection cannot leave out: the option that does, and one that has to be in the
 /// command for the part to run.
@@ -31,6 +31,10 @@ const INGREDIENTS: [(&str, IsOfKind); 6] = [
 
 fn accesses(kernel: &Kernel, op: &Op, space: Space) -> bool {
     op.location().and_then(|at| at.buffer).is_some_and(|buffer| kernel.interface.buffers[buffer].space == space)
+}
+
+fn option_name(word: &str) -> Option<&str> {
+    word.trim_start_matches('-').split('=').next()
 }
 
 fn is_irreducible(kernel: &Kernel) -> bool {
@@ -68,9 +72,9 @@ impl Compiler {
             if !self.is_amd_llc() || !command.words.iter().any(|word| word.contains(needed)) {
                 continue;
             }
-            let name = off.trim_end_matches("=0");
-            command.words.retain(|word| !word.trim_start_matches('-').split('=').take(1).eq([&name[1..]]));
-            let tool = crate::outside::Tool::new(command, self.tool.timeout).with_options(&[off]);
+            // LLVM takes an option only once.
+            command.words.retain(|word| option_name(word) != option_name(off));
+            let tool = Tool::new(command, self.tool.timeout).with_options(&[off]);
             let without = Compiler { tool, ..self.clone() };
             if !without.fails_alike(failed, &failed.kernel)? {
                 return Ok(Some(part.into()));
