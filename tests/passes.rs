@@ -152,8 +152,10 @@ fn a_false_claim_of_uniformity_is_found_shrunk_replayed_and_made_wrong_code() {
         return;
     }
     let out = tempfile::tempdir().unwrap();
-    let options = "--family reducible --features constants,uniform-loops --blocks 6 --lanes 4 --count COUNT --seed SEED";
-    let summary = warpcheck(&format!("fuzz --uniformity opt-22 {options} --json --out {:?}", out.path())).exits(1).json();
+    let options =
+        "--family reducible --features constants,uniform-loops --blocks 6 --lanes 4 --count COUNT --seed SEED";
+    let summary =
+        warpcheck(&format!("fuzz --uniformity opt-22 {options} --json --out {:?}", out.path())).exits(1).json();
     assert!(signatures(&summary).iter().all(|signature| signature.contains("is called uniform")), "{summary}");
     let finding = &summary["findings"][0];
     assert!(finding["blocks"].as_u64() <= Some(5) && finding["lanes"] == 2, "{finding}");

@@ -31,8 +31,12 @@ enum Cause {
     Vote,
 }
 
-/// Each cause as often as it is to come.
-pub struct Conditions(Vec<Cause>);
+pub struct Conditions {
+    /// Each as often as it is to come.
+    causes: Vec<Cause>,
+    /// Of 8, how many are kept in a flag. The fewer, the longer a flag lives.
+    kept: u32,
+}
 
 impl Conditions {
     pub fn draw(features: &Features, rng: &mut Rng) -> Conditions {
@@ -55,14 +59,15 @@ impl Conditions {
         for (cause, weight) in weights {
             causes.extend(std::iter::repeat_n(cause, weight * pick(rng, &[0, 1, 1, 2, 3])));
         }
-        Conditions(causes)
+        Conditions { causes, kept: pick(rng, &[1, 2, 4, 8]) }
     }
 
     /// Something that is 0 or 1. `trip` changes from trip to trip. Lanes vote only if they `may_meet`.
     pub fn any(&self, state: &State, trip: Reg, may_meet: bool, ops: &mut Vec<Op>, rng: &mut Rng) -> Operand {
-        let (flag, t) = (pick(rng, &state.flags), state.scratch);
+        let flag = if rng.random_ratio(self.kept, 8) { pick(rng, &state.flags) } else { state.condition };
+        let t = state.scratch;
         let (equality, argument) = (pick(rng, &[Eq, Ne]), pick(rng, &state.arguments));
-        let test = match pick(rng, &self.0) {
+        let test = match pick(rng, &self.causes) {
             Cause::Lane if rng.random() => {
                 Op::binary(flag, pick(rng, &[Ltu, Eq, Ne]), state.low, rng.random_range(1..4))
             }
@@ -81,7 +86,7 @@ impl Conditions {
                 Op::binary(flag, equality, t, 0)
             }
             Cause::Constant => Op::binary(flag, pick(rng, &[Eq, Ne, Lt]), state.constant, rng.random_range(0..3)),
-            Cause::OldFlag => return flag.into(),
+            Cause::OldFlag => return pick(rng, &state.flags).into(),
             Cause::FlagAsNumber => Op::binary(flag, equality, pick(rng, &state.flags), 0),
             Cause::BothFlags => Op::binary(flag, pick(rng, &[And, Or, Xor]), state.flags[0], state.flags[1]),
             Cause::Literal => return rng.random_range(0..2).into(),

@@ -69,7 +69,11 @@ fn build(main: Shape, subroutine: Option<Shape>, lanes: u32, mut features: Featu
     if let Some(subroutine) = subroutine {
         builder.call(&shapes::with_own_entry(subroutine), rng);
     }
-    let kernel = builder.kernel;
+    let mut kernel = builder.kernel;
+    // Many passes abort on convergence tokens, so they are kept rare.
+    if features.has(Feature::Collectives) && rng.random_ratio(2, 3) {
+        keep_collectives_outside_cycles(&mut kernel);
+    }
     if !kernel.has_calls() {
         features.remove(Feature::Calls);
     }

@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use super::features::{Feature, Features};
 use crate::analysis::Cycles;
 use crate::generate::{Family, Rng, Shape, pick};
+use crate::kernel::BlockId;
 
 /// With fewer blocks there is no room for a second loop or a subroutine.
 pub const FEWEST_FOR_MORE: usize = 6;
@@ -44,6 +45,9 @@ pub fn main(family: Family, blocks: usize, features: &Features, rng: &mut Rng) -
     };
     if family == Family::Mixed && rng.random_ratio(1, 8) {
         shape.widen_branches(rng);
+    }
+    if family != Family::Structured && rng.random_ratio(1, 3) {
+        add_a_latch(&mut shape, rng);
     }
     for _ in 0..spare {
         split_an_edge(&mut shape, rng);
@@ -88,6 +92,19 @@ pub fn with_own_entry(shape: Shape) -> Shape {
         return followed_by(Shape(vec![smallvec![]]), shape);
     }
     shape
+}
+
+/// A `continue`: some block of a loop that only jumps may now go back to the header too.
+fn add_a_latch(shape: &mut Shape, rng: &mut Rng) {
+    let cycles = Cycles::of(&shape.cfg());
+    let header_of = |block: usize| Some((block, cycles.all[cycles.innermost(BlockId::new(block))?].header().index()));
+    let jumps: Vec<(usize, usize)> =
+        (0..shape.0.len()).filter(|&it| shape.0[it].len() == 1).filter_map(header_of).collect();
+    if !jumps.is_empty() {
+        let ((block, header), latch) = (pick(rng, &jumps), shape.0.len());
+        shape.0[block].push(latch);
+        shape.0.push(smallvec![header]);
+    }
 }
 
 /// Puts a block on an edge of some branch.

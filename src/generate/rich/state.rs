@@ -35,8 +35,9 @@ pub struct State {
     /// The lane's number and an argument, both below 4. Neither ever changes.
     pub low: Reg,
     pub bound: Reg,
-    /// These four are dead between blocks. Nothing ever reads `old`, the result of atomics that commute.
+    /// These five are dead between blocks. Nothing ever reads `old`, the result of atomics that commute.
     pub scratch: Reg,
+    pub condition: Reg,
     pub test: Reg,
     pub mask: Reg,
     pub old: Reg,
@@ -112,7 +113,8 @@ impl State {
             low: register("low"),
             bound: register("bound"),
             scratch: register("t"),
-            test: register("c"),
+            condition: register("c"),
+            test: register("more"),
             mask: register("mask"),
             old: register("old"),
             narrow: (register("h"), pick(rng, &[8, 8, 16, 16, 16, 24])),
@@ -222,7 +224,7 @@ impl State {
         if rng.random_ratio(self.setting, 24) {
             ops.push(Op::mov(pick(rng, &self.values), pick(rng, &self.arguments)));
         }
-        if rng.random_ratio(self.setting, 16) {
+        if rng.random_ratio(self.setting, 12) {
             ops.push(Op::mov(pick(rng, &self.flags), rng.random_range(0..2)));
         }
     }
@@ -242,7 +244,7 @@ impl State {
             }
         }
         for flag in self.flags {
-            if rng.random_ratio(1, 3) {
+            if rng.random() {
                 ops.push(Op::compute(self.scratch, Select, 32, &[flag.into(), 64.into(), self.operand(rng)]));
                 ops.push(Op::binary(self.path, Add, self.path, self.scratch));
             }
