@@ -152,8 +152,7 @@ fn a_false_claim_of_uniformity_is_found_shrunk_replayed_and_made_wrong_code() {
         return;
     }
     let out = tempfile::tempdir().unwrap();
-    let options =
-        "--family reducible --features constants,uniform-loops --blocks 6 --lanes 4 --count 80 --seed 1";
+    let options = "--family reducible --features constants,uniform-loops --blocks 6 --lanes 4 --count 80 --seed 1";
     let summary =
         warpcheck(&format!("fuzz --uniformity opt-22 {options} --json --out {:?}", out.path())).exits(1).json();
     assert!(signatures(&summary).iter().all(|signature| signature.contains("is called uniform")), "{summary}");
