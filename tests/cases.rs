@@ -13,7 +13,7 @@ use regex::{Regex, RegexBuilder};
 use crate::support::has_tool;
 
 /// The outside tools behind the prelude's functions. A word such as `opt-22` is a tool by itself.
-const TOOLS: [(&str, &str); 12] = [
+const TOOLS: [(&str, &str); 13] = [
     ("cuobjdump", "cuobjdump"),
     ("cuda", "clang-22"),
     ("hip", "clang-22"),
@@ -22,6 +22,7 @@ const TOOLS: [(&str, &str); 12] = [
     ("sass", "ptxas"),
     ("sass", "nvdisasm"),
     ("spv", "glslangValidator"),
+    ("glslangValidator", "glslangValidator"),
     ("spirv-opt", "spirv-opt"),
     ("spirv-dis", "spirv-dis"),
     ("naga", "naga"),

@@ -72,6 +72,7 @@ fn damaged_files_are_refused_or_can_be_used() {
         ("ptx", "corpora/ptx/call_divergent.ptx"),
         ("amdgcn", "tests/amdgcn/walk.gfx1100.s"),
         ("sass", "tests/nvidia/dispatch.sm_75.sass"),
+        ("spirv", "tests/spirv/reverse.spvasm"),
         ("campaign", "tests/saved/format-1/campaign.json"),
     ];
     for (target, path) in samples {

@@ -46,12 +46,22 @@ impl<'a> SourceLines<'a> {
     pub fn of(&self, number: usize) -> Option<String> {
         let chain = match number_after(self.lines.get(number.checked_sub(1)?)?, "!dbg !") {
             Some(node) => self.chain_of_node(node),
+            None if self.lines[0] == "; SPIR-V" => self.place_in_shader(number).into_iter().collect(),
             None => self.chain_above(number),
         };
         let (kernels_file, _) = *chain.last()?;
         // Line 0 is code that stands for no one line.
         let (file, line) = chain.into_iter().find(|&(file, line)| file == kernels_file && line != "0")?;
         Some(format!("{file}:{line}"))
+    }
+
+    /// An `OpLine` holds until the next one, or to the end of the block.
+    fn place_in_shader(&self, number: usize) -> Option<Place<'a>> {
+        let above = self.lines[..number].iter().rev();
+        let marker = above.take_while(|line| !line.ends_with("OpLabel")).find(|line| line.starts_with("OpLine "))?;
+        let [file, line, _] = numbers_of(marker);
+        let name = self.lines.iter().find_map(|line| line.strip_prefix(file)?.strip_prefix(" = OpString"))?;
+        Some((quoted(name).next()?, line))
     }
 
     fn chain_of_node(&self, first: &str) -> Vec<Place<'a>> {

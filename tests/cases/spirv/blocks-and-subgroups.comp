@@ -5,6 +5,7 @@
 // CASE 1 /race/: sed 's/^  barrier();//' $S >b.comp; spv b.comp b.spv; warpcheck check b.spv --lanes 8
 // CASE 1 /binding1/: sed 's/\* scale/+ scale/' $S >b.comp; sed '/subgroupAdd/d' $S >c.comp; sed '/subgroupAdd/d' b.comp >d.comp; spv c.comp c.spv; spv d.comp d.spv; warpcheck validate c.spv d.spv
 // CASE 3 /maximal reconvergence/: sed 's/subgroupAdd(sum)/subgroupMax(sum)/' $S >b.comp; spv $S a.spv; spv b.comp b.spv; warpcheck validate a.spv b.spv
+// CASE 1 /b.comp:19/: sed 's/^  barrier();//' $S >b.comp; glslangValidator --quiet -g -V --target-env vulkan1.1 b.comp -o b.spv; warpcheck check b.spv --lanes 8
 // CASE 2 /cut short/: spv $S a.spv; head -c 600 a.spv >b.spv; warpcheck check b.spv
 #extension GL_KHR_shader_subgroup_arithmetic : require
 layout(local_size_x = 16) in;
