@@ -25,6 +25,8 @@ pub struct Placement {
     pub is_heap: bool,
     /// Whether its first value has the address of a function or a variable in it.
     pub holds_addresses: bool,
+    /// Whether it is a fault under `check` to store a variable that was never set there.
+    pub refuses_undefined: bool,
     pub exposure: Exposure,
     /// The most alignment that the code asks of a guessed buffer, or 0 if that is not known. Some inputs give no more.
     pub needed_align: u32,

@@ -144,7 +144,9 @@ impl Warp {
         if let Some((value, source)) = written {
             if value.undefined != 0 && space.is_observed() {
                 // Bits here and there are padding, or what a bit field has not set yet.
-                let is_unwritten = self.log.read_unwritten && value == Value::UNDEFINED.cut(at.width);
+                let is_strict =
+                    memory.split(pointer).is_some_and(|(id, _)| memory.extents[id].placement.refuses_undefined);
+                let is_unwritten = (self.log.read_unwritten || is_strict) && value == Value::UNDEFINED.cut(at.width);
                 let is_refused = self.refuses_unwritten && is_unwritten && source != Operand::Undef;
                 if (is_refused || !self.may_store_undefined) && self.log.opaque.is_none() {
                     let what = format!("the value stored in {}", memory.describe(pointer));

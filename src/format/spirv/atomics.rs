@@ -1,7 +1,7 @@
 //! Atomics and barriers. Memory is sequentially consistent, so scopes and semantics change nothing.
 
 use super::memory::Pointer;
-use super::reader::{Read, Reader, unknown};
+use super::reader::{Read, Reader, Role, unknown};
 use crate::kernel::Collective::Activemask;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{Action, Atomic, Barrier, Company, Location, Op, OpKind};
@@ -12,7 +12,7 @@ pub const SUBGROUP: u64 = 3;
 
 impl<'m> Reader<'m> {
     pub fn wait_for_workgroup(&self) {
-        self.code.push(Barrier::new(Action::Sync, Company::Aligned).plain_op());
+        self.code.push(Barrier::new(Action::Sync, Company::Block).plain_op());
     }
 
     /// `OpControlBarrier`
@@ -29,8 +29,10 @@ impl<'m> Reader<'m> {
     pub fn atomic(&mut self, name: &str, pointer: &Pointer, operands: &[&'m str]) -> Read<Operand> {
         let (code, of) = (self.code, pointer.of.element()?);
         let at = self.location(pointer, 0, of.stored_width())?;
+        // Volatile accesses are compared, and a tool may make an atomic load of a plain one.
+        let volatile = self.role == Role::Alone;
         let (atomic, ids) = match (name, operands) {
-            ("Load", []) => return Ok(code.result_of(|dest| Op::load(dest, Location { volatile: true, ..at }))),
+            ("Load", []) => return Ok(code.result_of(|dest| Op::load(dest, Location { volatile, ..at }))),
             ("IIncrement" | "IDecrement", []) => {
                 let atomic = if name == "IIncrement" { Atomic::Add } else { Atomic::Sub };
                 return Ok(code.result_of(|old| Op::atomic(old, atomic, at, &[Imm(1)])));

@@ -13,8 +13,8 @@ pub struct Real<'m> {
     pub code: &'m Code,
     pub format: FloatFormat,
     rounding: Rounding,
-    /// Whether an infinity or a NaN ends the run. A tool may assume that there are none.
-    wants_finite: bool,
+    /// Whether comparing a NaN ends the run. A tool may assume that there is none.
+    avoids_nans: bool,
 }
 
 impl<'m> Reader<'m> {
@@ -22,7 +22,7 @@ impl<'m> Reader<'m> {
     pub fn real(&self, id: &str, of: Scalar) -> Read<Real<'m>> {
         let is_precise = self.module.has_decoration(id, "NoContraction");
         let rounding = if is_precise { Rounding::Exact } else { Rounding::Reordered };
-        Ok(Real { code: self.code, format: of.format()?, rounding, wants_finite: self.role == Role::Source })
+        Ok(Real { code: self.code, format: of.format()?, rounding, avoids_nans: self.role == Role::Source })
     }
 }
 
@@ -36,26 +36,15 @@ impl Real<'_> {
     }
 
     pub fn op(self, opcode: Opcode, args: &[Operand]) -> Operand {
-        let (code, width) = (self.code, self.format.width());
         let rounding = match opcode {
             Fadd | Fsub | Fmul => self.rounding,
             Fma => self.rounding.max(Rounding::Contracted),
             Fdiv | Frem | Fsqrt | Fexp2 | Flog2 | Fsin | Fcos | Ftanh => self.rounding.max(Rounding::Approximate),
             _ => Rounding::Exact,
         };
-        if self.wants_finite {
-            // An infinity is a common first value of a maximum, and compares as it should.
-            let is_order = matches!(opcode, Fmin | Fmax | Flt | Fle | Feq);
-            let most = Imm(self.format.bits(f64::INFINITY) - u64::from(!is_order));
-            let is_allowed = |all, &arg| code.both(all, code.op(Leu, width, [self.magnitude(arg), most]));
-            code.limit(
-                args.iter().fold(Imm(1), is_allowed),
-                "a float is an infinity or a NaN, which a tool may assume that none is",
-            );
-        }
         let lax_order = matches!(opcode, Fmin | Fmax);
         let freedom = Freedom { rounding, zero_sign: true, flushes: true, lax_order, ..Freedom::default() };
-        code.open_float(opcode, self.format, args, freedom)
+        self.code.open_float(opcode, self.format, args, freedom)
     }
 
     pub fn select(self, condition: Operand, a: Operand, b: Operand) -> Operand {
@@ -73,6 +62,10 @@ impl Real<'_> {
 
     /// `OpFOrdRELATION` and `OpFUnordRELATION`.
     pub fn compare(self, relation: &str, is_ordered: bool, a: Operand, b: Operand) -> Option<Operand> {
+        let is_unordered = self.code.in_format(Funord, self.format, &[a, b]);
+        if self.avoids_nans {
+            self.code.limit(self.code.not(is_unordered), "a NaN is compared, and a tool may assume that there is none");
+        }
         let holds = match relation {
             "Equal" => self.op(Feq, &[a, b]),
             "NotEqual" => self.code.either(self.op(Flt, &[a, b]), self.op(Flt, &[b, a])),
@@ -82,10 +75,6 @@ impl Real<'_> {
             "GreaterThanEqual" => self.op(Fle, &[b, a]),
             _ => return None,
         };
-        Some(if is_ordered {
-            holds
-        } else {
-            self.code.either(holds, self.code.in_format(Funord, self.format, &[a, b]))
-        })
+        Some(if is_ordered { holds } else { self.code.either(holds, is_unordered) })
     }
 }

@@ -6,11 +6,13 @@ use super::reader::{Plain, Read, Reader, Role, invalid, unknown};
 use super::types::{Shape, Type};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
-use crate::kernel::{ArgKind, BufferId, Location, Op, Reg};
+use crate::kernel::{ArgKind, ArgValue, BufferId, Location, Op, Reg};
 use crate::lift::Build;
 
 /// The length of a runtime array that the source never asks for.
 const ENDLESS: u64 = 1 << 28;
+/// The length that is tried first, and that `run` takes.
+const FIRST_LENGTH: u64 = 1024;
 
 #[derive(Clone)]
 pub enum Place {
@@ -48,9 +50,19 @@ fn candidates<'r>(code: &impl Build, all: &'r [Reg], first: Operand, count: usiz
 impl<'m> Reader<'m> {
     /// The elements of the runtime array in `buffer`, if the source's module asks for them.
     fn length_of(&mut self, buffer: BufferId) -> Option<Operand> {
-        let name = format!("{}.length", self.interface.buffers[buffer].name);
-        self.module.all("ArrayLength").next()?;
-        self.input(name, 32, ArgKind::Integer).ok()
+        let binding = self.interface.buffers[buffer].name.clone();
+        let name = format!("{binding}.length");
+        // A pointer that is no variable may lead into any buffer.
+        let may_be_it = |id: &&str| self.binding(id).is_none_or(|other| other == *binding);
+        let is_asked = self.module.all("ArrayLength").any(|it| it.operands.get(1).is_some_and(may_be_it));
+        if !is_asked {
+            return None;
+        }
+        let length = self.input(name, 32, ArgKind::Integer).ok()?;
+        if let Operand::Arg(id) = length {
+            self.interface.arguments[id].value = ArgValue::Uniform(FIRST_LENGTH);
+        }
+        Some(length)
     }
 
     /// `OpArrayLength`
@@ -76,6 +88,11 @@ impl<'m> Reader<'m> {
                     (None, &Place::Memory { buffer, .. }) if self.role == Role::Source => {
                         let length = self.length_of(buffer).unwrap_or(Imm(ENDLESS));
                         code.limit(code.wide(Ltu, index, length), "an index is past the length that was guessed");
+                    }
+                    (None, &Place::Memory { buffer, .. }) if self.role == Role::Alone => {
+                        if let Some(length) = self.length_of(buffer) {
+                            code.promise(code.wide(Ltu, index, length), "an index is past the array's length");
+                        }
                     }
                     _ => {}
                 }

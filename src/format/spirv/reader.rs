@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::images::Image;
 use super::memory::Pointer;
 use super::syntax::{Instruction, Module};
 use super::types::{Matrices, Scalar, Type};
-use crate::kernel::{BufferId, Dimensions, Interface, Line, Operand};
+use crate::kernel::{Dimensions, Interface, Line, Operand};
 use crate::lift::Code;
 
 /// Types, constants and calls inside one another. Reading recurses up to here.
@@ -66,8 +67,8 @@ impl Plain {
 pub enum Value {
     Plain(Plain),
     Pointer(Pointer),
-    /// An image, with or without a sampler, and the number of its coordinates. A variable stands for what it holds.
-    Image(BufferId, usize),
+    /// With or without a sampler. A variable stands for what it holds.
+    Image(Image),
     /// A sampler, or the result of an instruction that is not modelled.
     Other,
 }

@@ -19,7 +19,7 @@ pub fn compute<'m>(r: &mut Reader<'m>, id: &'m str, name: &str, of: &'m str, ope
             vec![r.array_length(&block)?]
         }
         _ if name.starts_with("GroupNonUniform") => subgroups::compute(r, &name[15..], &of, operands)?,
-        _ if name.starts_with("Image") && of.element()?.width == 32 => r.on_image(&name[5..], of.scalars, operands)?,
+        _ if name.starts_with("Image") && of.element()?.width == 32 => r.on_image(&name[5..], &of, operands)?,
         _ => match composites::compute(r, name, &of, operands)? {
             Some(parts) => parts,
             None => arithmetic::compute(r, id, name, &of, operands)?,
@@ -51,8 +51,8 @@ fn effect<'m>(r: &mut Reader<'m>, name: &str, operands: &[&'m str]) -> Read {
             r.atomic("Store", &pointer, &[value]).map(drop)
         }
         ("ImageWrite", &[image, place, value] | &[image, place, value, "SignExtend" | "ZeroExtend"]) => {
-            let (texel, value) = (r.texel(image, place)?, r.plain(value)?);
-            r.write_texel(&texel, &value)
+            let value = r.plain(value)?;
+            r.write_texel(image, place, &value)
         }
         _ => unknown(""),
     }

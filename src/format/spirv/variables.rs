@@ -12,7 +12,7 @@ const MOST_REGISTERS: u64 = 64;
 
 impl<'m> Reader<'m> {
     /// The name of the buffer that the variable `id` is bound to, if it is.
-    fn binding(&self, id: &str) -> Option<String> {
+    pub fn binding(&self, id: &str) -> Option<String> {
         let binding = self.module.decoration(id, "Binding")?;
         Some(match self.module.decoration(id, "DescriptorSet") {
             None | Some("0") => format!("binding{binding}"),
@@ -29,7 +29,7 @@ impl<'m> Reader<'m> {
             let Some(id) = variable.result else { continue };
             if let Some(name) = self.binding(id) {
                 let mut buffer = Buffer::guessed(name, Space::Input);
-                buffer.placement.is_writable = true;
+                (buffer.placement.is_writable, buffer.placement.refuses_undefined) = (true, true);
                 lift::own_buffer(&mut self.interface, buffer).map_err(Unread::Refused)?;
             } else if variable.operands.get(1) == Some(&"PushConstant") {
                 // What is wrong with it is said where it is used.
