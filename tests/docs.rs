@@ -2,11 +2,13 @@
 //!
 //! In a `console` block, each `$` line is run by a shell, in a folder that is fresh for each page, and
 //! the lines below it have to appear in its output, in order. `…` stands for any text. A command in any
-//! other block is too long to run here, and has to be one that the command line accepts.
+//! other block is too long to run here, and has to be one that the command line accepts. A tutorial's folder has only
+//! the files that it tells its reader to save.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::support::{has_tool, read, skip, warpcheck};
@@ -43,9 +45,19 @@ fn run_page(page: &Path) -> usize {
     if !commands().flat_map(|(command, _)| command.split([' ', '\''])).filter(is_outside_tool).all(has_tool) {
         return 0;
     }
+    let checks_source = |(command, _): (&str, &str)| command.starts_with("warpcheck") && command.contains(".cu ");
+    if steps.is_empty() || (commands().any(checks_source) && !has_tool("clang-22")) {
+        return 0;
+    }
     let folder = tempfile::tempdir().unwrap();
-    for linked in ["corpora", "scripts"] {
-        std::os::unix::fs::symlink(Path::new(ROOT).join(linked), folder.path().join(linked)).unwrap();
+    if !page.file_name().unwrap().to_string_lossy().starts_with("tutorial") {
+        for linked in ["corpora", "scripts"] {
+            std::os::unix::fs::symlink(Path::new(ROOT).join(linked), folder.path().join(linked)).unwrap();
+        }
+    }
+    for saved in text.split("Save this as `").skip(1) {
+        let (name, block) = (saved.split('`').next().unwrap(), saved.split("```").nth(1).unwrap());
+        std::fs::write(folder.path().join(name), block.split_once('\n').unwrap().1).unwrap();
     }
     let binaries = Path::new(env!("CARGO_BIN_EXE_warpcheck")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
@@ -68,7 +80,7 @@ fn console_blocks_show_what_their_commands_print() {
     if !cfg!(feature = "smt") {
         return skip("the docs describe a binary with the feature `smt`");
     }
-    assert!(pages().iter().map(|page| run_page(page)).sum::<usize>() >= 8);
+    assert!(pages().par_iter().map(|page| run_page(page)).sum::<usize>() >= 8);
 }
 
 #[test]

@@ -20,5 +20,6 @@ mod paths;
 mod races;
 mod rules;
 mod solver;
+mod sources;
 mod support;
 mod sweeps;

@@ -1,104 +1,199 @@
-//! The HTML report, in a real browser.
+//! The HTML report, in a real browser. `page.js` does the looking.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
-use crate::support::{has_tool, read, warpcheck, warpcheck_reading};
+use crate::support::{command, has_tool, read};
 
-/// Added after the page's own script. `look` notes what a reader would see, and `press` is a key.
-const PROBE: &str = r#"<script>
-const seen = [], texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent.trim());
-const press = (key) => document.dispatchEvent(new KeyboardEvent("keydown", { key }));
-const look = () => seen.push({
-  sentence: texts(".sentence")[0], position: texts("span#position")[0], lines: texts(".line.current"), state: texts(".state tr"),
-  blocks: texts("svg .title"), looping: texts("svg .looping .title"), tabs: texts(".grid > button"), folds: texts(".fold").length,
-  rows: texts(".row").length, wrong: texts(".row.wrong"), heading: texts("h1")[0],
-  requests: performance.getEntriesByType("resource").length, strays: document.querySelectorAll("img, b").length,
-});
-ACTIONS
-const escaped = JSON.stringify(seen).replace(/[<>&]/g, (c) => "\\u00" + c.charCodeAt(0).toString(16));
-document.documentElement.textContent = "SEEN" + escaped + "SEEN";
-</script>"#;
+const WIDE: u32 = 1280;
+const NARROW: u32 = 390;
 
-/// What each `look()` in `actions` saw. Anything on the console, such as an error or a blocked request, fails.
-fn browse(page: &Path, actions: &str) -> Vec<Value> {
-    let html = std::fs::read_to_string(page).unwrap();
-    let probe = PROBE.replace("ACTIONS", actions);
-    std::fs::write(page, html.replace("</body>", &probe)).unwrap();
-    // The sandbox cannot start under root, as in a container. The page is our own, and no host resolves.
-    let flags =
-        "--headless --no-sandbox --disable-gpu --disable-background-networking --enable-logging=stderr --dump-dom";
-    let output = Command::new("chromium")
-        .args(flags.split(' '))
-        .args([
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-            &format!("--user-data-dir={}", page.with_file_name("profile").display()),
-        ])
-        .arg(page)
-        .output()
-        .unwrap();
-    let (dom, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(!log.contains(":CONSOLE"), "{log}");
-    let seen: Vec<Value> = serde_json::from_str(dom.split("SEEN").nth(1).expect(&log)).unwrap();
-    assert!(seen.iter().all(|look| look["requests"] == 0 && look["strays"] == 0), "{seen:?}");
-    seen
+/// Pages in a folder of their own, which one browser then visits.
+struct Site {
+    folder: TempDir,
+    frames: String,
 }
 
-fn has(look: &Value, key: &str, part: &str) -> bool {
-    look[key].to_string().contains(part)
+impl Site {
+    fn new() -> Option<Site> {
+        has_tool("chromium").then(|| Site { folder: tempfile::tempdir().unwrap(), frames: String::new() })
+    }
+
+    fn save(&self, name: &str, text: &str) {
+        std::fs::write(self.folder.path().join(name), text).unwrap();
+    }
+
+    /// Runs warpcheck, and gives what it printed. `@` is the project's `corpora`.
+    fn make(&self, page: &str, line: &str) -> String {
+        let line = line.replace('@', concat!(env!("CARGO_MANIFEST_DIR"), "/corpora/"));
+        let output = command(&format!("{line} --html {page}.html")).current_dir(&self.folder).output().unwrap();
+        assert_ne!(output.status.code(), Some(2), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn visit(&mut self, address: &str, width: u32, actions: &str) {
+        let (address, style) = (address.replace('&', "&amp;"), format!("width: {width}px; height: 800px; border: 0"));
+        self.frames += &format!("<iframe src=\"{address}\" style=\"{style}\" data-actions=\"{actions}\"></iframe>\n");
+    }
+
+    /// What each `look()` saw, visit by visit. Anything on the console, any request and anything cut off fails.
+    fn browse(self) -> Vec<Vec<Value>> {
+        self.save("index.html", &format!("<!doctype html>\n{}<script>{}</script>", self.frames, read("tests/page.js")));
+        // The sandbox cannot start under root, as in a container. The pages are our own, and no host resolves.
+        let flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --enable-logging=stderr \
+                     --allow-file-access-from-files --dump-dom";
+        let output = Command::new("chromium")
+            .args(flags.split_whitespace())
+            .arg("--host-resolver-rules=MAP * ~NOTFOUND")
+            .arg(format!("--user-data-dir={}", self.folder.path().join("profile").display()))
+            .arg(self.folder.path().join("index.html"))
+            .output()
+            .unwrap();
+        let (dom, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        assert!(!log.contains(":CONSOLE"), "{log}");
+        let seen: Vec<Vec<Value>> = serde_json::from_str(dom.split("SEEN").nth(1).expect(&log)).unwrap();
+        for look in seen.iter().flatten().filter(|look| look.is_object()) {
+            let flaws = json!([look["requests"], look["strays"], look["isTooWide"], look["cut"]]);
+            assert_eq!(flaws, json!([0, 0, false, []]), "{look}");
+        }
+        seen
+    }
+}
+
+#[track_caller]
+fn shows(look: &Value, key: &str, parts: &[&str]) {
+    let text = look[key].to_string();
+    assert!(parts.iter().all(|part| text.contains(part)), "{key} lacks one of {parts:?}: {look}");
+}
+
+const SUM: &str = "kernel k\nglobal out[lanes]\nentry:\n x = add lane, 7\n store out[lane], x\n y = mov 1\n exit\n";
+const RACE: &str = "kernel k\nthreads 256\nshared tile[256]\nglobal out[256]\narg t = thread\nentry:\n \
+                    store tile[t], t\n u = sub 255, t\n v = load tile[u]\n store out[t], v\n exit\n";
+const BALLOT: &str = "kernel k\nglobal out[lanes]\nentry:\n odd = and lane, 1\n branch odd, a, b\n";
+const SCALAR: &str =
+    "machine execmask\nkernel k\nlanes 3\nglobal out[3]\n s4 = mov 9\n store out[lane], x\n s_endpgm\n";
+
+#[test]
+fn the_page_opens_at_each_kind_of_failure_at_both_widths() {
+    let Some(mut site) = Site::new() else { return };
+    site.save("sum.simt", SUM);
+    site.save("wrong.simt", &SUM.replace("add", "or"));
+    site.save("race.simt", RACE);
+    site.save("fault.simt", &SUM.replace("out[lane],", "out[x],"));
+    site.save("ensure.simt", &SUM.replace("entry:", "ensure out[2] == 0\nentry:"));
+    site.save("scalar.prog", SCALAR);
+    let (vote, keep) = ("m = ballot 1\n", "store out[lane], m\n exit\n");
+    site.save("apart.simt", &format!("{BALLOT}a:\n {vote} jump c\nb:\n {vote} jump c\nc:\n {keep}"));
+    site.save("together.simt", &format!("{BALLOT}a:\n jump c\nb:\n jump c\nc:\n {vote} {keep}"));
+    // The verdict, its command, and the instruction that the page has to open at.
+    let failures = [
+        ("mismatch", "validate sum.simt wrong.simt", "store out[lane], x"),
+        ("race", "check race.simt --races --machine barriers", "store tile[t], t"),
+        ("deadlock", "check @locks/spinlock.simt --lanes 32 --machine stack", "branch"),
+        ("deadlock", "check @kernels/divergent-syncwarp.simt --machine stack", "syncwarp"),
+        ("uninitialized", "check scalar.prog", "store out[lane], x"),
+        ("fault", "check fault.simt --machine execmask", "store out[x], x"),
+        ("convergence", "validate apart.simt together.simt", "store out[lane], m"),
+        ("assertion", "check ensure.simt --machine hanoi", "store out[lane], x"),
+    ];
+    for (number, (_, command, _)) in failures.iter().enumerate() {
+        site.make(&number.to_string(), command);
+        site.visit(&format!("{number}.html"), WIDE, "look(); press('g'); press('f'); look();");
+        site.visit(&format!("{number}.html"), NARROW, "look();");
+    }
+    let seen = site.browse();
+    for ((verdict, _, instruction), visits) in failures.iter().zip(seen.chunks(2)) {
+        let (opened, again, narrow) = (&visits[0][0], &visits[0][1], &visits[1][0]);
+        assert_eq!(
+            json!([again["position"], narrow["position"], narrow["width"]]),
+            json!([opened["position"], opened["position"], NARROW])
+        );
+        shows(opened, "sentence", &[verdict]);
+        shows(opened, "position", &["the failure"]);
+        // An `ensure` line is at fault itself, and is no step.
+        shows(opened, if *verdict == "assertion" { "current" } else { "currentAtFault" }, &[instruction]);
+    }
+    let [mismatch, race, spin, _, scalar, ..] = &seen.iter().step_by(2).map(|it| &it[0]).collect::<Vec<_>>()[..] else {
+        panic!("a look for each failure")
+    };
+    shows(mismatch, "currentAtFault", &["should store 8 in out[1]", "stores 7 in out[1]"]);
+    shows(mismatch, "wrongLanes", &["writes 8 to out[1]", "writes 7 to out[1]"]);
+    assert_eq!(mismatch["memory"][0], "out[1]87");
+    shows(
+        race,
+        "touches",
+        &["thread 127 reads ? in tile[128], at line 9", "thread 128 writes 128 to tile[128], at line 7"],
+    );
+    assert_eq!(json!([race["tracks"], race["accesses"]]), json!([8, 2]));
+    shows(spin, "sentence", &["lanes 1-31 loop through spin", "lane 0 waits before critical"]);
+    assert_eq!(
+        spin["graph"],
+        json!([["current looping", "spin", "lanes 1-31", ""], ["", "critical", "", "lane 0 waits"]])
+    );
+    assert!(spin["fills"][1] != spin["fills"][0] && spin["fills"][1] != spin["fills"][2], "{spin}");
+    shows(scalar, "state", &["\"s49\"", "\"EXEC111\""]);
 }
 
 #[test]
-fn a_deadlock_is_drawn_and_stepped_through_with_hostile_names() {
-    if !has_tool("chromium") {
-        return;
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let page = folder.path().join("page.html");
-    let lock = read("corpora/locks/spinlock.simt")
+fn many_results_have_the_terminals_totals_a_search_and_an_address() {
+    let Some(mut site) = Site::new() else { return };
+    let hostile = read("corpora/locks/spinlock.simt")
         .replace("critical", "\"</script><img src=x>\"")
-        .replace("kernel spinlock", "kernel </title><b><!--");
-    warpcheck_reading(&format!("check - --html {page:?}"), lock).exits(0);
-    let actions = "look(); press('Home'); look(); press('ArrowRight'); look(); press('ArrowLeft'); look(); press('ArrowDown'); press('ArrowRight'); look();";
-    let [opened, first, second, back, hanoi] = &browse(&page, actions)[..] else { panic!("five looks") };
-    assert_eq!((&opened["blocks"], &opened["looping"]), (&json!(["spin", "</script><img src=x>"]), &json!(["spin"])));
-    assert_eq!((&opened["heading"], opened["tabs"].as_array().unwrap().len()), (&json!("</title><b><!-- -"), 5));
-    assert!(has(opened, "sentence", "deadlock on stack") && has(opened, "state", "waitslane 0 at"), "{opened}");
-    assert!(has(first, "position", "step 1 of") && has(first, "lines", "cas mutex[0]"), "{first}");
-    assert!(
-        has(second, "position", "step 2 of") && has(second, "lines", "BRA") && has(second, "state", "1110 at spin"),
-        "{second}"
+        .replace("mutex", "\"<b>\"")
+        .replace("kernel spinlock", "kernel </title><b><!--")
+        .replace("expect hanoi ok", "expect hanoi deadlock");
+    site.save("<img>.simt", &hostile);
+    let told = site.make("all", "check . @locks @kernels @hanoi --solve 0");
+    let actions = "look(); click('[type=checkbox]'); look(); click('[type=checkbox]'); type('[type=search]', 'COLLATZ'); \
+                   press('n'); look(); type('[type=search]', ''); all('.list')[0].scrollTop = 99; look(); \
+                   seen.push(['ArrowDown', 'ArrowUp', 'Home', 'End', ' '].every(press));";
+    site.visit("all.html", WIDE, actions);
+    let stepping =
+        "look(); press('ArrowRight'); look(); click('[data-key=ArrowLeft]'); look(); click('[data-key=m]'); look();";
+    site.visit("all.html#kernel=collatz&machine=execmask&step=9", NARROW, stepping);
+    let seen = site.browse();
+
+    let [opened, failing, searched, scrolled, keys_scroll] = &seen[0][..] else { panic!("five looks") };
+    assert_eq!(opened["totals"], told.lines().last().unwrap().replace('`', ""));
+    let statuses = opened["statuses"].as_array().unwrap();
+    let [hold, fail, unknown] = [0, 1, 3].map(|status| statuses.iter().filter(|it| **it == status).count());
+    shows(
+        opened,
+        "totals",
+        &[&format!("{} checks: {hold} hold", statuses.len()), &format!("{fail} fail, {unknown} unknown")],
     );
-    assert_eq!(back, first);
-    assert!(
-        has(hanoi, "sentence", "ok on hanoi") && has(hanoi, "state", "WS") && has(hanoi, "state", "REC"),
-        "{hanoi}"
-    );
+    shows(opened, "tones", &["deadlock*: expected", "ok, not deadlock: bad", "ok: good"]);
+    shows(opened, "heading", &["</title><b><!--", "<img>.simt"]);
+    shows(opened, "graph", &["</script><img"]);
+    assert_eq!(opened["story"], "story bad");
+    assert_eq!([failing, searched].map(|look| look["listed"].as_array().unwrap().len()), [1, 1]);
+    shows(searched, "address", &["#kernel=collatz&machine="]);
+    assert_eq!(json!([scrolled["headerOffset"], keys_scroll]), json!([opened["headerOffset"], true]));
+
+    let [linked, on, back, other] = &seen[1][..] else { panic!("four looks") };
+    shows(linked, "sentence", &["ok on execmask"]);
+    shows(linked, "position", &["step 9 of"]);
+    shows(on, "address", &["machine=execmask&step=10"]);
+    assert_eq!(back["position"], linked["position"]);
+    shows(other, "address", &["machine=reference"]);
 }
 
 #[test]
-fn long_traces_fold_and_a_campaign_shows_its_groups() {
-    if !has_tool("chromium") {
-        return;
+fn a_campaign_names_its_options_and_opens_each_saved_finding() {
+    let Some(mut site) = Site::new() else { return };
+    site.make("fuzz", "fuzz --source random --inject drop-predicate-init --count 50 --out out");
+    site.make("report", "report out");
+    let saved = site.folder.path().join("out/findings").read_dir().unwrap().count();
+    site.visit("report.html", WIDE, "all('.list .name').forEach((name) => (name.click(), look()));");
+    site.visit("fuzz.html", NARROW, "look();");
+    let seen = site.browse();
+    assert!(saved > 1 && seen[0].len() == saved && seen[0][0]["address"] != seen[0][1]["address"], "{seen:?}");
+    for look in seen.iter().flatten() {
+        shows(look, "options", &["--source random", "--inject drop-predicate-init"]);
+        shows(look, "totals", &["50 kernels"]);
+        shows(look, "sentence", &["uninitialized on predicated"]);
+        shows(look, "position", &["the failure"]);
     }
-    let folder = tempfile::tempdir().unwrap();
-    let (page, out) = (folder.path().join("page.html"), folder.path().join("out"));
-    warpcheck(&format!("run corpora/kernels/collatz.simt --machine execmask --html {page:?}")).exits(0);
-    let seen = browse(&page, "look(); press('End'); look();");
-    assert!(
-        seen[0]["folds"] == 2 && seen[1]["rows"].as_u64() > seen[0]["rows"].as_u64() && has(&seen[1], "state", "EXEC"),
-        "{seen:?}"
-    );
-
-    warpcheck(&format!("fuzz --source random --inject drop-predicate-init --count 50 --out {out:?}")).exits(1);
-    warpcheck(&format!("report {out:?} --html {page:?}")).exits(1);
-    let seen = &browse(&page, "look();")[0];
-    assert!(
-        has(seen, "heading", "50 kernels")
-            && has(seen, "sentence", "uninitialized on predicated")
-            && has(seen, "wrong", "stops"),
-        "{seen}"
-    );
 }

@@ -31,7 +31,7 @@ mod trial;
 mod uniformity;
 
 pub use entries::{Checked, check, check_alone, compare_listings, validate};
-pub use explain::describe_input;
+pub use explain::{describe_input, final_cycle, is_counter, last_write, line_at};
 #[cfg(test)]
 pub use inputs::sampled;
 pub use once::run_once;

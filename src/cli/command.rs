@@ -12,7 +12,7 @@ use super::{check, fuzz, lower, run, shrink};
     max_term_width = 110,
     after_help = "\
 Examples:
-  warpcheck check lock.simt                 On which machines does this kernel hang?
+  warpcheck check k.cu --threads 256        Does this kernel race, hang or misuse a barrier?
   warpcheck validate before.ll after.ll     Did the pass keep the meaning?
   warpcheck fuzz --time 60s                 Random kernels on every default machine
   warpcheck fuzz --inject drop-break        Watch the checker catch a broken lowering
@@ -26,9 +26,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run kernels on SIMT machines, and compare them with independent lanes
+    /// Look for races, hangs and wrong results in CUDA, HIP, LLVM IR, PTX or a listing
     #[command(after_help = "Examples:
-  warpcheck check corpora
+  warpcheck check k.cu --threads 256 --arch sm_86 -- -I include
+  warpcheck check build/compile_commands.json --sarif warpcheck.sarif
   warpcheck check kernels --baseline known.json
   warpcheck check lock.simt --machine hanoi --lanes 4 --html lock.html")]
     Check(check::CheckArgs),

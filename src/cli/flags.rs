@@ -15,11 +15,13 @@ pub const SEARCHES: [&str; 8] =
     ["all-schedules", "all-paths", "progress", "fairness", "without", "no-reductions", "max-states", "max-memory"];
 
 /// The options that bear on no one verdict, or that the command which replays one spells for itself.
-const NOT_REPLAYED: [&str; 13] = [
+const NOT_REPLAYED: [&str; 15] = [
     "machine",
     "json",
     "junit",
     "html",
+    "sarif",
+    "verbose",
     "baseline",
     "save-baseline",
     "fail-on-unknown",

@@ -81,13 +81,15 @@ impl Forms for Merged {
     }
 
     fn html(&self) -> String {
-        let replays =
-            report::campaign::findings(&self.record).map(|(_, finding)| super::check::replay(&finding.replay_words()));
-        html::campaign(self, replays.collect())
+        html::campaign(self, super::check::replay)
     }
 
     fn junit(&self) -> String {
         junit::campaign(self)
+    }
+
+    fn sarif(&self) -> String {
+        report::sarif::campaign(self)
     }
 }
 

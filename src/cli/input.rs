@@ -4,17 +4,24 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::output::tell;
 use crate::check::Settings;
 use crate::error::Error;
 use crate::format::{self, Format, Refusal, text_of};
 use crate::kernel::{Asked, Interface, Source, SyntaxError, limits};
 use crate::library::files;
 use crate::machine::Unsupported;
+use crate::outside::device;
 pub use crate::outside::files_in;
-use crate::report::File;
+use crate::report::{File, is_called};
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<Arc<File>, Error> {
+    if has_extension(path, &device::EXTENSIONS) && path.is_file() {
+        let advice = "this is source code, which only `check` compiles: make LLVM IR or PTX of it, as with \
+                      `clang -S -emit-llvm` or `nvcc -ptx`";
+        return Err(Error::at(path, advice));
+    }
     let mut bytes = Vec::new();
     let reader: std::io::Result<Box<dyn Read>> = if path == Path::new("-") {
         Ok(Box::new(std::io::stdin()))
@@ -38,8 +45,21 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
         return Ok(vec![path.into()]);
     }
     let mut files = files_in(path, is_input)?;
+    // Source beside other inputs is most often what those were made of.
+    let sources = files_in(path, |file| has_extension(file, &device::EXTENSIONS))?;
     if files.is_empty() {
-        let extensions = Format::EXTENSIONS.map(|extension| format!(".{extension}")).join(", ");
+        files = sources;
+    } else if !sources.is_empty() {
+        let count = sources.len();
+        tell(&format!(
+            "note: {}: left out {count} .cu or .hip beside other inputs; name them to check them",
+            path.display()
+        ));
+    }
+    if files.is_empty() {
+        let extensions: Vec<String> =
+            Format::EXTENSIONS.iter().chain(&device::EXTENSIONS).map(|it| format!(".{it}")).collect();
+        let extensions = extensions.join(", ");
         return Err(Error::at(
             path,
             format!("the folder holds nothing to check: name a file, or a folder with {extensions} files"),
@@ -76,7 +96,13 @@ pub fn located(file: &File, error: &SyntaxError) -> Error {
 pub fn choose<'a>(file: &'a File, launch: Asked, wanted: Option<&str>) -> Result<(format::File<'a>, usize), Error> {
     let parsed = format::File::parse(&file.text, launch).map_err(|error| located(file, &error))?;
     let only = (parsed.names.len() == 1).then_some(0);
-    let Some(unit) = wanted.map_or(only, |wanted| parsed.names.iter().position(|name| &**name == wanted)) else {
+    let find = |wanted: &str| {
+        let meant: Vec<usize> =
+            (0..parsed.names.len()).filter(|&unit| is_called(&parsed.names[unit], wanted)).collect();
+        let exact = meant.iter().copied().find(|&unit| *parsed.names[unit] == *wanted);
+        exact.or((meant.len() == 1).then(|| meant[0]))
+    };
+    let Some(unit) = wanted.map_or(only, find) else {
         let names: Vec<&str> = parsed.names.iter().take(20).map(|name| &**name).collect();
         return Err(Error(format!("{}: choose one of its kernels with --kernel: {}", file.path, names.join(", "))));
     };

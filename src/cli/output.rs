@@ -10,6 +10,7 @@ use crate::campaign::write_atomically;
 use crate::error::Error;
 use crate::format::Format;
 use crate::kernel::Verdict;
+use crate::outside::device::Database;
 use crate::report::{paint, plain};
 
 /// Other files that people write by hand, and that a slip of the shell can put after an option.
@@ -27,6 +28,9 @@ pub struct OutputArgs {
     /// Also write a page that works offline, with the graph, the lanes and a stepper
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+    /// Also write SARIF, for code review tools
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
 }
 
 /// Refuses to write `path` if it is one of `inputs`, or any other file that could be an input. `is_ours` says of a
@@ -47,6 +51,7 @@ pub fn spare<'a>(
     let has_extension = |known: &&str| target.extension().is_some_and(|extension| extension == *known);
     let is_input = Format::of(&text).is_some()
         || Format::EXTENSIONS.iter().chain(&SOURCE_EXTENSIONS).any(has_extension)
+        || target.file_name().is_some_and(|name| name == Database::NAME)
         || crate::campaign::Store::parse(text.as_bytes()).is_ok();
     if is_read || (is_input && !is_ours(&text)) {
         return Err(Error::at(
@@ -70,8 +75,10 @@ pub fn tell(message: &str) {
     _ = writeln!(anstream::stderr(), "{}", plain(message));
 }
 
+/// Further lines of `message` are indented, so that none can pass for a message of its own.
 pub fn complain(message: &str) {
-    _ = writeln!(anstream::stderr(), "{}: {}", paint(Verdict::Fault, "error"), plain(message));
+    let lines: Vec<String> = message.split("\n  ").map(plain).collect();
+    _ = writeln!(anstream::stderr(), "{}: {}", paint(Verdict::Fault, "error"), lines.join("\n  "));
 }
 
 /// One result in every form that can be asked for.
@@ -80,15 +87,26 @@ pub trait Forms {
     fn json(&self) -> String;
     fn junit(&self) -> String;
     fn html(&self) -> String;
+    fn sarif(&self) -> String;
 }
 
 impl OutputArgs {
+    /// The reports to write, each with its option.
+    pub fn files(&self) -> Vec<(&'static str, &PathBuf)> {
+        let all = [("--junit", &self.junit), ("--html", &self.html), ("--sarif", &self.sarif)];
+        all.into_iter().filter_map(|(option, path)| Some((option, path.as_ref()?))).collect()
+    }
+
     /// Refuses a report that would replace an input, before any work is done.
     pub fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a Path> + Clone) -> Result<(), Error> {
-        if let Some(both) = self.junit.as_ref().filter(|&junit| Some(junit) == self.html.as_ref()) {
-            return Err(Error::at(both, "--junit and --html need a file each"));
+        let files = self.files();
+        for (position, &(option, path)) in files.iter().enumerate() {
+            if let Some((other, _)) = files[position + 1..].iter().find(|(_, other)| *other == path) {
+                return Err(Error::at(path, format!("{option} and {other} need a file each")));
+            }
+            spare(path, inputs.clone(), |_| false)?;
         }
-        self.junit.iter().chain(&self.html).try_for_each(|path| spare(path, inputs.clone(), |_| false))
+        Ok(())
     }
 
     /// Gives `status`, or 2 if a file could not be written. The verdicts are printed even then.
@@ -97,6 +115,7 @@ impl OutputArgs {
         let files = [
             self.junit.as_ref().map(|path| (path, forms.junit())),
             self.html.as_ref().map(|path| (path, forms.html())),
+            self.sarif.as_ref().map(|path| (path, forms.sarif())),
         ];
         let failures = files.into_iter().flatten().filter_map(|(path, text)| write_atomically(path, &text).err());
         Ok(failures.fold(status, |_, Error(message)| {

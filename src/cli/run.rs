@@ -16,7 +16,8 @@ use crate::format::SourceLines;
 use crate::kernel::{OpKind, Verdict};
 use crate::library::files::add_source_lines;
 use crate::machine::{Pc, Unsupported};
-use crate::report::{Case, Checked, Results, html, json, junit, picture, plain, terminal};
+use crate::report::terminal::Teller;
+use crate::report::{Case, Checked, Finding, Results, html, json, junit, picture, plain, sarif};
 use crate::run::{Issued, Origin, Run, Subject};
 use crate::warp::{Ending, Memory};
 
@@ -101,7 +102,7 @@ impl Forms for Execution {
             );
         }
         let case = &self.results.cases[0];
-        text + &terminal::details(case, &case.checked[0], self.trace.steps.is_empty())
+        text + &Teller::new(case, false).finding(&Finding::alone(&case.checked[0]), self.trace.steps.is_empty())
     }
 
     fn json(&self) -> String {
@@ -123,6 +124,10 @@ impl Forms for Execution {
 
     fn junit(&self) -> String {
         junit::results(&self.results)
+    }
+
+    fn sarif(&self) -> String {
+        sarif::results(&self.results)
     }
 }
 

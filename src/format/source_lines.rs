@@ -15,6 +15,8 @@ pub struct SourceLines<'a> {
     lines: Vec<&'a str>,
     /// LLVM's metadata nodes and the assembler's files, by their numbers.
     numbered: FxHashMap<&'a str, &'a str>,
+    /// Spares a file with no line information the search for it.
+    has_no_places: bool,
 }
 
 /// The number that follows `label` in `text`.
@@ -39,11 +41,15 @@ impl<'a> SourceLines<'a> {
             Some(rest) => rest.trim_start().split_once(char::is_whitespace),
             None => line.strip_prefix('!')?.split_once(" = "),
         };
-        SourceLines { numbered: lines.iter().filter_map(numbered).collect(), lines }
+        let has_no_places = !["!dbg", ".loc", "//## File", "OpLine"].iter().any(|marker| text.contains(marker));
+        SourceLines { numbered: lines.iter().filter_map(numbered).collect(), lines, has_no_places }
     }
 
     /// `file:line` for the file's own line `number`, which is counted from 1.
     pub fn of(&self, number: usize) -> Option<String> {
+        if self.has_no_places {
+            return None;
+        }
         let chain = match number_after(self.lines.get(number.checked_sub(1)?)?, "!dbg !") {
             Some(node) => self.chain_of_node(node),
             None if self.lines[0] == "; SPIR-V" => self.place_in_shader(number).into_iter().collect(),
@@ -62,6 +68,29 @@ impl<'a> SourceLines<'a> {
         let [file, line, _] = numbers_of(marker);
         let name = self.lines.iter().find_map(|line| line.strip_prefix(file)?.strip_prefix(" = OpString"))?;
         Some((quoted(name).next()?, line))
+    }
+
+    /// The same for the first instruction that has a place, from the `label` of a basic block of `function` on.
+    pub fn of_label(&self, function: &str, label: &str) -> Option<String> {
+        if self.has_no_places {
+            return None;
+        }
+        let is_head = |line: &&str| {
+            (line.starts_with("define ") || line.contains(".entry ")) && line.contains(&format!("{function}("))
+        };
+        let start = self.lines.iter().position(is_head)?;
+        // PTX has braces within a function too, so only the next function ends this one.
+        let is_next = |line: &str| line.starts_with("define ") || line.contains(".entry ");
+        let body = self.lines.iter().zip(1..).skip(start + 1).take_while(|(line, _)| !is_next(line));
+        let is_label = |line: &str| line.strip_prefix(label).is_some_and(|rest| rest.starts_with(':'));
+        let mut below = body.skip_while(|(line, _)| !is_label(line)).skip(1);
+        below.find_map(|(_, number)| self.of(number))
+    }
+
+    /// The folder in which the compiler found `file`, where LLVM's metadata gives that.
+    pub fn directory_of(&self, file: &str) -> Option<&'a str> {
+        let mut files = self.numbered.values().filter(|node| node.starts_with("!DIFile("));
+        quoted(files.find(|node| quoted(node).next() == Some(file))?).nth(1)
     }
 
     fn chain_of_node(&self, first: &str) -> Vec<Place<'a>> {

@@ -168,7 +168,9 @@ pub fn add_source_lines(outcome: &mut Outcome, source_of: impl Fn(Side, usize) -
 pub fn check_text(text: &str, request: &Request) -> Result<Vec<Row>, Error> {
     let settings = request.settings;
     let file = File::parse(text, settings.launch).map_err(Error::Source)?;
-    let is_wanted = |(name, _): &(Name, usize)| request.kernel.is_none_or(|wanted| wanted == &**name);
+    let is_wanted = |(name, _): &(Name, usize)| {
+        request.kernel.is_none_or(|wanted| wanted == &**name) && !request.except.contains(name)
+    };
     let jobs: Vec<(Name, usize)> = file.names.iter().cloned().zip(0..).filter(is_wanted).collect();
     verify_pins(
         settings,

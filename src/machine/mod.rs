@@ -33,5 +33,6 @@ pub(crate) use program::{Body, Code, Guard, Instruction, Test};
 pub use program::{Fetched, Label, Pc, Program};
 pub use rules::{Control, Field, Group, Machine, Status, Step};
 pub(crate) use run::run;
+pub(crate) use text::ListingLine;
 
 pub use crate::transform::Unsupported;

@@ -1,6 +1,7 @@
 //! Other people's compilers: running them, telling how they failed, and asking LLVM's tools about their passes.
 
 mod breakdown;
+pub mod device;
 mod folders;
 pub mod lit;
 pub mod llvm;

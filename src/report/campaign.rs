@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use serde_json::{Value, json};
+
 use super::text::{BOLD, DIM, counted, grouped, paint, plain};
-use crate::campaign::{Finding, Group, Merged, Record, Shard, Tally};
+use crate::campaign::{Finding, Group, Merged, Plan, Record, Shard, Tally};
 use crate::kernel::Verdict;
 
 /// Each group with its smallest example.
@@ -82,6 +84,32 @@ pub fn coverage(tally: &Tally) -> Vec<(String, String)> {
         lines.push(("unknown kernels".into(), numbers.join(", ") + more));
     }
     lines
+}
+
+/// The options that make this campaign, as they are typed. The saved plan has each under its own name.
+pub fn options(plan: &Plan) -> String {
+    let mut words = Vec::new();
+    for (key, value) in json!(plan).as_object().into_iter().flatten() {
+        let option = if key == "machines" { "--machine".into() } else { format!("--{}", key.replace('_', "-")) };
+        // A second --features would not add to the first.
+        if let (Some(list), "features") = (value.as_array(), key.as_str()) {
+            let names: Vec<&str> = list.iter().filter_map(Value::as_str).collect();
+            words.extend([option, if names.is_empty() { "none".into() } else { names.join(",") }]);
+            continue;
+        }
+        for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            match (value, plan.compiler.timeout) {
+                (Value::Null | Value::Bool(false), _) => {}
+                (Value::Bool(true), _) => words.push(option.clone()),
+                (Value::String(text), _) => words.extend([option.clone(), text.clone()]),
+                (_, Some(time)) if key == "timeout" => {
+                    words.extend([option.clone(), humantime::format_duration(time).to_string()]);
+                }
+                (number, _) => words.extend([option.clone(), number.to_string()]),
+            }
+        }
+    }
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 pub fn headline(record: &Record) -> String {

@@ -4,8 +4,10 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::campaign::findings;
+use super::wording::Wording;
 use super::{Alike, Case, Checked, Results};
 use crate::campaign::Merged;
+use crate::check::Side;
 
 /// Raised only if a key ever has to change its meaning.
 const SCHEMA: u32 = 1;
@@ -22,11 +24,27 @@ pub fn document(body: impl Serialize) -> String {
     serde_json::to_string(&Document { schema: SCHEMA, body }).unwrap_or_default() + "\n"
 }
 
+/// Nobody has the text that a source file was compiled to, so its lines give way to the source's.
+fn in_lines_of_source(row: &mut Value, case: &Case) {
+    let wording = Wording::of(case);
+    for list in ["lines", "warnings"] {
+        for entry in row[list].as_array_mut().into_iter().flatten() {
+            for key in ["line", "other_line"] {
+                let Some(line) = entry[key].as_u64() else { continue };
+                entry[key] = json!(wording.location(Side::Before, line as usize).1.unwrap_or(1));
+            }
+        }
+    }
+}
+
 fn row(results: &Results, case: &Case, checked: &Checked) -> Value {
     let mut row = json!(checked.outcome);
     row["path"] = json!(case.path());
     row["holds"] = json!(results.status_of(checked) == 0);
     row["replay"] = json!(checked.replay);
+    if case.is_from_source() {
+        in_lines_of_source(&mut row, case);
+    }
     let extras = [
         ("command", json!(case.compilation.as_ref().map(|compilation| &compilation.command))),
         ("baseline", json!(checked.standing)),

@@ -73,7 +73,10 @@ pub fn results(results: &Results) -> String {
         results.errors.iter().map(|error| Test::new("input", error, 2, "input", error)).collect();
     for (case, checked) in results.rows() {
         let (outcome, status) = (&checked.outcome, results.status_of(checked));
-        let command = case.compilation.as_ref().map_or(String::new(), |it| format!(", by {}", it.command));
+        let command = match &case.compilation {
+            Some(compilation) if !case.is_from_source() => format!(", by {}", compilation.command),
+            _ => String::new(),
+        };
         let name = format!("{} on {}{command}", outcome.kernel, outcome.machine);
         let mut test = Test::new(case.path(), &name, status, outcome.verdict, &outcome.message);
         if status == 0 {
@@ -82,9 +85,12 @@ pub fn results(results: &Results) -> String {
         }
         test.details.extend(outcome.warnings.iter().map(|warning| format!("warning: {warning}")));
         test.details.extend(outcome.expected.map(|expected| format!("expected: {expected}")));
-        test.details.extend(
-            outcome.spots.iter().map(|spot| format!("{}:{}: {}", case.file(spot.side).path, spot.line, spot.words())),
-        );
+        for spot in &outcome.spots {
+            test.details.push(match spot.source {
+                Some(_) if case.is_from_source() => spot.words(),
+                _ => format!("{}:{}: {}", case.file(spot.side).path, spot.line, spot.words()),
+            });
+        }
         test.details.extend(outcome.notes.iter().cloned().chain([format!("replay: {}", checked.replay)]));
         tests.push(test);
     }

@@ -1,17 +1,25 @@
-//! Results for people and for scripts: the terminal, JSON, JUnit and HTML.
+//! Results for people and for scripts: the terminal, JSON, JUnit, SARIF and HTML.
 
 pub mod campaign;
+mod excerpt;
+mod findings;
 pub mod html;
 pub mod json;
 pub mod junit;
+mod names;
 pub mod picture;
 mod results;
+pub mod sarif;
 pub mod summary;
+mod table;
 pub mod terminal;
 mod text;
+mod wording;
 
 use std::sync::Arc;
 
+pub use findings::Finding;
+pub use names::{demangled, is_called};
 pub use results::{Alike, Gate, Results, Skipped, Standing};
 pub use text::{grouped, paint, plain};
 
@@ -70,6 +78,11 @@ impl Case {
     /// The user's file. `before` may be what some passes made of it.
     pub fn path(&self) -> &str {
         self.compilation.as_ref().map_or(&self.before.path, |compilation| &compilation.path)
+    }
+
+    /// Whether the user's file is source code, of which `before` is what we had a compiler make.
+    pub fn is_from_source(&self) -> bool {
+        self.compilation.is_some() && self.after.is_none()
     }
 
     pub fn file(&self, side: Side) -> &File {

@@ -13,6 +13,8 @@ pub struct Results {
     pub errors: Vec<String>,
     /// There for a run over many files that is meant to pass or stop a merge.
     pub gate: Option<Gate>,
+    /// Whether the terminal gets each machine's own report, the compiler's text and the counters.
+    pub is_verbose: bool,
 }
 
 #[derive(Default)]

@@ -5,9 +5,10 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
-use super::terminal::{details, warnings};
-use super::text::{BOLD, DIM, counted, grouped, paint, plain};
-use super::{Case, Checked, Gate, Results, Standing};
+use super::terminal::Teller;
+use super::text::{self, BOLD, DIM, counted, grouped, paint, plain};
+use super::wording::Wording;
+use super::{Case, Checked, Finding, Gate, Results, Standing, demangled};
 use crate::check::without_lines;
 use crate::kernel::Verdict;
 use crate::outside::COMPILER;
@@ -21,8 +22,12 @@ const WIDTH: usize = 150;
 type Row<'a> = (&'a Case, &'a Checked);
 
 fn shortened(text: &str) -> String {
-    let text = plain(text);
-    text.char_indices().nth(WIDTH).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+    text::shortened(&plain(text), WIDTH)
+}
+
+/// A sentence of one row, for a list.
+fn in_brief((case, checked): Row, sentence: &str) -> String {
+    shortened(&Wording::of(case).say(&checked.outcome, sentence))
 }
 
 /// The first row of each function, and how many it has: one for each command or machine. A compiler's crashes are one
@@ -37,8 +42,11 @@ fn once_each<'a>(rows: impl Iterator<Item = Row<'a>>) -> Vec<(Row<'a>, u64)> {
 }
 
 fn place((case, checked): Row) -> String {
-    let name =
-        if &*checked.outcome.machine == COMPILER { String::new() } else { format!(": {}", checked.outcome.kernel) };
+    let name = if &*checked.outcome.machine == COMPILER {
+        String::new()
+    } else {
+        format!(": {}", demangled(&checked.outcome.kernel))
+    };
     plain(&format!("{}{name}", case.path()))
 }
 
@@ -62,14 +70,15 @@ fn failures(results: &Results, gate: &Gate) -> String {
     let times = |count| if count > 1 { format!(" ({count} times)") } else { String::new() };
     if failures.len() <= IN_FULL {
         let in_full = |&(row, count): &(Row, u64)| {
-            format!("{BOLD}{}{BOLD:#}{}\n{}\n", place(row), times(count), details(row.0, row.1, false))
+            let details = Teller::new(row.0, results.is_verbose).finding(&Finding::alone(row.1), false);
+            format!("{BOLD}{}{BOLD:#}{}\n{details}\n", place(row), times(count))
         };
         return failures.iter().map(in_full).collect();
     }
     let line = |&(row @ (_, Checked { outcome, guilty_pass, .. }), count): &(Row, u64)| {
         let pass = guilty_pass.as_ref().map_or(String::new(), |pass| format!(" after {}", plain(pass)));
         let verdict = paint(outcome.verdict, &outcome.verdict.to_string());
-        format!("{}{}: {verdict}{pass}: {}", place(row), times(count), shortened(&outcome.message))
+        format!("{}{}: {verdict}{pass}: {}", place(row), times(count), in_brief(row, &outcome.message))
     };
     let title = if gate.has_baseline { "New failures" } else { "Failures" };
     let first = plain(&failures[0].0.1.replay);
@@ -84,10 +93,11 @@ fn failures(results: &Results, gate: &Gate) -> String {
 fn new_warnings(results: &Results) -> String {
     let rows = once_each(results.rows().filter(|(_, checked)| !checked.outcome.warnings.is_empty()));
     if rows.len() <= IN_FULL {
+        let warnings = |case| Teller::new(case, results.is_verbose).warnings();
         return rows.iter().map(|&(row, _)| format!("{BOLD}{}{BOLD:#}{}\n", place(row), warnings(row.0))).collect();
     }
     let line =
-        |&(row, _): &(Row, u64)| format!("{}: {}", place(row), shortened(&row.1.outcome.warnings[0].to_string()));
+        |&(row, _): &(Row, u64)| format!("{}: {}", place(row), in_brief(row, &row.1.outcome.warnings[0].to_string()));
     list("New warnings", rows.iter().map(line).collect(), LISTED_FAILURES)
 }
 
@@ -99,7 +109,7 @@ fn ranked(reasons: impl Iterator<Item = String>) -> Vec<String> {
     counts.iter().map(|(reason, &count)| format!("{:>7}  {}", grouped(count), shortened(reason))).collect()
 }
 
-fn totals(results: &Results, gate: &Gate) -> String {
+pub(super) fn totals(results: &Results, gate: &Gate) -> String {
     let count = |is_it: &dyn Fn(&Checked) -> bool| results.rows().filter(|(_, checked)| is_it(checked)).count() as u64;
     let is_known = |checked: &Checked| checked.standing == Some(Standing::Known);
     let alike: u64 = gate.alike.iter().map(|alike| alike.kernels.len() as u64).sum();
@@ -129,11 +139,7 @@ fn totals(results: &Results, gate: &Gate) -> String {
         scope += &format!(", {}", counted(gate.compilations as u64, "command"));
     }
     let checks = counted(count(&|_| true) + alike, "check");
-    let diverged = grouped(count(&|checked| checked.outcome.status() == 0 && checked.outcome.evidence.diverged));
-    format!(
-        "{BOLD}{scope}, {checks}: {}{BOLD:#}\nLanes diverged in {diverged} of the checks that hold.\n",
-        parts.join(", ")
-    )
+    format!("{scope}, {checks}: {}", parts.join(", "))
 }
 
 pub fn render(results: &Results, gate: &Gate) -> String {
@@ -146,7 +152,7 @@ pub fn render(results: &Results, gate: &Gate) -> String {
     text += &list("Fixed", fixed.iter().map(|&(row, _)| place(row)).collect(), LISTED);
 
     let is_lost = |(_, it): &Row| it.standing == Some(Standing::New) && it.outcome.verdict == Verdict::Unknown;
-    let line = |&(row, _): &(Row, u64)| format!("{}: {}", place(row), shortened(&row.1.outcome.message));
+    let line = |&(row, _): &(Row, u64)| format!("{}: {}", place(row), in_brief(row, &row.1.outcome.message));
     text += &list("Newly unknown", once_each(results.rows().filter(is_lost)).iter().map(line).collect(), LISTED);
 
     let unknown = results.rows().map(|(_, checked)| &checked.outcome).filter(|it| it.verdict == Verdict::Unknown);
@@ -154,7 +160,9 @@ pub fn render(results: &Results, gate: &Gate) -> String {
     text += &list("Unknown, by reason", ranked(reasons), LISTED);
     let title = format!("{} skipped", counted(gate.skipped.len() as u64, "command"));
     text += &list(&title, ranked(gate.skipped.iter().map(|skipped| skipped.reason.into())), usize::MAX);
-    text += &totals(results, gate);
+    let diverged = results.rows().filter(|(_, it)| it.outcome.status() == 0 && it.outcome.evidence.diverged).count();
+    _ = writeln!(text, "{BOLD}{}{BOLD:#}", totals(results, gate));
+    _ = writeln!(text, "Lanes diverged in {} of the checks that hold.", grouped(diverged as u64));
     if let Some(gap) = results.gap() {
         _ = writeln!(text, "{}", paint(Verdict::Unknown, gap));
     }

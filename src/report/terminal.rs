@@ -1,173 +1,191 @@
-//! The report of `check` and `validate`: a table, and then each failure in full.
+//! The report of `check` and `validate`: a table, and then each finding once, in full.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use ariadne::{CharSet, Color, Config, Label, Report, ReportKind, Source};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
-use super::text::{BOLD, DIM, counted, is_unsafe, paint, plain};
-use super::{Case, Checked, File, picture};
-use crate::check::{Outcome, Side, Spot};
+use super::findings::{Finding, is_predicted, merged, spots_of, warnings};
+use super::names::demangled;
+use super::text::{BOLD, DIM, paint, plain, shortened};
+use super::wording::{Wording, split_place};
+use super::{Case, Checked, excerpt, picture, table};
+use crate::check::{Outcome, Side, Spot, Warning, is_counter};
 use crate::kernel::Verdict;
-use crate::machine::MACHINES;
 
-/// The verdict, with a star if an `expect` line predicted it.
-fn cell(outcome: &Outcome) -> (Verdict, String) {
-    match outcome.expected {
-        Some(expected) if expected != outcome.verdict => {
-            (Verdict::Fault, format!("{}, not {expected}", outcome.verdict))
+/// More ways to be `ok` than this are left to the table.
+const MOST_SCOPES: usize = 4;
+const LONGEST_NOTE: usize = 240;
+/// A label this long is not repeated from the sentence above it.
+const LONG_LABEL: usize = 48;
+
+/// Tells the results of one kernel.
+pub struct Teller<'a> {
+    case: &'a Case,
+    wording: Wording<'a>,
+    is_verbose: bool,
+}
+
+fn add_label(labels: &mut BTreeMap<usize, String>, line: usize, words: String, short: &str) {
+    labels.entry(line).and_modify(|known| *known += &format!("; {short}")).or_insert(words);
+}
+
+impl<'a> Teller<'a> {
+    pub fn new(case: &'a Case, is_verbose: bool) -> Teller<'a> {
+        Teller { case, wording: Wording::of(case), is_verbose }
+    }
+
+    fn say(&self, outcome: &Outcome, text: &str) -> String {
+        plain(&self.wording.say(outcome, text))
+    }
+
+    fn label(&self, outcome: &Outcome, spot: &Spot) -> String {
+        let label = self.wording.say(outcome, &spot.label);
+        if label.len() > LONG_LABEL && outcome.message.contains(&spot.label) { "here".into() } else { label }
+    }
+
+    /// The lines at fault in the user's source, if every one of `spots` can be shown there.
+    fn in_source(&self, outcome: &Outcome, spots: &[Spot]) -> Option<String> {
+        let mut files: IndexMap<&str, BTreeMap<usize, String>> = IndexMap::new();
+        for spot in spots {
+            let (place, label) = (spot.source.as_deref()?, self.label(outcome, spot));
+            let (file, line) = split_place(place)?;
+            add_label(files.entry(file).or_default(), line, format!("{place}: {label}"), &label);
         }
-        Some(expected) if expected != Verdict::Ok => (Verdict::Ok, format!("{expected}*")),
-        _ => (outcome.verdict, outcome.verdict.to_string()),
+        let draw = |(file, labels): (&&str, _)| {
+            Some(excerpt::draw(&*self.wording.source(file)?, labels)).filter(|drawn| !drawn.is_empty())
+        };
+        files.iter().map(draw).collect::<Option<String>>().filter(|drawn| !drawn.is_empty())
+    }
+
+    /// The same lines in the files that were checked.
+    fn in_files(&self, outcome: &Outcome, spots: &[Spot]) -> String {
+        let mut text = String::new();
+        for side in [Side::Before, Side::After] {
+            let mut labels = BTreeMap::new();
+            for spot in spots.iter().filter(|spot| spot.side == side) {
+                let label = self.label(outcome, spot);
+                add_label(&mut labels, spot.line, Spot { label: label.clone(), ..spot.clone() }.words(), &label);
+            }
+            text += &excerpt::draw(self.case.file(side), &labels);
+        }
+        text
+    }
+
+    /// The lines at fault, and whether the compiler's text is among them.
+    fn excerpts(&self, outcome: &Outcome, spots: &[Spot]) -> (String, bool) {
+        match self.in_source(outcome, spots) {
+            Some(source) if !self.is_verbose => (source, false),
+            source => (source.unwrap_or_default() + &self.in_files(outcome, spots), true),
+        }
+    }
+
+    fn notes(&self, outcome: &Outcome) -> Vec<String> {
+        let is_shown = |note: &&String| self.is_verbose || !is_counter(outcome, note);
+        outcome.notes.iter().filter(is_shown).map(|note| self.say(outcome, note)).collect()
+    }
+
+    /// An input may fill a screen.
+    fn in_brief(&self, note: &str) -> String {
+        if self.is_verbose { note.into() } else { shortened(note, LONGEST_NOTE) }
+    }
+
+    /// One finding in full.
+    pub fn finding(&self, finding: &Finding, with_picture: bool) -> String {
+        let Checked { outcome, replay, .. } = finding.first;
+        let (verdict, word) = table::cell(outcome);
+        let mut text = format!(
+            "{}: {BOLD}{} on {}{BOLD:#}: {}\n",
+            paint(verdict, &word),
+            plain(&demangled(&outcome.kernel)),
+            finding.machines(),
+            self.say(outcome, &outcome.message)
+        );
+        let (excerpts, shows_blocks) = self.excerpts(outcome, &outcome.spots);
+        text += &excerpts;
+        // The picture names basic blocks, which mean nothing beside source code.
+        if let (Some(drawn), true) = (&outcome.picture, with_picture && shows_blocks) {
+            text += &picture::draw(drawn, picture::focus(drawn));
+        }
+        for note in self.notes(outcome) {
+            _ = writeln!(text, "  {}", self.in_brief(&note));
+        }
+        if outcome.verdict != Verdict::Unknown && !replay.is_empty() {
+            _ = writeln!(text, "  {DIM}replay:{DIM:#} {}", plain(replay));
+        }
+        text
+    }
+
+    fn warning(&self, outcome: &Outcome, warning: &Warning) -> String {
+        let (title, kernel) = (paint(Verdict::Unknown, "warning"), plain(&demangled(&outcome.kernel)));
+        let message = self.say(outcome, &warning.message);
+        let input = self.say(outcome, &warning.input);
+        format!(
+            "\n{BOLD}{title}: {BOLD}{kernel}{BOLD:#}: {} on a guessed input: {message}\n{}  Input: {}\n",
+            warning.verdict,
+            self.excerpts(outcome, &spots_of(warning)).0,
+            self.in_brief(&input)
+        )
+    }
+
+    pub fn warnings(&self) -> String {
+        let all = warnings(self.case);
+        let has_race = all.iter().any(|(_, warning)| warning.verdict == Verdict::Race);
+        // A read that wins a race finds nothing written, and that is no second fault.
+        let (effects, causes): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|(_, it)| has_race && it.verdict == Verdict::Uninitialized && !self.is_verbose);
+        let mut text: String = causes.iter().map(|(outcome, warning)| self.warning(outcome, warning)).collect();
+        for (outcome, Warning { line, .. }) in effects {
+            let place = line.map_or(String::new(), |line| self.say(outcome, &format!(" at line {line}")));
+            _ = writeln!(text, "  Perhaps because of a race, a value that nothing wrote is used{place}.");
+        }
+        if self.case.checked.iter().any(|checked| self.is_told_by_warnings(&checked.outcome)) {
+            text += "  No input ran without such a failure, so the verdict is `unknown`.\n";
+        }
+        if has_race && self.case.checked.iter().any(|checked| checked.outcome.evidence.launch.is_guessed) {
+            text += "  The launch is a guess. Give yours with --threads, and a race on every input is a finding.\n";
+        }
+        text
+    }
+
+    /// Whether it is `unknown` only because each input ran into what the warnings say.
+    fn is_told_by_warnings(&self, outcome: &Outcome) -> bool {
+        !self.is_verbose && outcome.status() == 3 && !outcome.warnings.is_empty() && outcome.has_only_failing_inputs()
+    }
+
+    /// With one kernel, the user wants to see even a failure that was expected.
+    fn findings(&self, is_only_kernel: bool) -> String {
+        let is_worth_telling = |Checked { outcome, .. }: &&Checked| {
+            let is_news = outcome.verdict != Verdict::Ok && (is_only_kernel || !is_predicted(outcome));
+            (outcome.status() != 0 || is_news) && !self.is_told_by_warnings(outcome)
+        };
+        let told = self.case.checked.iter().filter(is_worth_telling);
+        let findings = if self.is_verbose { told.map(Finding::alone).collect() } else { merged(told) };
+        findings.iter().map(|finding| format!("\n{}", self.finding(finding, true))).collect()
+    }
+
+    /// How far each `ok` looked.
+    fn scopes(&self) -> impl Iterator<Item = String> {
+        let passed = self.case.checked.iter().map(|it| &it.outcome).filter(|it| it.verdict == Verdict::Ok);
+        passed.map(|outcome| [vec![self.say(outcome, &outcome.message)], self.notes(outcome)].concat().join("; "))
     }
 }
 
-fn table(cases: &[Case]) -> String {
-    let outcomes = || cases.iter().flat_map(|case| &case.checked).map(|checked| &checked.outcome);
-    let mut machines: IndexSet<&str> = outcomes().map(|outcome| &*outcome.machine).collect();
-    if cases.len() > 1 {
-        machines.sort_by_key(|name| MACHINES.iter().position(|machine| machine.name == *name));
-    }
-    let width_of = |machine: &str| {
-        outcomes()
-            .filter(|outcome| &*outcome.machine == machine)
-            .map(|outcome| cell(outcome).1.len())
-            .fold(machine.len(), usize::max)
-    };
-    let widths: Vec<usize> = machines.iter().map(|machine| width_of(machine)).collect();
-    let name = |case: &Case| case.checked.first().map(|checked| plain(&checked.outcome.kernel)).unwrap_or_default();
-    let first = cases.iter().map(|case| name(case).chars().count()).fold("kernel".len(), usize::max).min(48);
-    let has_several_files = cases.iter().any(|case| case.before.path != cases[0].before.path);
-    let titles: String = machines.iter().zip(&widths).map(|(machine, &width)| format!("  {machine:width$}")).collect();
-    let mut text = format!("{BOLD}{:first$}{}{BOLD:#}\n", "kernel", titles.trim_end());
+pub fn render(cases: &[Case], is_verbose: bool) -> String {
+    let (mut text, mut warned, mut scopes) = (table::draw(cases), String::new(), IndexSet::new());
     for case in cases {
-        let mut row = format!("{:first$}", name(case));
-        for (machine, &width) in machines.iter().zip(&widths) {
-            let found = case
-                .checked
-                .iter()
-                .find(|checked| *checked.outcome.machine == **machine)
-                .map(|checked| cell(&checked.outcome));
-            let padding = " ".repeat(width - found.as_ref().map_or(1, |(_, word)| word.len()));
-            _ = write!(row, "  {}{padding}", found.map_or("-".into(), |(verdict, word)| paint(verdict, &word)));
+        let teller = Teller::new(case, is_verbose);
+        text += &teller.findings(cases.len() == 1);
+        warned += &teller.warnings();
+        if is_verbose && cases.len() > 1 {
+            scopes.extend(teller.scopes().map(|scope| format!("{}: {scope}", plain(&table::name(case)))));
+        } else if is_verbose || scopes.len() <= MOST_SCOPES {
+            scopes.extend(teller.scopes());
         }
-        if has_several_files {
-            _ = write!(row, "  {DIM}{}{DIM:#}", plain(&case.before.path));
-        }
-        _ = writeln!(text, "{}", row.trim_end());
     }
-    text
-}
-
-/// The lines at fault in one file.
-fn excerpt(file: &File, spots: &[&Spot]) -> String {
-    let mut lines: Vec<&&Spot> = spots.iter().collect();
-    lines.sort_by_key(|spot| spot.line);
-    let (mut text, mut characters, mut labels) = (String::new(), 0, Vec::new());
-    let path = plain(&file.path);
-    for (number, line) in
-        (1..=lines.last().map_or(0, |spot| spot.line)).zip(file.text.trim_start_matches('\u{feff}').lines())
-    {
-        let shown: String = line.trim_end().chars().take(160).map(|c| if is_unsafe(c) { ' ' } else { c }).collect();
-        let length = shown.chars().count();
-        let span = characters + length - shown.trim_start().chars().count()..characters + length;
-        labels.extend(lines.iter().find(|spot| spot.line == number).map(|spot| (span, plain(&spot.words()))));
-        characters += length + 1;
-        text.extend([&shown, "\n"]);
+    _ = writeln!(text, "{warned}");
+    if is_verbose || scopes.len() <= MOST_SCOPES {
+        text.extend(scopes.iter().map(|scope| format!("{}: {scope}\n", paint(Verdict::Ok, "ok"))));
     }
-    let Some((first, _)) = labels.first().cloned() else { return String::new() };
-    let labels =
-        labels.into_iter().map(|(span, label)| Label::new((&path, span)).with_message(label).with_color(Color::Red));
-    let config = Config::new().with_char_set(CharSet::Unicode).with_compact(true);
-    let mut drawn = Vec::new();
-    _ = Report::build(ReportKind::Error, (&path, first))
-        .with_config(config)
-        .with_labels(labels)
-        .finish()
-        .write((&path, Source::from(text)), &mut drawn);
-    // The heading is ours, so ariadne's own first line goes.
-    String::from_utf8_lossy(&drawn).lines().skip(1).map(|line| format!(" {}\n", line.trim_end())).collect()
-}
-
-/// One result in full.
-pub fn details(case: &Case, checked: &Checked, with_picture: bool) -> String {
-    let outcome = &checked.outcome;
-    let (verdict, word) = cell(outcome);
-    let mut text = format!(
-        "{}: {BOLD}{} on {}{BOLD:#}: {}\n",
-        paint(verdict, &word),
-        plain(&outcome.kernel),
-        outcome.machine,
-        plain(&outcome.message)
-    );
-    for side in [Side::Before, Side::After] {
-        text += &excerpt(case.file(side), &outcome.spots.iter().filter(|spot| spot.side == side).collect::<Vec<_>>());
-    }
-    text.extend(
-        outcome.picture.as_ref().filter(|_| with_picture).map(|drawn| picture::draw(drawn, picture::focus(drawn))),
-    );
-    outcome.notes.iter().for_each(|note| _ = writeln!(text, "  {}", plain(note)));
-    if outcome.verdict != Verdict::Unknown && !checked.replay.is_empty() {
-        _ = writeln!(text, "  {DIM}replay:{DIM:#} {}", plain(&checked.replay));
-    }
-    text
-}
-
-/// A kernel's warnings are the same on every machine, and are told once.
-pub(super) fn warnings(case: &Case) -> String {
-    let mut text = String::new();
-    let Some(Checked { outcome, .. }) = case.checked.iter().find(|checked| !checked.outcome.warnings.is_empty()) else {
-        return text;
-    };
-    for warning in &outcome.warnings {
-        let (title, kernel, message) =
-            (paint(Verdict::Unknown, "warning"), plain(&outcome.kernel), plain(&warning.message));
-        _ = writeln!(text, "\n{title}: {BOLD}{kernel}{BOLD:#}: {} on a guessed input: {message}", warning.verdict);
-        let lines = warning.line.into_iter().chain(warning.other_line).zip(["here", "and here"]);
-        let mut sources = warning.sources.iter().cloned();
-        let spot =
-            |(line, label): (_, &str)| Spot { side: Side::Before, line, label: label.into(), source: sources.next() };
-        text += &excerpt(&case.before, &lines.map(spot).collect::<Vec<_>>().iter().collect::<Vec<_>>());
-        _ = writeln!(text, "  Input: {}", plain(&warning.input));
-    }
-    text
-}
-
-pub fn render(cases: &[Case]) -> String {
-    let mut text = table(cases);
-    let all = || cases.iter().flat_map(|case| case.checked.iter().map(move |checked| (case, checked)));
-    let is_predicted = |outcome: &Outcome| outcome.expected == Some(outcome.verdict) && outcome.verdict != Verdict::Ok;
-    // With one kernel, the user wants to see even a failure that was expected.
-    let is_worth_telling = |outcome: &Outcome| {
-        outcome.status() != 0 || (outcome.verdict != Verdict::Ok && (cases.len() == 1 || !is_predicted(outcome)))
-    };
-    for (case, checked) in all().filter(|(_, checked)| is_worth_telling(&checked.outcome)) {
-        text += &format!("\n{}", details(case, checked, true));
-    }
-    cases.iter().for_each(|case| text += &warnings(case));
-    text.push('\n');
-    let passed = all().map(|(_, checked)| &checked.outcome).filter(|outcome| outcome.verdict == Verdict::Ok);
-    let scopes: IndexSet<String> =
-        passed.map(|outcome| [std::slice::from_ref(&outcome.message), &outcome.notes].concat().join("; ")).collect();
-    if scopes.len() <= 4 {
-        scopes.iter().for_each(|scope| _ = writeln!(text, "{}: {}", paint(Verdict::Ok, "ok"), plain(scope)));
-    }
-    let count = |status| all().filter(|(_, checked)| checked.outcome.status() == status).count();
-    let predicted = all().filter(|(_, checked)| is_predicted(&checked.outcome)).count();
-    let aside =
-        if predicted > 0 { format!(" ({predicted} of them * as an `expect` line says)") } else { String::new() };
-    let of_case = |case: &Case| case.checked.iter().map(|checked| checked.outcome.warnings.len() as u64).max();
-    let warned = match cases.iter().filter_map(of_case).sum() {
-        0 => String::new(),
-        warnings => format!("; {} (--strict makes those findings)", counted(warnings, "warning")),
-    };
-    _ = writeln!(
-        text,
-        "{}: {} hold{aside}, {} fail, {} unknown{warned}",
-        counted(all().count() as u64, "check"),
-        count(0),
-        count(1),
-        count(3)
-    );
-    text
+    text + &table::totals(cases) + "\n"
 }

@@ -100,6 +100,28 @@ fn launch(launch: &Launched) -> String {
     }
 }
 
+fn skipped(evidence: &Evidence) -> impl Iterator<Item = String> {
+    evidence.skipped.iter().map(|(cause, skipped)| {
+        let place = skipped.line.map_or(String::new(), |line| format!(" (line {line})"));
+        format!("{} skipped: {cause}{place}", counted(skipped.count, "input"))
+    })
+}
+
+impl Outcome {
+    /// Whether it is `unknown` for no other reason than that the code itself failed on every input.
+    pub(crate) fn has_only_failing_inputs(&self) -> bool {
+        let is_own_failure = |cause: &Skip| matches!(cause, Skip::UndefinedBehaviour | Skip::NeverEnds);
+        self.message.starts_with("no input was usable") && self.evidence.skipped.keys().all(is_own_failure)
+    }
+}
+
+/// Whether one of the notes of `outcome` only counts what a report's table sums up: the launch, edges and skipped inputs.
+pub fn is_counter(outcome: &Outcome, note: &str) -> bool {
+    // What was skipped may be the very reason for an `unknown`.
+    let is_skip = || outcome.verdict == Verdict::Ok && skipped(&outcome.evidence).any(|words| words == note);
+    note == launch(&outcome.evidence.launch) || note.contains(" branch edges, and lanes part at ") || is_skip()
+}
+
 /// How far an `ok` looked, but for a proof over all inputs.
 pub fn scope(evidence: &Evidence) -> String {
     evidence.all_paths.map_or_else(|| runs(evidence), paths)
@@ -137,10 +159,7 @@ pub fn put_into_words(outcome: &mut Outcome, is_guessed: bool) {
         last.push(format!("{} left out: {}", counted(excluded, "path"), Skip::UndefinedBehaviour));
     }
     if !outcome.is_failure() {
-        for (cause, skipped) in &evidence.skipped {
-            let place = skipped.line.map_or(String::new(), |line| format!(" (line {line})"));
-            last.push(format!("{} skipped: {cause}{place}", counted(skipped.count, "input")));
-        }
+        last.extend(skipped(evidence));
     }
     if outcome.witness.is_none() && (is_guessed || evidence.launch.has_several_warps()) && evidence.launch.lanes > 1 {
         last.push(launch(&evidence.launch));

@@ -27,7 +27,7 @@ fn address_in(memory: &Memory, other: &Memory, buffer: BufferId, index: usize) -
 }
 
 /// The last store of `run` to what is the word `index` of `buffer` in `other`.
-pub(super) fn last_write(run: &Run, other: &Memory, buffer: BufferId, index: usize) -> Option<Access> {
+pub fn last_write(run: &Run, other: &Memory, buffer: BufferId, index: usize) -> Option<Access> {
     let word = address_in(&run.warp.data.memory, other, buffer, index)?;
     let covers = |access: &&Access| {
         let end = access.pointer + u64::from(access.width / 8);

@@ -3,7 +3,7 @@
 use super::explainer::Explainer;
 use crate::check::outcome::{Outcome, Picture, Side};
 use crate::kernel::{Line, Mark, Name, OpKind, Verdict};
-use crate::machine::{self, Execution, Pc, Status};
+use crate::machine::{self, Executable, Execution, Pc, Status};
 use crate::run::Held;
 use crate::warp::{Domain, Ending, Log, Mask, Warp};
 
@@ -13,6 +13,11 @@ struct Waiter {
     place: String,
     awaited: Mask,
     line: Line,
+}
+
+/// The first line of the instruction at `pc`.
+pub fn line_at(program: &dyn Executable, pc: Pc) -> Line {
+    program.stretch(pc).iter().map(|op| op.line).find(|line| line.number().is_some()).unwrap_or(program.line(pc))
 }
 
 impl Explainer<'_> {
@@ -44,9 +49,10 @@ impl Explainer<'_> {
             let running = self.run.groups.iter().find(|group| group.status == Status::Running);
             let running = running.map(|group| (group.pc, group.lanes)).or_else(|| self.end_of_lap());
             looping = running.map_or(Mask::NONE, |(_, lanes)| lanes);
-            let place = running
-                .zip(self.subject.program())
-                .map(|((pc, _), program)| (program.code().place(pc), program.line(pc)));
+            let place = running.zip(self.subject.program()).map(|((pc, _), program)| {
+                let line = line_at(program, pc);
+                (line.number().map_or_else(|| program.code().place(pc), |line| format!("line {line}")), line)
+            });
             clauses.push(place.as_ref().map_or("the warp loops for ever".into(), |(place, _)| {
                 format!("{looping} {} for ever around {place}", looping.verb("loops", "loop"))
             }));
@@ -130,7 +136,8 @@ impl Explainer<'_> {
                 let block = &kernel.blocks[place.block];
                 let line = block.ops.get(place.index as usize).map_or(block.line, |op| op.line);
                 let awaited = place.sync.map_or(looping, |mask| (mask & threads.live()) - *lanes);
-                waiters.push(Waiter { lanes: *lanes - looping, place: format!("in `{}`", block.name), awaited, line });
+                let place = self.by_line(line).unwrap_or_else(|| format!("in `{}`", block.name));
+                waiters.push(Waiter { lanes: *lanes - looping, place, awaited, line });
             }
             return waiters;
         }
@@ -162,31 +169,38 @@ impl Explainer<'_> {
         waiters
     }
 
-    /// Names a pc by the block that starts there, by the `last` block before a mere jump, or else by its label.
+    /// A compiler's labels are not the user's, and one of them may cover many places. So there a place is its line.
+    fn by_line(&self, line: Line) -> Option<String> {
+        if self.is_in_file { None } else { Some(format!("at line {}", line.number()?)) }
+    }
+
+    /// Names a pc by the block that starts there, by the `last` block before a mere jump, or else by its line.
     fn place_of(&self, pc: Pc, last: Option<&Name>) -> (String, Line) {
         let Some(program) = self.subject.program() else { return Default::default() };
         let code = program.code();
         let ops = program.stretch(pc);
-        let line = ops.iter().map(|op| op.line).find(|line| line.number().is_some()).unwrap_or(program.line(pc));
+        let line = line_at(program, pc);
+        if let Some(place) = self.by_line(line) {
+            return (place, line);
+        }
         if let (Some(last), Some("BRA" | "YIELD")) = (last, program.mnemonic(pc)) {
             return (format!("after `{last}`"), line);
         }
-        match ops.first().map(|op| op.kind) {
-            Some(OpKind::Mark(Mark::Block(block))) => (format!("before `{}`", code.blocks[block]), line),
-            _ => (
-                format!(
-                    "at {}{}",
-                    program.mnemonic(pc).map(|name| format!("the {name} of ")).unwrap_or_default(),
-                    code.place(pc)
-                ),
-                line,
-            ),
+        match (ops.first().map(|op| op.kind), line.number(), last) {
+            (Some(OpKind::Mark(Mark::Block(block))), ..) => (format!("before `{}`", code.blocks[block]), line),
+            // Only our lowering has this instruction.
+            (_, None, Some(last)) => (format!("after `{last}`"), line),
+            _ => {
+                let place = line.number().map_or_else(|| code.place(pc), |line| format!("line {line}"));
+                let what = program.mnemonic(pc).map(|name| format!("the {name} of ")).unwrap_or_default();
+                (format!("at {what}{place}"), line)
+            }
         }
     }
 }
 
 /// The first lap of the shortest cycle that `steps` ends in. The run went round it many times.
-fn final_cycle<T: PartialEq>(steps: &[T]) -> Option<std::ops::Range<usize>> {
+pub fn final_cycle<T: PartialEq>(steps: &[T]) -> Option<std::ops::Range<usize>> {
     // The run's second half is all laps, but for a long way in, so a last stretch is tried too.
     let is_period =
         |length: usize, from: usize| (from + length..steps.len()).all(|step| steps[step] == steps[step - length]);

@@ -13,8 +13,9 @@ mod shared_registers;
 
 #[cfg(feature = "smt")]
 pub use evidence::scope;
-pub use evidence::{counted, put_into_words};
-pub use explainer::{Expected, Explainer, explain_alarm};
+pub use evidence::{counted, is_counter, put_into_words};
+pub use explainer::{Expected, Explainer, explain_alarm, last_write};
+pub use hang::{final_cycle, line_at};
 pub use input::{describe_input, describe_launch};
 pub use race::explain_race;
 pub use replay::replay_alone;

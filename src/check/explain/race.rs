@@ -31,7 +31,9 @@ pub fn explain_race(own: &Runner, baseline: &Baseline, run: &Run, conflict: &Con
 
     let [one, other] = [conflict.earlier, conflict.later].map(|touch| (touch.thread / seating.stride) as usize);
     if one == other && conflict.lines()[0] != conflict.lines()[1] {
-        outcome.notes.push("Both are in one warp. Lockstep orders them, but since Volta it takes a warp sync.".into());
+        outcome.notes.push(
+            "Both are in one warp. Lockstep orders them, but since Volta it takes a warp sync or a barrier.".into(),
+        );
     } else if seating.seat(one).group != seating.seat(other).group {
         outcome.notes.push("They are in different groups, which no barrier orders.".into());
     }

@@ -227,7 +227,7 @@ impl<'a> Inputs<'a> {
         }
         if self.is_moderate {
             let input = match self.corpus.last() {
-                Some(furthest) if number % 3 == 0 => moderate::changed(furthest.clone(), rng),
+                Some(furthest) if number.is_multiple_of(3) => moderate::changed(furthest.clone(), rng),
                 _ => moderate::random(self.on(most, 4), &guesser.float_widths, rng),
             };
             return self.classified(input, false);

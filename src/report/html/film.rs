@@ -1,226 +1,215 @@
-//! Records one run for the page: its rows of lanes, and the machine's state at each instruction.
+//! One run as the page's script reads it. Of a long run, only the steps around its failure are kept.
 //!
-//! Only a window of a long run is kept, around what went wrong.
+//! A mask is a string of digits with lane 0 last, since a script's numbers hold only 53 bits.
 
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::source::block_texts;
+use super::camera::record;
+use super::code::Graph;
+use super::focus::{self, Clue, Focus, Take};
+use super::reel::{Detail, Reel};
+use super::scene::{MAX_STEPS, Scene};
+use super::values::{self, Names};
 use crate::check::Picture;
-use crate::kernel::{Interface, Kernel, Mark, OpKind, WarpReg};
-use crate::machine::{Executable, Execution, Pc, Status, Step};
-use crate::run::{Origin, Subject};
-use crate::warp::{Domain, Mask, Schedule, Warp};
+use crate::kernel::BlockId;
+use crate::machine::Executable;
+use crate::run::Run;
+use crate::warp::{Budget, Ending, Mask, Warp};
 
-const ROWS_BEFORE: usize = 200;
-const ROWS_AFTER: usize = 40;
-const FRAMES: usize = 1200;
-const STEPS: u64 = 200_000;
-/// For each warp of a block.
-const BLOCK_STEPS: u64 = 20_000;
-/// A run with no marks that goes round for ever is shown for this many instructions.
-const UNMARKED_STEPS: u64 = 400;
+/// A timeline reaches this far past the steps that are kept, and has at most this many turns.
+const TIMELINE_MARGIN: usize = 500;
+const MOST_TURNS: usize = 1500;
+/// A longer program is shown only near the steps that are kept.
+const LISTED_LINES: usize = 1500;
 
-/// A mask is a string of digits, since a script's numbers hold only 53 bits.
-pub fn shoot(
-    subject: &Subject,
-    input: &Interface,
-    schedule: &Schedule,
-    picture: Option<&Picture>,
-    file: &str,
-) -> Value {
-    let wrong = picture.and_then(|picture| picture.wrong);
-    let cycle = picture.and_then(|picture| picture.cycle.clone());
-    let focus = wrong.map(|(row, _)| row).or(cycle.as_ref().map(|cycle| cycle.start));
-    let first = focus.unwrap_or(0).saturating_sub(ROWS_BEFORE);
-    let end = cycle
-        .as_ref()
-        .map_or(focus.unwrap_or(ROWS_BEFORE) + ROWS_AFTER, |cycle| cycle.end.min(cycle.start + ROWS_BEFORE));
-    let runner = subject.runner();
-    let mut warp = runner.warp(input);
-    (warp.schedule, warp.log.trace) = (schedule.clone(), Some(Vec::new()));
-    warp.may_store_undefined |= wrong.is_none();
-    let (is_block, mut lanes) = (!runner.can_be_searched(input), input.lanes);
-    let mut run_whole = |warp| {
-        // Of a block, only the warp that the run ends with is shown.
-        let mut warp = runner.run(warp, if is_block { BLOCK_STEPS } else { end as u64 }, &mut []).warp;
-        let shown = warp.current as u32;
-        warp.log.trace.iter_mut().for_each(|trace| trace.retain(|entered| entered.warp == shown));
-        lanes = warp.lanes().count();
-        warp
-    };
-    let mut film = match subject {
-        Subject::Kernel(source) => of_kernel(&source.kernel, file, run_whole(warp), first..end),
-        Subject::Program(program, origin) => {
-            let listing = if *origin == Origin::Compiled {
-                Listing::of_file(&**program, file)
-            } else {
-                Listing::of_program(&**program)
-            };
-            if is_block {
-                rows_only(&**program, run_whole(warp), listing, first..end)
-            } else {
-                of_program(&**program, warp, listing, first..end, focus.is_some())
-            }
-        }
-    };
-    film["lanes"] = json!(lanes);
-    film["wrong"] = json!(
-        wrong
-            .filter(|_| film["marked"] == true)
-            .map(|(row, wrong)| json!({ "row": row, "lanes": wrong.digits(lanes) }))
-    );
-    film["cycle"] = json!(cycle.map(|cycle| [cycle.start, cycle.end]));
-    film
+/// What is to be filmed, and how.
+pub struct Shot<'s, 'a> {
+    pub scene: &'s Scene<'a>,
+    pub run: &'s Run,
+    pub clue: Clue,
+    /// Whether the run is of a result that fails.
+    pub is_failing: bool,
+    /// In place of a run, for a failure that a search found.
+    pub picture: Option<&'s Picture>,
+    pub file: &'a str,
+    pub graph: Option<&'s Graph<'a>>,
+    pub most_steps: usize,
+    /// Puts a sentence about the machine's state in the user's terms.
+    pub say: &'s dyn Fn(&str) -> String,
 }
 
-fn of_kernel(kernel: &Kernel, file: &str, warp: Warp, window: std::ops::Range<usize>) -> Value {
-    let lanes = warp.lanes().count();
-    let (mut listing, mut spans) = (Vec::new(), Vec::new());
-    for (block, code) in kernel.blocks.iter().zip(block_texts(kernel, file)) {
-        spans.push([listing.len() + 1, listing.len() + code.len()]);
-        listing.push(format!("{}:", block.name));
-        listing.extend(code.iter().map(|line| format!("    {line}")));
+/// The steps to keep: mostly those that lead up to each of `keys`.
+fn windows(keys: &[usize], total: usize, most: usize) -> Vec<Range<usize>> {
+    let share = (most / keys.len().max(1)).max(1);
+    let around = |&key: &usize| {
+        let end = (key + 1 + share / 4).max(share).min(total);
+        end.saturating_sub(share)..end
+    };
+    if total <= most || keys.is_empty() {
+        std::iter::once(0..total.min(most)).collect()
+    } else {
+        keys.iter().map(around).collect()
     }
-    let trace = warp.log.trace.unwrap_or_default();
-    let shown = || trace.iter().enumerate().take(window.end).skip(window.start);
-    let rows: Vec<Value> =
-        shown().map(|(_, entered)| json!([kernel.blocks[entered.block].name, entered.lanes.digits(lanes)])).collect();
-    let frames = shown().map(|(row, entered)| json!({ "lines": spans[entered.block.index()], "lanes": entered.lanes.digits(lanes), "row": row, "state": [] }));
-    json!({ "marked": true, "firstRow": window.start, "more": trace.len() > window.end, "rows": rows, "listing": listing, "frames": frames.collect::<Vec<_>>() })
 }
 
-/// A program's text, and each instruction's first and last line in it.
+/// Rows of values, each once. Most come back in many steps, and many are the same in all lanes.
+#[derive(Default)]
+struct Pool(IndexSet<Vec<String>>);
+
+impl Pool {
+    fn add(&mut self, values: &[String]) -> usize {
+        let is_uniform = values.iter().all(|value| *value == values[0]);
+        self.0.insert_full(values[..if is_uniform { values.len().min(1) } else { values.len() }].to_vec()).0
+    }
+}
+
+/// The text of a lowered program with its lines numbered, and where each instruction is in it.
 struct Listing {
     lines: Vec<String>,
-    spans: Vec<[usize; 2]>,
+    spans: Vec<Option<Range<usize>>>,
 }
 
 impl Listing {
-    fn of_program(program: &dyn Executable) -> Listing {
-        let mut listing = Listing { lines: Vec::new(), spans: vec![[usize::MAX, 0]; program.len()] };
-        for (number, line) in program.listing().into_iter().enumerate() {
-            if let Some(span) = line.pc.map(|pc| &mut listing.spans[pc.index()]) {
-                *span = [span[0].min(number), number];
+    fn of(program: &dyn Executable) -> Listing {
+        let mut listing = Listing { lines: Vec::new(), spans: vec![None; program.len()] };
+        for (line, number) in program.listing().into_iter().zip(1..) {
+            if let Some(pc) = line.pc {
+                listing.spans[pc.index()].get_or_insert(number..number).end = number + 1;
             }
             listing.lines.push(line.text);
         }
         listing
     }
 
-    /// A vendor's own lines say more than what they decode into.
-    fn of_file(program: &dyn Executable, file: &str) -> Listing {
-        let lines_at = |pc| {
-            program.stretch(pc).iter().map(|op| op.line).chain([program.line(pc)]).filter_map(|line| line.number())
-        };
-        let all = || (0..program.len()).map(Pc::new);
-        let first = all().flat_map(lines_at).min().unwrap_or(1);
-        let last = all().flat_map(lines_at).max().unwrap_or(first);
-        let span = |pc| [lines_at(pc).min(), lines_at(pc).max()].map(|line| line.unwrap_or(first) - first);
-        Listing {
-            lines: file.lines().take(last).skip(first - 1).map(|line| line.trim_end().into()).collect(),
-            spans: all().map(span).collect(),
-        }
+    fn lines_of(&self, step: &super::reel::Step) -> Option<Range<usize>> {
+        let span = self.spans.get(step.pc?.index())?.clone()?;
+        Some(if step.ops.is_empty() { span } else { span.start + step.ops.start..span.start + step.ops.end })
+    }
+
+    fn numbered(&self, used: impl Iterator<Item = Range<usize>>) -> Value {
+        let near: BTreeSet<usize> = used.flat_map(|span| span.start.saturating_sub(4)..span.end + 4).collect();
+        let is_shown = |(number, _): &(usize, &String)| self.lines.len() <= LISTED_LINES || near.contains(number);
+        json!((1..).zip(&self.lines).filter(is_shown).collect::<Vec<_>>())
     }
 }
 
-/// The machine's own state, who waits for whom, and the warp registers that matter near `text`.
-fn state(program: &dyn Executable, execution: &dyn Execution, warp: &Warp, text: &[String]) -> Vec<(String, String)> {
-    let (code, mut rows) = (program.code(), execution.describe());
-    let is_named =
-        |name: &str| text.iter().any(|line| line.split(|c: char| !c.is_alphanumeric()).any(|word| word == name));
-    let is_shown = |reg: WarpReg| {
-        code.warp_registers.len() <= 16 || Some(reg) == code.mask_register || is_named(&code.warp_registers[reg])
-    };
-    for (reg, name) in
-        code.warp_registers.iter_enumerated().filter(|&(reg, name)| is_shown(reg) && &**name != "scc").take(24)
+/// When each warp ran, as `[warp, first step, steps, whether it came to a barrier]`.
+fn timeline(reel: &Reel, kept: &[Range<usize>], total: usize) -> Value {
+    let start = kept.first().map_or(0, |range| range.start.saturating_sub(TIMELINE_MARGIN));
+    let end = kept.last().map_or(0, |range| total.min(range.end + TIMELINE_MARGIN));
+    let (mut turns, mut first) = (Vec::new(), start);
+    for turn in reel.steps[start..end].chunk_by(|one, next| one.warp == next.warp && !one.is_barrier).take(MOST_TURNS) {
+        turns.push(json!([turn[0].warp, first, turn.len(), turn[turn.len() - 1].is_barrier]));
+        first += turn.len();
+    }
+    json!({ "start": start, "end": end, "turns": turns })
+}
+
+impl<'a> Shot<'_, 'a> {
+    fn record<'r>(&self, names: &'r Names<'r>, wanted: &'r [Range<usize>]) -> (Reel<'r>, Warp)
+    where
+        'a: 'r,
     {
-        let value = warp.data.registers.get(crate::kernel::Operand::Warp(reg), 0);
-        let digit = |lane| {
-            if Mask(value.undefined).has(lane) {
-                '?'
-            } else if Mask(value.bits).has(lane) {
-                '1'
-            } else {
-                '0'
-            }
-        };
-        rows.push((
-            if Some(reg) == code.mask_register { name.to_uppercase() } else { name.to_string() },
-            (0..warp.lanes().count()).rev().map(digit).collect(),
-        ));
-    }
-    for group in execution.groups() {
-        if let Status::WaitingFor(awaited) = group.status {
-            rows.push(("waits".into(), format!("{} at {}, for {awaited}", group.lanes, code.place(group.pc))));
+        let (runner, mut warp) = (&self.scene.runner, self.scene.warp());
+        let mut reel = Reel::new(runner, &warp, names, wanted);
+        if let Some(picture) = self.picture {
+            reel.play(picture, self.graph.map(|graph| graph.kernel));
+            return (reel, warp);
         }
+        // Nothing notices an endless loop here, so it gets the work that it took to prove it one.
+        if matches!(self.run.ending, Ending::Repeats { .. }) {
+            warp.budget = Budget::new(self.run.warp.budget.spent, None);
+        }
+        record(runner, warp, MAX_STEPS, reel)
     }
-    rows
-}
 
-/// A warp of a block cannot be stepped by itself, so it has its rows and no frames.
-fn rows_only(program: &dyn Executable, warp: Warp, listing: Listing, window: std::ops::Range<usize>) -> Value {
-    let (lanes, trace) = (warp.lanes().count(), warp.log.trace.unwrap_or_default());
-    let shown = trace.iter().take(window.end).skip(window.start);
-    let rows: Vec<Value> =
-        shown.map(|entered| json!([program.code().blocks[entered.block], entered.lanes.digits(lanes)])).collect();
-    json!({ "marked": !trace.is_empty(), "firstRow": window.start, "more": trace.len() > window.end, "rows": rows, "listing": listing.lines, "frames": [] })
-}
-
-/// If there are too many frames, those at the window's end are kept when it has a failure there.
-fn of_program(
-    program: &dyn Executable,
-    mut warp: Warp,
-    listing: Listing,
-    window: std::ops::Range<usize>,
-    ends_in_failure: bool,
-) -> Value {
-    let (code, lanes) = (program.code(), warp.lanes().count());
-    let is_marked = code.ops.iter().any(|op| matches!(op.kind, OpKind::Mark(Mark::Block(_))));
-    let mut execution = program.start(&mut warp);
-    let (mut frames, mut rows, mut last_pc) = (VecDeque::new(), Vec::new(), None);
-    let entered = |warp: &Warp| warp.log.trace.as_ref().map_or(0, Vec::len);
-    let mut more = true;
-    for _ in 0..if is_marked { STEPS } else { UNMARKED_STEPS } {
-        let running = execution.groups().iter().find(|group| group.status == Status::Running).map(|group| group.pc);
-        let (pc, active) = match execution.step(&mut warp) {
-            Ok(Step::Issued(pc, active)) => (pc, active),
-            // The instruction that traps is the one to look at.
-            Err(trap) => {
-                more = false;
-                (running.or(last_pc.map(|pc| pc + 1)).unwrap_or(Pc::new(0)), trap.lanes)
-            }
-            Ok(_) => {
-                more = false;
-                break;
-            }
+    /// Where the page opens, and the number of steps that are worth showing.
+    fn focus(&self, names: &Names) -> (Option<Focus>, usize) {
+        let (reel, warp) = self.record(names, &[]);
+        let take = Take { reel: &reel, warp: &warp, run: self.run, lines: &self.scene.lines_at_fault() };
+        let focus = match self.picture {
+            Some(picture) => focus::of_picture(picture),
+            None if self.is_failing => take.focus(self.clue).or_else(|| take.end()),
+            None if self.scene.failure.is_some() => take.focus(self.clue),
+            None => None,
         };
-        last_pc = Some(pc);
-        if entered(&warp) > window.end {
-            break;
-        }
-        if !is_marked {
-            rows.push(json!([code.place(pc), active.digits(lanes)]));
-        }
-        if let Some(&[first, last]) = listing.spans.get(pc.index()).filter(|_| entered(&warp) >= window.start) {
-            let state = state(
-                program,
-                &*execution,
-                &warp,
-                listing.lines.get(first.saturating_sub(2)..=last).unwrap_or_default(),
-            );
-            let row = if is_marked { entered(&warp) } else { rows.len() }.saturating_sub(1);
-            frames.push_back(
-                json!({ "lines": [first, last], "lanes": active.digits(lanes), "row": row, "state": state }),
-            );
-            frames.drain(..frames.len().saturating_sub(FRAMES));
-        }
-        if !more || (frames.len() == FRAMES && !ends_in_failure) {
-            break;
-        }
+        // One lap of an endless loop is enough.
+        let last_row = focus.as_ref().and_then(|focus| focus.cycle.last().copied());
+        let end_of_lap = last_row.and_then(|row| reel.steps.iter().rposition(|step| step.row == Some(row)));
+        (focus, end_of_lap.map_or(reel.steps.len(), |step| step + 1))
     }
-    let trace = warp.log.trace.iter().flatten().take(window.end).skip(window.start);
-    rows.extend(trace.map(|entered| json!([code.blocks[entered.block], entered.lanes.digits(lanes)])));
-    json!({ "marked": is_marked, "firstRow": window.start, "more": more, "rows": rows, "listing": listing.lines, "frames": frames })
+
+    pub fn film(&self) -> Value {
+        let (runner, names) = (&self.scene.runner, Names::new(&self.scene.runner, self.file));
+        let (focus, total) = self.focus(&names);
+        let mut keys: Vec<usize> =
+            focus.iter().flat_map(|it| it.race.iter().map(|&(step, _)| step).chain([it.step])).collect();
+        keys.dedup();
+        let kept = windows(&keys, total, self.most_steps);
+        let (reel, warp) = self.record(&names, &kept);
+
+        let seating = warp.seating;
+        let lanes = self.picture.map_or(seating.lanes.min(seating.threads), |picture| picture.lanes);
+        let digits = |mask: Mask| (mask & Mask::first(lanes)).digits(lanes);
+        let blocks = runner.block_names();
+        let nodes: Vec<Option<BlockId>> = self.graph.map(|graph| graph.nodes_of(&blocks)).unwrap_or_default();
+        let node = |block: BlockId| nodes.get(block.index()).copied().flatten();
+        let listing = runner.program().filter(|_| !names.is_of_program()).map(Listing::of);
+        let mut pool = Pool::default();
+        let frame = |(&number, detail): (&usize, &Detail)| {
+            let step = &reel.steps[number];
+            let columns: Vec<Value> =
+                detail.columns.iter().map(|it| json!([it.name, it.is_result, pool.add(&it.values)])).collect();
+            let accesses =
+                warp.log.accesses.as_ref().and_then(|all| all.get(step.accesses.clone())).unwrap_or_default();
+            let places = detail.places.iter().filter(|(_, lanes)| lanes.any());
+            json!({
+                "step": number, "warp": step.warp, "line": step.line, "row": step.row,
+                "lanes": digits(step.lanes), "waiting": digits(step.waiting),
+                "code": listing.as_ref().and_then(|listing| listing.lines_of(step)).map(|span| [span.start, span.end - 1]),
+                "columns": columns,
+                "memory": (!accesses.is_empty()).then(|| pool.add(&values::accesses(accesses, &warp, lanes))),
+                "state": detail.state.iter().map(|(title, words)| [title.clone(), (self.say)(words)]).collect::<Vec<_>>(),
+                "places": places.filter_map(|(&block, &lanes)| Some(json!([node(block)?.index(), digits(lanes)]))).collect::<Vec<_>>(),
+            })
+        };
+        let frames: Vec<Value> = reel.details.iter().map(frame).collect();
+        let steps = || reel.details.keys().map(|&number| &reel.steps[number]);
+        let row = |number: usize| {
+            let row = &reel.rows[number];
+            let node = row.block.and_then(node);
+            let title =
+                self.graph.zip(node).map_or(row.name.to_string(), |(graph, node)| graph.titles[node.index()].clone());
+            json!({
+                "row": number, "warp": row.warp, "name": title, "node": node.map(BlockId::index),
+                "lanes": digits(row.lanes), "waiting": digits(row.waiting),
+            })
+        };
+        let failure = focus.as_ref().map(|Focus { step, lanes, cycle, race }| {
+            let access = |(step, touch): &(usize, crate::warp::Touch)| {
+                let (thread, lane) = (seating.name_thread(touch.thread), touch.thread % seating.stride);
+                json!({ "step": step, "thread": thread, "lane": lane })
+            };
+            json!({ "step": step, "lanes": digits(*lanes), "cycle": cycle, "race": race.iter().map(access).collect::<Vec<_>>() })
+        });
+        let has_timeline = seating.warps() > 1 || focus.as_ref().is_some_and(|focus| !focus.race.is_empty());
+        let of_warp = |number| json!({ "name": seating.name_warps(&[number]), "first": seating.seat(number).warp * seating.lanes });
+        json!({
+            "side": self.scene.side,
+            "graph": self.graph.filter(|_| reel.rows.iter().any(|row| row.block.is_some())).map(|graph| graph.side),
+            "warps": (0..seating.warps()).map(of_warp).collect::<Vec<_>>(),
+            "total": total,
+            "isCut": self.picture.is_none() && (self.run.ending == Ending::OutOfSteps || self.run.warp.budget.is_spent()),
+            "failure": failure,
+            "frames": frames,
+            "rows": steps().filter_map(|step| step.row).collect::<BTreeSet<_>>().into_iter().map(row).collect::<Vec<_>>(),
+            "values": pool.0,
+            "listing": listing.as_ref().map(|it| it.numbered(steps().filter_map(|step| it.lines_of(step)))),
+            "timeline": has_timeline.then(|| timeline(&reel, &kept, total)),
+        })
+    }
 }

@@ -1,4 +1,3 @@
-"use strict";
 // Draws a control-flow graph in layers, after Sugiyama, Tagawa and Toda: edges that close a cycle are
 // turned round, long edges get a point in each layer, and layers are sorted to keep edges apart.
 
@@ -103,27 +102,28 @@ function drawGraph(blocks) {
   const most = blocks.length <= 5 ? 7 : blocks.length <= 12 ? 3 : 0;
   const nodes = blocks.map(({ name, code, edges }, id) => {
     const lines = (code.length > most ? (most ? ["…", ...code.slice(1 - most)] : []) : code).map((line) => clip(line, 34));
-    const characters = Math.max(clip(name, 22).length * 1.1 + 13, ...lines.map((line) => line.length));
-    const size = { width: characters * CHARACTER + 16, height: (lines.length + 1) * LINE + 10 };
+    const characters = Math.max(clip(name, 22).length * 1.1 + 16, ...lines.map((line) => line.length));
+    const size = { width: characters * CHARACTER + 16, height: (lines.length + 2) * LINE + 10 };
     return { ...size, lines, layer: 0, above: [], below: [], loops: edges.some(([to]) => to === id) };
   });
   const { edges, width, height } = layOut(blocks, nodes);
   const tip = { id: "tip", viewBox: "0 0 10 10", refX: 9, refY: 5, markerWidth: 9, markerHeight: 9, markerUnits: "userSpaceOnUse", orient: "auto" };
-  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, style: `width: ${width}px; max-width: max(44vw, ${0.7 * width}px)`, role: "img", "aria-label": "control-flow graph" }, svg("marker", tip, svg("path", { d: "M0,0 L10,5 L0,10z" })));
+  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, style: `width: ${width}px; max-width: max(100%, ${0.75 * width}px)`, role: "img", "aria-label": "control-flow graph" }, svg("marker", tip, svg("path", { d: "M0,0 L10,5 L0,10z" })));
   for (const edge of edges) {
     const { path, label: [x, y] } = route(edge, edges, nodes);
     edge.element = svg("path", { d: path, "marker-end": "url(#tip)", "stroke-dasharray": edge.label === "call" ? "4 3" : "none" });
     picture.append(edge.element, svg("text", { x, y, class: "label" }, edge.label));
   }
   const drawn = nodes.map(({ x, y, width, height, lines }, id) => {
-    const here = svg("text", { x: width - 8, y: 17, class: "here", "text-anchor": "end" });
+    const lanes = (kind, y) => svg("text", { x: width - 8, y, class: kind, "text-anchor": "end" });
+    const [running, waiting] = [lanes("running", 17), lanes("waiting", height - 8)];
     const element = svg("g", { transform: `translate(${x - width / 2},${y})` },
       svg("title", {}, [blocks[id].name + ":", ...blocks[id].code].join("\n")),
       svg("rect", { width, height }),
-      svg("text", { x: 8, y: 17, class: "title" }, clip(blocks[id].name, 22)), here,
+      svg("text", { x: 8, y: 17, class: "title" }, clip(blocks[id].name, 22)), running, waiting,
       ...lines.map((line, i) => svg("text", { x: 8, y: 17 + (i + 1) * LINE, class: "code" }, line)));
     picture.append(element);
-    return { name: blocks[id].name, element, here };
+    return { element, running, waiting };
   });
   return { picture, nodes: drawn, edges };
 }
