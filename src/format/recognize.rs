@@ -72,8 +72,7 @@ const BINARIES: [(&[u8], &str); 7] = [
 
 const MIR: &str = "this is LLVM's machine IR: finish compiling it with `llc -start-after=PASS`";
 const HOST_ASSEMBLY: &str = "this is assembly for a CPU, such as x86 or Arm: compile for amdgcn or nvptx64";
-const SOURCE_CODE: &str =
-    "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`";
+const SOURCE_CODE: &str = "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`, or `check` it as a .cu or .hip file";
 
 /// The same for text in no format of ours, by how one of its lines starts. The first that fits counts.
 const OTHER_TEXT: [(&[&str], &str); 7] = [

@@ -194,10 +194,7 @@ fn what_cannot_be_read_is_named_with_its_line() {
     let deep = format!("%a = alloca {}i8{}\nret i32 0", "[1 x ".repeat(100_000), "]".repeat(100_000));
     for (body, message) in [
         ("%w = zext i32 %x to i256\nret i32 0", "the type `i256` is unsupported (line 2)"),
-        (
-            "%r = call i32 @f(i32 %x)\nret i32 0",
-            "recursion, or a call as deep as this one to `@f`, is unsupported (line 2)",
-        ),
+        ("%r = va_arg ptr null, i32\nret i32 0", "`va_arg` is unsupported (line 2)"),
         (&deep, "nesting past 64 levels is unsupported (line 2)"),
         ("ret i32 %y", "2:9: there is no value `%y`"),
         ("br label %nowhere", "2:10: there is no block `%nowhere`"),
