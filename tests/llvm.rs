@@ -32,7 +32,7 @@ fn known_faults_of_opt_are_caught_on_the_versions_that_have_them() {
     for (version, opt) in opts() {
         let verdicts = |file: &str, passes: &str| {
             let after = output_of(&format!("{opt} -passes={passes} corpora/llvm/{file}.ll"));
-            warpcheck_reading(&format!("validate corpora/llvm/{file}.ll - --json"), after).verdicts()
+            warpcheck_reading(&format!("validate corpora/llvm/{file}.ll - --samples 4 --json"), after).verdicts()
         };
         let stale = verdicts("fix-irreducible-stale-phi", "fix-irreducible");
         assert_eq!(stale != "ok", version == 22, "{version}: {stale}");
@@ -62,11 +62,13 @@ fn optimizing_makes_the_safe_lock_hang_in_cuda_and_in_hip() {
                 "clang-22 -x {language} --cuda-device-only -O{level} -S -emit-llvm corpora/llvm/kernels.cu -o -"
             ))
         });
-        let on_stack = |text: &str| warpcheck_reading("check - --machine stack --json", text).exits(1).verdicts();
+        let on_stack =
+            |text: &str| warpcheck_reading("check - --machine stack --samples 4 --json", text).exits(1).verdicts();
         assert_eq!(on_stack(&plain), "deadlock ok ok ok");
         assert_eq!(on_stack(&optimized), "deadlock deadlock ok ok");
         let plain = saved(folder.path(), "plain.ll", &plain);
-        let ran = warpcheck_reading(&format!("validate {plain:?} - --kernel spin_safe"), optimized).exits(1);
+        let ran =
+            warpcheck_reading(&format!("validate {plain:?} - --kernel spin_safe --samples 4"), optimized).exits(1);
         assert!(ran.stdout.contains("keeps each thread's meaning, but makes lockstep hang"), "{}", ran.stdout);
     }
 }

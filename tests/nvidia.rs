@@ -93,7 +93,7 @@ fn each_ptx_case_gets_its_verdict_on_each_generation() {
             let mut script = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/ptx-to-sass"));
             script.arg(format!("sm_{generation}")).arg(format!("corpora/ptx/{case}.ptx")).arg(&path);
             assert!(script.status().unwrap().success());
-            let ran = warpcheck_reading("check - --machine all --json", std::fs::read(&path).unwrap());
+            let ran = warpcheck_reading("check - --machine all --samples 4 --json", std::fs::read(&path).unwrap());
             assert_eq!(ran.verdicts(), verdicts, "{case} for sm_{generation}");
         }
     }

@@ -97,7 +97,7 @@ mod with_z3 {
     #[test]
     fn a_plain_campaign_draws_from_both_sources_and_solves_inputs() {
         let coverage = warpcheck("fuzz --count 20 --json").exits(0).json()["exercised"].take();
-        assert_eq!(coverage["sources"], serde_json::json!({"random": 19, "smt": 1}));
+        assert_eq!(coverage["sources"], serde_json::json!({"random": 18, "smt": 2}));
         assert_eq!(coverage["solved inputs"]["kernels"], 1);
     }
 

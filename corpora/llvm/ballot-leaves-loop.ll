@@ -7,7 +7,7 @@ declare i32 @llvm.amdgcn.workitem.id.x()
 declare i64 @llvm.amdgcn.ballot.i64(i1)
 declare token @llvm.experimental.convergence.entry()
 declare token @llvm.experimental.convergence.loop()
-define amdgpu_kernel void @k(ptr addrspace(1) %out) convergent {
+define amdgpu_kernel void @k(ptr addrspace(1) %out) convergent "amdgpu-flat-work-group-size"="1,4" {
 entry:
   %outer = call token @llvm.experimental.convergence.entry()
   %lane = call i32 @llvm.amdgcn.workitem.id.x()

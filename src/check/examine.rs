@@ -13,7 +13,7 @@ use super::judge::Baseline;
 use super::own_failures::OwnFailures;
 use super::places::Places;
 use super::settings::Settings;
-use super::trial::{Bench, Trial};
+use super::trial::{Bench, OUT_OF_TIME, Trial};
 use crate::kernel::{Interface, Op};
 use crate::run::Subject;
 
@@ -136,7 +136,7 @@ impl<'a> Examination<'a> {
         while self.is_open() && self.source_work < most && self.all_work < most.saturating_mul(SUBJECTS_SHARE) {
             let Some(input) = inputs.next() else { return };
             if self.first.is_some() && settings.is_past_deadline() {
-                return self.trials.iter_mut().for_each(|trial| trial.give_up("the time ran out (--timeout)"));
+                return self.trials.iter_mut().for_each(|trial| trial.give_up(OUT_OF_TIME));
             }
             if only.is_none() && self.plan.has_unusual {
                 self.fingerprint = FxBuildHasher.hash_one((self.fingerprint, fingerprint(&input.values)));

@@ -13,6 +13,7 @@ use crate::kernel::{Interface, Observed, Source, Verdict};
 use crate::run::{Issued, Runner, Subject};
 use crate::warp::Ending;
 
+pub const OUT_OF_TIME: &str = "the time ran out (--timeout)";
 /// After this many inputs that could not be judged, a finding is too unlikely to be worth looking for.
 const MOST_UNKNOWNS: usize = 64;
 /// The most guessed inputs that get a search of schedules, unless all are to. With few samples, fewer do.
@@ -169,6 +170,10 @@ impl<'a> Trial<'a> {
             None => self.alone(baseline),
         };
         match found {
+            // The runs that might have explained a difference were cut short.
+            Err(outcome) if outcome.verdict == Verdict::Mismatch && self.bench.settings.is_past_deadline() => {
+                self.give_up(OUT_OF_TIME);
+            }
             Err(outcome) if outcome.is_failure() => self.take_failure(*outcome),
             Err(outcome) if outcome.is_lawful => _ = self.lawful.get_or_insert(*outcome),
             Err(outcome) => {

@@ -2,7 +2,7 @@
 
 use super::arithmetic::INTEGERS;
 use super::decoder::{Decoded, Decoder, ONES, ZERO};
-use super::flags::{CARRY, IS_ZERO};
+use super::flags::{self, CARRY, IS_ZERO};
 use super::float;
 use crate::kernel::Opcode::{self, *};
 use crate::kernel::Operand;
@@ -85,8 +85,12 @@ pub fn set_predicates(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand
 /// Sets a register to all ones, or with `.BF` to 1.0, if a test combined with a predicate holds.
 pub fn set_register(d: &mut Decoder, test: fn(&mut Decoder) -> Decoded<Operand>) -> Decoded {
     let truth = if d.flag("BF") { u64::from(1f32.to_bits()).into() } else { ONES };
+    let sets_flags = flags::are_set(d);
     let (dest, holds, opcode, other) = (d.dest()?, test(d)?, d.required(&COMBINATIONS)?, d.predicate()?);
     let holds = d.op(opcode, 1, [holds, other]);
+    if sets_flags {
+        flags::set(d, d.select(32, holds, truth, ZERO), false);
+    }
     d.write_with(dest, |d| d.select(32, holds, truth, ZERO));
     Ok(())
 }

@@ -172,6 +172,8 @@ impl Decoder<'_> {
 
     /// The 1, 2 or 4 `bytes` at `c[bank][offset]`, if they are known.
     pub fn constant(&mut self, bank: u64, offset: u64, bytes: u64) -> Option<Operand> {
+        // An offset in the upper half of a bank is printed as a negative one.
+        let offset = if (-0x8000..0).contains(&(offset as i32)) { offset & 0xffff } else { offset };
         if offset > 0xffff || !offset.is_multiple_of(bytes) {
             return None;
         }

@@ -173,8 +173,6 @@ pub fn load_constant(d: &mut Decoder) -> Decoded {
     let bytes = u64::from(width.min(32) / 8);
     for word in 0..width.div_ceil(32) {
         let value = match d.word(Add, start, 4 * u64::from(word)) {
-            // An offset in the upper half of a bank is printed as a negative one.
-            Operand::Imm(offset @ 0xffff_8000..) => d.constant(bank, offset & 0xffff, bytes),
             Operand::Imm(offset) => d.constant(bank, offset, bytes),
             offset if bank == 0 && bytes == 4 => Some(d.indexed_parameter(offset)),
             offset if bank == 4 && bytes == 4 => Some(d.function_word(offset)),

@@ -162,7 +162,7 @@ fn example(mnemonic: &str, form: &Form) -> String {
         _ if mnemonic.starts_with("v_accvgpr") && !mnemonic.contains(["read", "write"][position]) => {
             format!("a{position}")
         }
-        _ if mnemonic == "v_mov_b16" => format!("v{position}.l"),
+        _ if matches!(mnemonic, "v_mov_b16" | "v_swap_b16") => format!("v{position}.l"),
         (Kind::Bits(64), file) => format!("{file}[{}:{}]", 2 * position, 2 * position + 1),
         (_, file) => format!("{file}{}", 2 * position),
     };
