@@ -1,7 +1,8 @@
-; RUN: llc -mcpu=gfx900 %s -o -
 ; The token of the loop says that lanes meet at the ballot only if they are on the same trip. Lane n gets there on trip n
 ; alone, so out[n] should be 1 << n. llc sees that %again is false and drops that edge. The ballot then lies after the
 ; loop, where all lanes wait for each other in spite of the token: on two lanes out = 3, 3, where 1, 2 is right.
+; CASE 1 /leaves 3 in out/: amd gfx900 $S; warpcheck validate $S k.s
+; CASE 0: llc-19 -mcpu=gfx900 $S -o k.s; warpcheck validate $S k.s
 target triple = "amdgcn-amd-amdhsa"
 declare i32 @llvm.amdgcn.workitem.id.x()
 declare i64 @llvm.amdgcn.ballot.i64(i1)
