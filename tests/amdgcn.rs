@@ -130,7 +130,9 @@ fn a_campaign_finds_the_fault_of_global_isel() {
     if has_tool("llc-22") {
         let fuzz = |options: &str| {
             let pass = format!("--pass 'llc-22 -mcpu=gfx1100 {options} {{in}} -o {{out}}'");
-            warpcheck(&format!("fuzz {pass} --family structured --blocks 6 --count 20 --suppress mismatch --json"))
+            let folder = tempfile::tempdir().unwrap();
+            let kernels = "--family structured --blocks 6 --count 20";
+            warpcheck(&format!("fuzz {pass} {kernels} --suppress mismatch --out {} --json", folder.path().display()))
         };
         assert!(fuzz("-global-isel").stdout.contains("mismatch on execmask"));
         assert!(!fuzz("").exits(0).stdout.contains("mismatch on execmask"));

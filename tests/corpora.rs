@@ -9,7 +9,8 @@ fn every_expectation_in_the_corpora_comes_true() {
     let only_the_solver_settles: &[&str] =
         if cfg!(feature = "smt") { &[] } else { &["false_alarm", "true_alarm", "magic", "magic", "magic"] };
     let status = i32::from(!only_the_solver_settles.is_empty());
-    let results = warpcheck("check corpora --json").exits(status).json()["results"].take();
+    // An unoptimized build on a busy machine can pass the default limit.
+    let results = warpcheck("check corpora --timeout 1h --json").exits(status).json()["results"].take();
     let is_unsettled =
         |result: &&serde_json::Value| result["verdict"] != *result.get("expected").unwrap_or(&json!("ok"));
     let unsettled = results.as_array().unwrap().iter().filter(is_unsettled).map(|result| &result["kernel"]);
