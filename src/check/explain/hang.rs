@@ -20,6 +20,10 @@ pub fn line_at(program: &dyn Executable, pc: Pc) -> Line {
     program.stretch(pc).iter().map(|op| op.line).find(|line| line.number().is_some()).unwrap_or(program.line(pc))
 }
 
+fn line_or_label(program: &dyn Executable, pc: Pc, line: Line) -> String {
+    line.number().map_or_else(|| program.code().place(pc), |line| format!("line {line}"))
+}
+
 impl Explainer<'_> {
     pub(super) fn hang(&self, outcome: &mut Outcome, picture: &mut Picture) {
         outcome.verdict = Verdict::Deadlock;
@@ -51,7 +55,7 @@ impl Explainer<'_> {
             looping = running.map_or(Mask::NONE, |(_, lanes)| lanes);
             let place = running.zip(self.subject.program()).map(|((pc, _), program)| {
                 let line = line_at(program, pc);
-                (line.number().map_or_else(|| program.code().place(pc), |line| format!("line {line}")), line)
+                (line_or_label(program, pc, line), line)
             });
             clauses.push(place.as_ref().map_or("the warp loops for ever".into(), |(place, _)| {
                 format!("{looping} {} for ever around {place}", looping.verb("loops", "loop"))
@@ -191,7 +195,7 @@ impl Explainer<'_> {
             // Only our lowering has this instruction.
             (_, None, Some(last)) => (format!("after `{last}`"), line),
             _ => {
-                let place = line.number().map_or_else(|| code.place(pc), |line| format!("line {line}"));
+                let place = line_or_label(program, pc, line);
                 let what = program.mnemonic(pc).map(|name| format!("the {name} of ")).unwrap_or_default();
                 (format!("at {what}{place}"), line)
             }

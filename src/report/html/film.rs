@@ -158,7 +158,7 @@ impl<'a> Shot<'_, 'a> {
         let blocks = runner.block_names();
         let nodes: Vec<Option<BlockId>> = self.graph.map(|graph| graph.nodes_of(&blocks)).unwrap_or_default();
         let node = |block: BlockId| nodes.get(block.index()).copied().flatten();
-        let listing = runner.program().filter(|_| !names.is_of_program()).map(Listing::of);
+        let listing = if names.is_of_program() { None } else { runner.program().map(Listing::of) };
         let mut pool = Pool::default();
         let frame = |(&number, detail): (&usize, &Detail)| {
             let step = &reel.steps[number];
@@ -198,9 +198,11 @@ impl<'a> Shot<'_, 'a> {
         });
         let has_timeline = seating.warps() > 1 || focus.as_ref().is_some_and(|focus| !focus.race.is_empty());
         let of_warp = |number| json!({ "name": seating.name_warps(&[number]), "first": seating.seat(number).warp * seating.lanes });
+        let has_blocks = reel.rows.iter().any(|row| row.block.is_some());
+        let graph = if has_blocks { self.graph.map(|graph| graph.side) } else { None };
         json!({
             "side": self.scene.side,
-            "graph": self.graph.filter(|_| reel.rows.iter().any(|row| row.block.is_some())).map(|graph| graph.side),
+            "graph": graph,
             "warps": (0..seating.warps()).map(of_warp).collect::<Vec<_>>(),
             "total": total,
             "isCut": self.picture.is_none() && (self.run.ending == Ending::OutOfSteps || self.run.warp.budget.is_spent()),

@@ -239,7 +239,8 @@ impl<'a> Reel<'a> {
         };
         let block = &kernel.blocks[block];
         let last = self.steps.last().filter(|last| last.warp == me);
-        let last_line = last.filter(|_| (self.warps[me].fresh & lanes).is_empty()).and_then(|last| last.line);
+        let has_fresh_lanes = !(self.warps[me].fresh & lanes).is_empty();
+        let last_line = if has_fresh_lanes { None } else { last.and_then(|last| last.line) };
         let mut syncs = block.ops.iter().filter(|op| op.kind == OpKind::Sync(operand));
         match syncs.clone().find(|op| op.line.number() >= last_line).or_else(|| syncs.next()) {
             Some(sync) if block.terminator.condition() != Some(operand) => {

@@ -27,7 +27,7 @@ pub struct Director<'a> {
 fn searched_picture(outcome: &Outcome) -> Option<&Picture> {
     let is_interleaving =
         outcome.search.as_ref().is_some_and(|search| !search.stem.is_empty() || !search.lap.is_empty());
-    outcome.picture.as_deref().filter(|_| outcome.witness.is_none() || is_interleaving)
+    if outcome.witness.is_none() || is_interleaving { outcome.picture.as_deref() } else { None }
 }
 
 fn has_failure(checked: &&Checked) -> bool {
