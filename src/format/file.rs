@@ -84,9 +84,13 @@ impl<'a> File<'a> {
         matches!(self.content, Content::Amdgcn(_) | Content::Sass(_))
     }
 
-    /// Whether it is SPIR-V, whose resources no other format has.
-    pub fn is_shader(&self) -> bool {
-        matches!(self.content, Content::Spirv(_))
+    /// Whether `after` can share its memory. The resources of SPIR-V pair with those of few other formats.
+    pub fn can_become(&self, after: &File) -> bool {
+        match (&self.content, &after.content) {
+            (Content::Spirv(_) | Content::Kernel(_), Content::Spirv(_)) => true,
+            (Content::Spirv(_), _) | (_, Content::Spirv(_)) => false,
+            _ => true,
+        }
     }
 
     /// The hardware that a listing is for.

@@ -81,8 +81,8 @@ impl<'a> Pairs<'a> {
             }
         };
         let [unit, output] = units(files, name)?;
-        if before.is_shader() != after.is_shader() {
-            let message = "SPIR-V is compared only with SPIR-V".into();
+        if !before.can_become(after) {
+            let message = "SPIR-V is compared only with SPIR-V and with a kernel that it was written from".into();
             return Err(Refused::After(Refusal::Unsupported { line: Line::default(), message }));
         }
         let source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;

@@ -6,6 +6,7 @@
 
 mod arrivals;
 mod backoff;
+mod bindings;
 mod bits;
 mod build;
 pub mod callees;
@@ -28,6 +29,7 @@ mod tests;
 
 pub use arrivals::ArrivalBarrier;
 pub use backoff::skip_backoff;
+pub use bindings::{Binding, Layout};
 pub use bits::{Bits, Shuffle, offset_bits};
 pub use build::{Build, Effect};
 pub use code::{Code, Place};

@@ -14,6 +14,12 @@ fn name<'m>(entry: &Instruction<'m>) -> &'m str {
     entry.operands.get(2).map_or("", |name| name.trim_matches('"'))
 }
 
+/// A kernel that is one warp can have any number of lanes. It is then the first part of a subgroup.
+fn subgroup_size(interface: &Interface, role: Role) -> u32 {
+    let lanes = interface.hardware_lanes();
+    if role == Role::Output && interface.warps() == 1 { lanes.next_power_of_two() } else { lanes }
+}
+
 impl<'m> Module<'m> {
     /// The entry points. Of several stages under one name, the compute shader counts.
     pub fn names(&self) -> Vec<&'m str> {
@@ -46,9 +52,10 @@ impl<'m> Module<'m> {
         let mut reader = Reader {
             module: self,
             code: &code,
-            subgroup_size: interface.hardware_lanes(),
+            subgroup_size: subgroup_size(&interface, role),
             interface,
             role,
+            layout: Default::default(),
             block: Dimensions::ONE,
             types: Default::default(),
             globals: Default::default(),
@@ -124,7 +131,7 @@ impl<'m> Reader<'m> {
             return Err(Unread::Refused("a group of decorations".into()));
         }
         self.block = self.local_size(function)?;
-        if self.role == Role::Output && self.interface.launch.required != Some(self.block) {
+        if self.role == Role::Output && self.interface.block() != self.block {
             return Err(Unread::Refused("an output whose workgroup has another size than its source's".into()));
         }
         self.interface.launch.limit_block(Some(self.block), Some(self.block.count()));

@@ -53,7 +53,7 @@ impl<'m> Reader<'m> {
         let binding = self.interface.buffers[buffer].name.clone();
         let name = format!("{binding}.length");
         // A pointer that is no variable may lead into any buffer.
-        let may_be_it = |id: &&str| self.binding(id).is_none_or(|other| other == *binding);
+        let may_be_it = |id: &&str| self.binding(id).is_none_or(|other| other.name() == *binding);
         let is_asked = self.module.all("ArrayLength").any(|it| it.operands.get(1).is_some_and(may_be_it));
         if !is_asked {
             return None;

@@ -7,7 +7,7 @@ use super::memory::Pointer;
 use super::syntax::{Instruction, Module};
 use super::types::{Matrices, Scalar, Type};
 use crate::kernel::{Dimensions, Interface, Line, Operand};
-use crate::lift::Code;
+use crate::lift::{Code, Layout};
 
 /// Types, constants and calls inside one another. Reading recurses up to here.
 const NESTING: usize = 48;
@@ -78,6 +78,7 @@ pub struct Reader<'m> {
     pub code: &'m Code,
     pub interface: Interface,
     pub role: Role,
+    pub layout: Layout,
     pub block: Dimensions,
     pub subgroup_size: u32,
     pub types: FxHashMap<(&'m str, Matrices), Type>,

@@ -5,30 +5,29 @@ use super::reader::{Read, Reader, Role, Unread, Value, invalid, unknown};
 use super::types::Type;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{ArgKind, ArgValue, Argument, Buffer, BufferId, Size, Space};
-use crate::lift::{self, Build};
+use crate::lift::{self, Binding, Build, Layout};
 
 /// A larger variable lives in memory. An index that is no constant has to look at each register.
 const MOST_REGISTERS: u64 = 64;
 
 impl<'m> Reader<'m> {
-    /// The name of the buffer that the variable `id` is bound to, if it is.
-    pub fn binding(&self, id: &str) -> Option<String> {
-        let binding = self.module.decoration(id, "Binding")?;
-        Some(match self.module.decoration(id, "DescriptorSet") {
-            None | Some("0") => format!("binding{binding}"),
-            Some(set) => format!("set{set}.binding{binding}"),
-        })
+    /// Where the variable `id` is bound, if it is.
+    pub fn binding(&self, id: &str) -> Option<Binding> {
+        let number = self.module.decoration(id, "Binding")?.parse().ok()?;
+        let set = self.module.decoration(id, "DescriptorSet").map_or(Ok(0), str::parse).ok()?;
+        Some(Binding { set, number })
     }
 
     /// Gives a source all of its bindings and push constants, since its output may use one that it does not.
     pub fn declare_bindings(&mut self) -> Read {
         if self.role == Role::Output {
+            self.layout = Layout::of(&self.interface);
             return Ok(());
         }
         for variable in self.module.all("Variable") {
             let Some(id) = variable.result else { continue };
-            if let Some(name) = self.binding(id) {
-                let mut buffer = Buffer::guessed(name, Space::Input);
+            if let Some(binding) = self.binding(id) {
+                let mut buffer = Buffer::guessed(binding.name(), Space::Input);
                 (buffer.placement.is_writable, buffer.placement.refuses_undefined) = (true, true);
                 lift::own_buffer(&mut self.interface, buffer).map_err(Unread::Refused)?;
             } else if variable.operands.get(1) == Some(&"PushConstant") {
@@ -36,11 +35,12 @@ impl<'m> Reader<'m> {
                 _ = self.value(id);
             }
         }
+        self.layout = Layout::of(&self.interface);
         Ok(())
     }
 
     fn bound_buffer(&self, id: &str) -> Read<BufferId> {
-        let buffer = self.binding(id).and_then(|name| self.interface.buffer_named(&name));
+        let buffer = self.binding(id).and_then(|binding| self.layout.buffer(binding));
         buffer.map_or_else(|| unknown("with a resource that has no binding, or none that the source has"), Ok)
     }
 
@@ -89,7 +89,17 @@ impl<'m> Reader<'m> {
         let mut values = Vec::new();
         for (offset, scalar) in of.fields()? {
             let kind = if scalar.is_float { ArgKind::Float } else { ArgKind::Integer };
-            values.push(self.input(format!("push{offset}"), scalar.width, kind)?);
+            let shared = u32::try_from(offset).ok().and_then(|offset| self.layout.push_constant(offset));
+            values.push(match shared {
+                // An argument of a kernel may be narrower than the word that it is passed in.
+                Some(id)
+                    if self.layout.is_by_order
+                        && self.interface.arguments[id].width.next_multiple_of(32) == scalar.width =>
+                {
+                    Operand::Arg(id)
+                }
+                _ => self.input(format!("push{offset}"), scalar.width, kind)?,
+            });
         }
         self.in_registers(of, &values)
     }
