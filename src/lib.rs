@@ -39,6 +39,8 @@
 //! }
 //! ```
 //!
+//! For a tool that works on SPIR-V, draw from [`Family::Shader`] and call [`assert_refines_spirv`].
+//!
 //! # Options, and other formats
 //!
 //! [`Settings`] has the command's options, and checks LLVM IR and vendors' listings as the command does.
@@ -91,4 +93,6 @@ pub use generate::Family;
 pub use kernel::{Kernel, Verdict};
 #[cfg(feature = "proptest")]
 pub use library::KernelTree;
-pub use library::{Error, Generator, Settings, assert_refines, check, check_on, read, shrink, validate};
+pub use library::{
+    Error, Generator, Settings, assert_refines, assert_refines_spirv, check, check_on, read, shrink, to_spirv, validate,
+};

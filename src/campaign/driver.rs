@@ -189,7 +189,7 @@ mod tests {
         }
 
         fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
-            Ok(Writeup { files: vec![(".simt".into(), hit.sample.kernel.to_string())], replay: Vec::new() })
+            Ok(Writeup { files: vec![(".simt".into(), hit.sample.kernel.to_string().into())], replay: Vec::new() })
         }
     }
 

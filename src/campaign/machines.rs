@@ -128,7 +128,7 @@ impl Tester for Machines {
     fn write_up(&self, hit: &Hit) -> Result<Writeup, Error> {
         let text = reproducer(&hit.sample.kernel, &self.settings(&hit.sample), hit.verdict, &hit.machine, &hit.message);
         Ok(Writeup {
-            files: vec![(".simt".into(), text)],
+            files: vec![(".simt".into(), text.into())],
             replay: ["warpcheck", "check", "{0}"].map(String::from).into(),
         })
     }

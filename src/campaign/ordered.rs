@@ -33,11 +33,15 @@ pub struct Ordered<'a> {
 impl<'a> Ordered<'a> {
     pub fn new(plan: &'a Plan) -> Result<Ordered<'a>, Error> {
         let blocks = plan.blocks();
-        let waits = matches!(plan.family, Some(Family::Sync | Family::Block))
+        let waits = matches!(plan.family(), Family::Sync | Family::Block)
             || plan.inject.is_some_and(|fault| fault.involves_waiting() || fault == Fault::DropBarrier);
         let source = plan.source.or((!plan.require.is_empty()).then_some(Origin::Smt));
         let refusal = |why: &str| Err(Error(why.into()));
         let mode = match source {
+            None | Some(Origin::Random) if plan.family() == Family::Shader && plan.require.is_empty() => Mode::Off,
+            _ if plan.family() == Family::Shader => {
+                return refusal("shaders are grown from statements, and take neither --require nor another --source");
+            }
             Some(Origin::Smt) if waits => return refusal("the solver's kernels never wait for each other"),
             Some(Origin::Smt) if plan.family.is_some() => {
                 return refusal("--family is for random graphs: tell the solver what you want with --require");

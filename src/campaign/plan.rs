@@ -74,6 +74,7 @@ impl Plan {
         self.family.unwrap_or(match self.inject {
             Some(Fault::DropBarrier) => Family::Block,
             Some(fault) if fault.involves_waiting() => Family::Sync,
+            _ if self.compiler.is_for_shaders() => Family::Shader,
             _ => Family::Mixed,
         })
     }
@@ -82,9 +83,10 @@ impl Plan {
         self.blocks.unwrap_or(16) as usize
     }
 
-    /// Those that were asked for, or else all for an outside tool. With none, kernels are the plain ones.
+    /// Those that were asked for, or else all for a tool that reads no shaders. With none, kernels are the plain ones.
     pub fn features(&self) -> &[Feature] {
-        self.features.as_deref().unwrap_or(if self.compiler.is_given() { Feature::VARIANTS } else { &[] })
+        let are_rich = self.compiler.is_given() && !self.compiler.is_for_shaders();
+        self.features.as_deref().unwrap_or(if are_rich { Feature::VARIANTS } else { &[] })
     }
 
     pub fn shard(&self) -> Shard {

@@ -11,7 +11,9 @@ use super::seeds::{Mutated, Seeds};
 use crate::error::Error;
 use crate::generate::exhaustive::{Exhaustive, MOST_BLOCKS, steered_by_input};
 use crate::generate::rich::{self, Feature, Rich};
-use crate::generate::{Family, Rng, Shape, dress, keep_plain_barriers, lean, pick, random_kernel, random_lanes, rng};
+use crate::generate::{
+    Family, Rng, Shape, dress, keep_plain_barriers, lean, pick, random_kernel, random_lanes, rng, shader,
+};
 use crate::kernel::{Kernel, Name, limits};
 use crate::machine::{Fault, Options, Reconverge};
 use crate::warp::{Schedule, SideOrder};
@@ -136,6 +138,9 @@ impl<'a> Source<'a> {
         let (plan, family, is_compiled) = (self.plan, self.plan.family(), self.plan.compiler.is_given());
         // A compiler may count on full warps. Those of 64 lanes are halved later if the GPU has no such.
         let lanes = plan.lanes.or((is_compiled && family == Family::Block).then_some(limits::LANES));
+        if family == Family::Shader {
+            return shader::kernel(plan.blocks(), lanes, is_compiled.then_some(limits::LANES), rng);
+        }
         let mut kernel = match shape {
             Some(shape) => dress(&shape, lanes.unwrap_or_else(|| random_lanes(rng)), rng),
             None => random_kernel(family, plan.blocks(), lanes, rng),

@@ -11,14 +11,14 @@ use crate::kernel::limits;
 const RECORD: &str = "campaign.json";
 
 /// A reader sees the old file or the new one, never a part, whenever the writer is killed.
-pub fn write_atomically(path: &Path, text: &str) -> Result<(), Error> {
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
     // Devices, pipes and links have to be written through, not replaced.
     if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return fs::write(path, text).map_err(|cause| Error::at(path, cause));
+        return fs::write(path, contents).map_err(|cause| Error::at(path, cause));
     }
     let partial = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().to_string_lossy()));
     let written =
-        File::create(&partial).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_data()));
+        File::create(&partial).and_then(|mut file| file.write_all(contents.as_ref()).and_then(|()| file.sync_data()));
     written.and_then(|()| fs::rename(&partial, path)).map_err(|cause| {
         _ = fs::remove_file(&partial);
         Error::at(path, cause)
@@ -89,7 +89,7 @@ impl Store {
             return Ok(());
         }
         let text = serde_json::to_string_pretty(record).map_err(|cause| Error::at(&self.folder, cause))?;
-        write_atomically(&self.folder.join(RECORD), &(text + "\n"))
+        write_atomically(&self.folder.join(RECORD), text + "\n")
     }
 
     /// The files' names depend on the hit alone, so finding it again after a kill only rewrites them.
@@ -99,9 +99,9 @@ impl Store {
         fs::create_dir_all(&findings).map_err(|cause| Error::at(&findings, cause))?;
         let machine = hit.machine.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let mut files = Vec::new();
-        for (ending, text) in writeup.files {
+        for (ending, contents) in writeup.files {
             let file = Path::new("findings").join(format!("{}-{machine}-{}{ending}", hit.verdict, hit.sample.index));
-            write_atomically(&self.folder.join(&file), &text)?;
+            write_atomically(&self.folder.join(&file), contents)?;
             files.push(file);
         }
         let (kernel, message) = (&hit.sample.kernel, hit.message.clone());

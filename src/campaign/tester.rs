@@ -20,15 +20,15 @@ pub struct Hit {
 
 /// A hit as files.
 pub struct Writeup {
-    /// Each file's ending, such as `.simt`, and its text. The first is the one to open.
-    pub files: Vec<(String, String)>,
+    /// Each file's ending, such as `.simt`, and its contents. The first is the one to open.
+    pub files: Vec<(String, Vec<u8>)>,
     /// The words of the command that replays it, with `{0}` for the first file, and so on.
     pub replay: Vec<String>,
 }
 
 impl Writeup {
     /// Where `tool` gave no code, so that running it on the first of `files` is the replay.
-    pub fn of_breakdown(files: Vec<(String, String)>, tool: &Tool) -> Writeup {
+    pub fn of_breakdown(files: Vec<(String, Vec<u8>)>, tool: &Tool) -> Writeup {
         let words = tool.command().words.into_iter();
         Writeup { files, replay: words.map(|word| word.replace("{in}", "{0}").replace("{out}", "/dev/null")).collect() }
     }

@@ -15,7 +15,7 @@ use super::output::{self, Forms, OutputArgs};
 use super::plan::PlanArgs;
 use crate::campaign::{Limits, Machines, Merged, Pass, Plan, Record, Source, Store, Tester, drive, merge};
 use crate::error::Error;
-use crate::outside::INTERRUPTED;
+use crate::outside::{INTERRUPTED, spirv};
 use crate::report::{self, html, json, junit, worst};
 use crate::smt::duration;
 use crate::sweep::mutants::Mutants;
@@ -158,6 +158,9 @@ pub fn fuzz(args: &FuzzArgs, typed: &Typed) -> Result<u8, Error> {
         return Err(Error("--seeds needs a compiler for its mutants: give one with --pass".into()));
     }
     args.output.spare([])?;
+    if plan.compiler.is_for_shaders() && !spirv::has_validator() {
+        output::tell("spirv-val is not installed, so only what we cannot read counts as invalid output");
+    }
     stop_on_interrupt();
     let total = Source::new(&plan)?.total();
     tester(&plan)?;

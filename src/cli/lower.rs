@@ -1,6 +1,7 @@
 //! `lower`: a kernel as a machine's program, or in another language.
 
 use std::fmt::Write;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -10,7 +11,7 @@ use super::flags::{SEARCHES, Typed, choice};
 use super::tuning::Tuning;
 use super::{input, output};
 use crate::error::Error;
-use crate::format::{dot, llvm, promela, ptx};
+use crate::format::{dot, llvm, promela, ptx, shader, text_of};
 use crate::kernel::{Kernel, Name, Source};
 use crate::machine::predicated::{self, Tables};
 use crate::machine::{Kind, Unsupported};
@@ -20,7 +21,7 @@ use crate::report::{json, plain};
 pub struct LowerArgs {
     /// A kernel
     file: PathBuf,
-    /// A machine, or `simt`, `llvm`, `ptx`, `promela` or `dot`
+    /// A machine, or `simt`, `llvm`, `ptx`, `spirv`, `glsl`, `promela` or `dot`
     #[arg(long, value_name = "T")]
     to: String,
     /// The target of `--to llvm`
@@ -52,6 +53,10 @@ fn comments(tables: &Tables) -> String {
     text
 }
 
+fn module(kernel: &Kernel) -> Result<Vec<u8>, Unsupported> {
+    Ok(shader::bytes_of(&shader::write_spirv(kernel)?))
+}
+
 /// The text, and any more JSON keys.
 fn translate(
     kernel: &Kernel,
@@ -62,6 +67,8 @@ fn translate(
         "simt" => Ok(kernel.to_string()),
         "llvm" => llvm::write_module([(&*kernel.interface.name, kernel)], args.target),
         "ptx" => ptx::write([kernel]),
+        "glsl" => shader::write_glsl(kernel),
+        "spirv" => module(kernel).and_then(|bytes| text_of(&bytes).map_err(Unsupported)),
         "dot" => Ok(dot::write(kernel)),
         "promela" => promela::write(kernel),
         machine => (Kind::named(machine).map_err(|why| format!("--to names no language, and {why}"))?.lower)(
@@ -90,6 +97,14 @@ pub fn lower(args: &LowerArgs, typed: &Typed) -> Result<u8, Error> {
             let settings = tuning.settings();
             input::verify_pins(&file, &settings, &kernel.interface)?;
             settings.pins.iter().for_each(|pin| pin.apply(&mut kernel.interface, 0));
+            // A person gets the listing, and a file or a pipe the module itself.
+            if args.to == "spirv"
+                && !args.json
+                && !std::io::stdout().is_terminal()
+                && let Ok(bytes) = module(&kernel)
+            {
+                return output::print_bytes(&bytes).map(|()| 0);
+            }
             translate(&kernel, args, &tuning)?
         }
         Err(why) => Err(why),

@@ -62,10 +62,18 @@ pub fn spare<'a>(
     Ok(())
 }
 
-/// A reader that has gone away is no error: the exit status still tells the verdict.
 pub fn print(text: &str) -> Result<(), Error> {
-    let mut out = anstream::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    send(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// With nothing taken for a colour code.
+pub fn print_bytes(bytes: &[u8]) -> Result<(), Error> {
+    send(std::io::stdout().lock(), bytes)
+}
+
+/// A reader that has gone away is no error: the exit status still tells the verdict.
+fn send(mut out: impl Write, bytes: &[u8]) -> Result<(), Error> {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::at(Path::new("standard output"), cause)),
         _ => Ok(()),
     }

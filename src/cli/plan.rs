@@ -32,10 +32,10 @@ pub struct PlanArgs {
     /// What every graph must be, such as irreducible,exits=2,not-early-join; see docs/solver.md [implies --source smt]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     require: Vec<Requirement>,
-    /// The kind of random kernel [default: mixed]
+    /// The kind of random kernel [default: mixed, or shader for a tool that reads shaders]
     #[arg(long, value_enum, value_name = "F")]
     family: Option<Family>,
-    /// What kernels may have: all, none, or some of those in docs/campaigns.md [default: all for an outside tool, else none]
+    /// What kernels may have: all, none, or some of those in docs/campaigns.md [default: all for a tool that reads LLVM IR, PTX or .simt, else none]
     #[arg(long, value_name = "A,B", value_parser = features)]
     features: Option<Features>,
     /// The most blocks in a random kernel [default: 16]

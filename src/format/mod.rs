@@ -11,6 +11,7 @@ pub mod ptx;
 mod reading;
 mod recognize;
 pub mod sass;
+pub mod shader;
 mod source_lines;
 mod spirv;
 
@@ -21,3 +22,4 @@ pub use pairs::Pairs;
 pub use reading::{Refusal, Use};
 pub use recognize::{Format, text_of};
 pub use source_lines::SourceLines;
+pub use spirv::is_spirv;

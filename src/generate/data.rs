@@ -17,7 +17,7 @@ pub struct Data {
     notes: BufferId,
     pub arguments: [Operand; 2],
     /// A hash of the blocks that the lane has been through.
-    path: Reg,
+    pub path: Reg,
     pub values: [Reg; 3],
     /// Computed from the arguments alone, so it differs between lanes only where their paths do.
     uniform: Reg,

@@ -8,6 +8,7 @@ pub mod exhaustive;
 mod lean;
 pub mod mutants;
 pub mod rich;
+pub mod shader;
 mod shape;
 mod sync;
 
@@ -56,6 +57,9 @@ pub enum Family {
     Convergent,
     /// Several warps that exchange values through shared memory, across barriers.
     Block,
+    /// All that structured shaders allow: `break`, `continue` and `return` from any depth, switches that fall through,
+    /// calls, subgroup operations and barriers.
+    Shader,
 }
 
 /// Any lane count, with the usual ones and the tiny ones more often.
@@ -75,6 +79,9 @@ pub fn random_kernel(family: Family, blocks: usize, lanes: Option<u32>, rng: &mu
     }
     if family == Family::Block {
         return block::kernel(blocks, lanes, rng);
+    }
+    if family == Family::Shader {
+        return shader::kernel(blocks.max(1), lanes, None, rng);
     }
     if family == Family::Convergent {
         let mut kernel = random_kernel(pick(rng, &[Family::Structured, Family::Reducible]), blocks, lanes, rng);

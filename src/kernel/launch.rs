@@ -81,6 +81,8 @@ pub struct Launch {
     pub runs_grid: bool,
     /// Whether the code may wait for all blocks of the grid, as after a cooperative launch.
     pub is_cooperative: bool,
+    /// Whether it is a shader whose lanes need not meet again after they have diverged.
+    pub leaves_meetings_open: bool,
     /// The size of dynamic shared memory. `None` is as much as the code needs.
     pub shared_bytes: Option<u64>,
 }
@@ -136,6 +138,7 @@ impl Default for Launch {
             grid: Dimensions::ONE,
             runs_grid: false,
             is_cooperative: false,
+            leaves_meetings_open: false,
             shared_bytes: None,
         }
     }

@@ -9,7 +9,7 @@ use crate::kernel::{Kernel, limits};
 /// Makes random kernels. With the `proptest` feature, it is a strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Generator {
-    family: Family,
+    pub(super) family: Family,
     blocks: usize,
     lanes: Option<u32>,
     is_rich: bool,
@@ -39,7 +39,7 @@ impl Generator {
     }
 
     /// Makes the kernels that `fuzz` gives a compiler: each has a few of atomics, ballots, other widths, floats, private
-    /// and shared memory, calls and many live values. The families `Sync`, `Convergent` and `Block` stay as they are.
+    /// and shared memory, calls and many live values. The families `Sync`, `Convergent`, `Block` and `Shader` stay as they are.
     pub fn rich(self) -> Generator {
         Generator { is_rich: true, ..self }
     }

@@ -7,6 +7,7 @@ mod proptest;
 #[cfg(feature = "quickcheck")]
 mod quickcheck;
 mod settings;
+mod shaders;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ pub use self::proptest::KernelTree;
 pub use files::Error;
 pub use generator::Generator;
 pub use settings::Settings;
+pub use shaders::{assert_refines_spirv, to_spirv};
 
 use crate::check::Outcome;
 use crate::format::{File, Refusal, text_of};

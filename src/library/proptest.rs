@@ -5,6 +5,8 @@ use proptest::strategy::{NewTree, ValueTree};
 use proptest::test_runner::TestRunner;
 
 use super::Generator;
+use crate::format::shader::is_writable;
+use crate::generate::Family;
 use crate::kernel::Kernel;
 use crate::shrink::{Manners, Shrinker};
 
@@ -12,6 +14,8 @@ use crate::shrink::{Manners, Shrinker};
 pub struct KernelTree {
     shrinker: Shrinker,
     manners: Option<Manners>,
+    /// Whether every candidate has to have a structured form.
+    is_shader: bool,
     /// What is being tried in place of the shrinker's kernel.
     candidate: Option<Kernel>,
 }
@@ -19,7 +23,9 @@ pub struct KernelTree {
 impl KernelTree {
     fn next_candidate(&mut self) -> bool {
         let manners = *self.manners.get_or_insert_with(|| Manners::of(&self.shrinker.kernel));
-        self.candidate = self.shrinker.find(|candidate| manners.are_kept_by(candidate));
+        let is_sound =
+            |candidate: &Kernel| (!self.is_shader || is_writable(candidate)) && manners.are_kept_by(candidate);
+        self.candidate = self.shrinker.find(is_sound);
         self.candidate.is_some()
     }
 }
@@ -54,7 +60,8 @@ impl Strategy for Generator {
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
         let seed = any::<u64>().new_tree(runner)?.current();
-        Ok(KernelTree { shrinker: Shrinker::new(self.kernel(seed)), manners: None, candidate: None })
+        let (shrinker, is_shader) = (Shrinker::new(self.kernel(seed)), self.family == Family::Shader);
+        Ok(KernelTree { shrinker, manners: None, is_shader, candidate: None })
     }
 }
 

@@ -82,7 +82,7 @@ pub fn bisect(
     if fails_with(0)? {
         return Ok(None);
     }
-    let passes: Vec<String> = up_to(-1).run(source, "ll", false)?.log.lines().filter_map(name).collect();
+    let passes: Vec<String> = up_to(-1).run(source.as_bytes(), "ll", false)?.log.lines().filter_map(name).collect();
     if passes.is_empty() {
         return Ok(None);
     }
@@ -122,7 +122,7 @@ pub fn stages(tool: &Tool, source: &str, function: Option<&str>) -> Result<Resul
         None => return Ok(Err("only a single `opt` or `llc` shows its passes".into())),
     };
     options.extend(filter.as_deref());
-    let finished = tool.with_options(&options).run(source, "ll", false)?;
+    let finished = tool.with_options(&options).run(source.as_bytes(), "ll", false)?;
     if let Err(failure) = finished.output {
         return Ok(Err(format!("asked for the IR after each pass, the compiler {failure}")));
     }

@@ -6,6 +6,7 @@ mod folders;
 pub mod lit;
 pub mod llvm;
 mod process;
+pub mod spirv;
 mod tool;
 
 pub use breakdown::{Breakdown, COMPILER, HANGS};

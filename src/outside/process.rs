@@ -192,6 +192,7 @@ impl Template {
             None if !written.is_file() => Err(Failure::Silent),
             None => match String::from_utf8(start_of(written)) {
                 Ok(text) if text.trim().is_empty() => Err(Failure::Silent),
+                Ok(binary) if binary.contains('\0') => Ok(binary.into_bytes()),
                 Ok(text) => Ok(without_folder(&text).into_bytes()),
                 Err(binary) => Ok(binary.into_bytes()),
             },

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::breakdown::Breakdown;
-use super::llvm;
 use super::process::{Finished, Template};
+use super::{llvm, spirv};
 use crate::error::Error;
+use crate::format::is_spirv;
 
 #[derive(Clone)]
 pub struct Tool {
@@ -86,7 +87,7 @@ impl Tool {
     }
 
     /// How the last stage ended, or the first that failed.
-    pub(super) fn run(&self, source: &str, extension: &str, has_to_end: bool) -> Result<Finished, Error> {
+    pub(super) fn run(&self, source: &[u8], extension: &str, has_to_end: bool) -> Result<Finished, Error> {
         let stages = self.stages();
         let mut finished = Finished { output: Ok(source.into()), log: String::new() };
         for stage in &stages {
@@ -105,22 +106,28 @@ impl Tool {
 
     /// What it makes of `source`, which goes in a file that ends in `extension`. Unless it `has_to_end`, an interrupt
     /// kills it.
-    pub fn output(&self, source: &str, extension: &str, has_to_end: bool) -> Result<Result<String, Breakdown>, Error> {
+    pub fn output(
+        &self,
+        source: impl AsRef<[u8]>,
+        extension: &str,
+        has_to_end: bool,
+    ) -> Result<Result<String, Breakdown>, Error> {
         Ok(self.output_and_log(source, extension, has_to_end)?.map(|(output, _)| output))
     }
 
     /// The same, with its standard error.
     pub fn output_and_log(
         &self,
-        source: &str,
+        source: impl AsRef<[u8]>,
         extension: &str,
         has_to_end: bool,
     ) -> Result<Result<(String, String), Breakdown>, Error> {
-        let Finished { output, log } = self.run(source, extension, has_to_end)?;
+        let Finished { output, log } = self.run(source.as_ref(), extension, has_to_end)?;
         let output = match output {
             Ok(bytes) if llvm::is_bitcode(&bytes) => {
                 llvm::disassemble(self, &bytes).map_err(|why| Breakdown::invalid(&why))
             }
+            Ok(bytes) if is_spirv(&bytes) => spirv::listing(&bytes, self.timeout, has_to_end)?,
             Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
             Err(failure) => Err(Breakdown::new(&failure, &log)),
         };

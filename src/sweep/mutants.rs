@@ -143,10 +143,10 @@ impl Tester for Mutants {
             format!("A mutant of `{function}` in {}", seed.display()),
         ];
         let header: String = lines.iter().map(|line| format!("; {}\n", line.replace(char::is_control, " "))).collect();
-        let mut files = vec![(".ll".to_string(), header + text)];
+        let mut files = vec![(".ll".to_string(), (header + text).into())];
         let output = if hit.machine == COMPILER { None } else { self.tool.output(text, "ll", true)?.ok() };
         let Some(output) = output else { return Ok(Writeup::of_breakdown(files, &self.tool)) };
-        files.push((format!(".after.{}", Format::of(&output).unwrap_or(Format::Llvm).extension()), output));
+        files.push((format!(".after.{}", Format::of(&output).unwrap_or(Format::Llvm).extension()), output.into()));
         let replay = ["warpcheck", "validate", "{0}", "{1}", "--kernel", function].map(String::from).into();
         Ok(Writeup { files, replay })
     }

@@ -9,6 +9,7 @@ mod one_checker;
 mod program_mutants;
 mod refinement;
 mod sass_mutants;
+mod shader_writer;
 
 use crate::check::{self, Outcome, Settings};
 use crate::format::File;

@@ -272,7 +272,7 @@ fn visit_mentions(kernel: &mut Kernel, mut visit: impl FnMut(&mut Operand)) {
 }
 
 /// Removes the blocks that cannot be reached, and whatever nothing mentions.
-fn drop_unused(kernel: &mut Kernel) {
+pub fn drop_unused(kernel: &mut Kernel) {
     let mut reached = index_vec![false; kernel.blocks.len()];
     let mut work = vec![Kernel::ENTRY];
     while let Some(id) = work.pop() {

@@ -105,10 +105,12 @@ impl Compiler {
     fn guilty_pass(&self, failed: &Failed) -> Result<Option<String>, Error> {
         let kernels = std::slice::from_ref(&failed.kernel);
         let (Ok(source), Some(_)) = (self.source(kernels), llvm::kind_of(&self.tool)) else { return Ok(None) };
-        llvm::bisect(&self.tool, &source, |output| match output.and_then(|text| read(&text, kernels)) {
-            Ok(products) => products.iter().any(|product| failed.recurs(&failed.kernel, product).is_some()),
-            // A pass that leaves broken IR is to blame for what a later one makes of it.
-            Err(_) => true,
+        llvm::bisect(&self.tool, &String::from_utf8_lossy(&source), |output| {
+            match output.and_then(|text| read(&text, kernels)) {
+                Ok(products) => products.iter().any(|product| failed.recurs(&failed.kernel, product).is_some()),
+                // A pass that leaves broken IR is to blame for what a later one makes of it.
+                Err(_) => true,
+            }
         })
     }
 

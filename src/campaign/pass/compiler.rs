@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::format::{File, Format, Refusal, llvm, ptx};
+use crate::format::{File, Format, Refusal, llvm, ptx, shader};
 use crate::kernel::{Kernel, SyntaxError};
 use crate::outside::{Breakdown, HANGS, Tool, is_interrupted};
 use crate::run::Subject;
@@ -33,6 +33,14 @@ pub enum Emit {
     Llvm,
     Ptx,
     Simt,
+    Spirv,
+    Glsl,
+}
+
+impl Emit {
+    pub fn is_shader(self) -> bool {
+        matches!(self, Emit::Spirv | Emit::Glsl)
+    }
 }
 
 pub enum Product {
@@ -58,28 +66,34 @@ impl Compiler {
             Emit::Llvm => "ll",
             Emit::Ptx => "ptx",
             Emit::Simt => "simt",
+            Emit::Spirv => "spv",
+            Emit::Glsl => "comp",
         }
     }
 
-    /// A `.simt` file holds one kernel.
+    /// A `.simt` file or a shader holds one kernel.
     pub fn batch_size(&self) -> usize {
-        if self.emit == Emit::Simt { 1 } else { 50 }
+        if matches!(self.emit, Emit::Llvm | Emit::Ptx) { 50 } else { 1 }
     }
 
     /// The compiler's input. The kernels' names have to differ.
-    pub fn source(&self, kernels: &[Kernel]) -> Result<String, Unsupported> {
-        match self.emit {
-            Emit::Llvm => {
+    pub fn source(&self, kernels: &[Kernel]) -> Result<Vec<u8>, Unsupported> {
+        let text = match (self.emit, kernels) {
+            (Emit::Llvm, _) => {
                 let dialect = llvm::Dialect { target: self.target, keeps_calls: true, has_tokens: true };
-                llvm::write_module(kernels.iter().map(|kernel| (&*kernel.interface.name, kernel)), dialect)
+                llvm::write_module(kernels.iter().map(|kernel| (&*kernel.interface.name, kernel)), dialect)?
             }
-            Emit::Ptx => ptx::write(kernels),
-            Emit::Simt => Ok(kernels.iter().map(Kernel::to_string).collect()),
-        }
+            (Emit::Ptx, _) => ptx::write(kernels)?,
+            (Emit::Simt, _) => kernels.iter().map(Kernel::to_string).collect(),
+            (Emit::Spirv, [kernel]) => return Ok(shader::bytes_of(&shader::write_spirv(kernel)?)),
+            (Emit::Glsl, [kernel]) => shader::write_glsl(kernel)?,
+            (Emit::Spirv | Emit::Glsl, _) => return Err(Unsupported("a shader holds one kernel".into())),
+        };
+        Ok(text.into())
     }
 
     /// One run of the command on `source`.
-    pub fn output(&self, source: &str, has_to_end: bool) -> Result<Result<String, Breakdown>, Error> {
+    pub fn output(&self, source: &[u8], has_to_end: bool) -> Result<Result<String, Breakdown>, Error> {
         self.tool.output(source, self.extension(), has_to_end)
     }
 
@@ -90,7 +104,9 @@ impl Compiler {
             Err(Unsupported(why)) => return Ok(Err(Product::Unsupported(why))),
         };
         let products = match &self.analysis {
-            Some(analysis) => analysis.run(&source, false)?.and_then(|printed| read_claims(printed.into(), kernels)),
+            Some(analysis) => analysis
+                .run(&String::from_utf8_lossy(&source), false)?
+                .and_then(|printed| read_claims(printed.into(), kernels)),
             None => self.output(&source, false)?.and_then(|text| read(&text, kernels)),
         };
         Ok(products.map_err(Product::Broke))

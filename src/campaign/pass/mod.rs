@@ -19,7 +19,7 @@ pub use compiler::Emit;
 use super::{Hit, Sample, Tally, Tester, Writeup};
 use crate::check::{Settings, without_lines};
 use crate::error::Error;
-use crate::format::llvm;
+use crate::format::{llvm, text_of};
 use crate::generate::rich::keep_collectives_outside_cycles;
 use crate::kernel::{Block, Kernel, Verdict, limits};
 use crate::outside::{Breakdown, COMPILER, Template, Tool};
@@ -75,6 +75,10 @@ impl PassPlan {
 
     pub fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(Duration::from_secs(10))
+    }
+
+    pub fn is_for_shaders(&self) -> bool {
+        self.emit.is_some_and(Emit::is_shader)
     }
 
     pub fn is_for_amd(&self) -> bool {
@@ -152,7 +156,11 @@ impl Pass {
         for compiler in [&self.compiler].into_iter().chain(&self.baseline) {
             if meets_in_cycles {
                 let products = compiler.compile(std::slice::from_ref(&looping))?;
-                meets_in_cycles = matches!(products[..], [Product::Code(_) | Product::Claims(..)]);
+                meets_in_cycles = match &products[..] {
+                    // A tool may drop the request for maximal reconvergence.
+                    [Product::Code(output)] => output.source().is_none_or(|output| output.unchecked.is_none()),
+                    other => matches!(other, [Product::Claims(..)]),
+                };
             }
         }
         Ok(self.probe.get_or_init(|| Probe { most_lanes, meets_in_cycles, breakdown }))
@@ -208,15 +216,21 @@ impl Tester for Pass {
         let mut kernels: Vec<Kernel> = samples.iter().map(|sample| sample.kernel.clone()).collect();
         for kernel in &mut kernels {
             kernel.interface.lanes = kernel.interface.lanes.min(probe.most_lanes);
-            if !probe.meets_in_cycles {
+            if !probe.meets_in_cycles && self.compiler.emit.is_shader() {
+                // Without maximal reconvergence, lanes need not meet again even after an `if`.
+                kernel.blocks.iter_mut().for_each(|block| block.ops.retain(|op| !op.reads_mask()));
+                tally.add("left out", "subgroup operations, since the tool has no maximal reconvergence", 1);
+            } else if !probe.meets_in_cycles {
                 keep_collectives_outside_cycles(kernel);
             }
         }
         let products = self.compiler.compile(&kernels)?;
         let olds = self.baseline.as_ref().map_or(Ok(Vec::new()), |baseline| baseline.compile(&kernels))?;
         let is_ir = |product: &Product| matches!(product, Product::Code(subject) if subject.program().is_none());
-        let given =
-            products.iter().any(is_ir).then(|| compiler::read(&self.compiler.source(&kernels).ok()?, &kernels).ok());
+        let given = products.iter().any(is_ir).then(|| {
+            let text = text_of(&self.compiler.source(&kernels).ok()?).ok()?;
+            compiler::read(&text, &kernels).ok()
+        });
         let (given, mut hits) = (given.flatten().unwrap_or_default(), Vec::new());
         for (number, (kernel, product)) in kernels.iter().zip(&products).enumerate() {
             if let Some(changed) = is_changed(given.get(number), product) {

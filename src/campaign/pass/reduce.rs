@@ -8,6 +8,7 @@ use super::judge::{Failed, judge, settings};
 use crate::analysis::{Cfg, Cycles};
 use crate::error::Error;
 use crate::format::llvm::needs_tokens;
+use crate::format::shader;
 use crate::kernel::{Kernel, Name};
 use crate::outside::HANGS;
 use crate::shrink::Manners;
@@ -66,6 +67,9 @@ impl Compiler {
         // Nor may it gain a ballot in a cycle, which not every compiler can be told the meaning of.
         let had_tokens = needs_tokens(&smallest.kernel);
         let is_sound = |kernel: &Kernel| {
+            if self.emit.is_shader() {
+                return shader::is_writable(kernel) && manners.are_kept_by(kernel);
+            }
             manners.are_kept_by(kernel)
                 && if had_tokens { !leaves_meetings_open(kernel) } else { !needs_tokens(kernel) }
         };

@@ -5,7 +5,7 @@ use super::judge::settings;
 use crate::campaign::{Hit, Writeup};
 use crate::check::describe_input;
 use crate::error::Error;
-use crate::format::Format;
+use crate::format::{Format, shader};
 use crate::kernel::Kernel;
 use crate::outside::COMPILER;
 use crate::uniformity::{Analysis, pins_of};
@@ -27,10 +27,17 @@ impl Compiler {
         let header = |mark: &str| {
             lines.iter().map(|line| format!("{mark} {}\n", line.replace(char::is_control, " "))).collect::<String>()
         };
-        let mut files = vec![(".simt".to_string(), header("#") + &kernel.to_string())];
-        if self.emit != Emit::Simt {
-            let mark = if self.emit == Emit::Llvm { ";" } else { "//" };
-            files.insert(0, (format!(".{}", self.extension()), header(mark) + &source));
+        let mut files = vec![(".simt".to_string(), (header("#") + &kernel.to_string()).into_bytes())];
+        let ending = format!(".{}", self.extension());
+        match self.emit {
+            Emit::Simt => {}
+            Emit::Llvm => files.insert(0, (ending, [header(";").as_bytes(), &source].concat())),
+            Emit::Ptx | Emit::Glsl => files.insert(0, (ending, [header("//").as_bytes(), &source].concat())),
+            Emit::Spirv => {
+                // The same shader in GLSL is the one to read.
+                let glsl = header("//") + &shader::write_glsl(kernel).map_err(|why| Error(why.0))?;
+                files.splice(0..0, [(ending, source.clone()), (".comp".into(), glsl.into())]);
+            }
         }
         if let (Some(analysis), true) = (&self.analysis, hit.machine != COMPILER) {
             files.extend(self.wrong_code(analysis, kernel)?);
@@ -39,7 +46,7 @@ impl Compiler {
         let output = if hit.machine == COMPILER { None } else { self.output(&source, true)?.ok() };
         let Some(output) = output else { return Ok(Writeup::of_breakdown(files, &self.tool)) };
         let extension = Format::of(&output).unwrap_or(Format::Program).extension();
-        files.push((format!(".after.{extension}"), output));
+        files.push((format!(".after.{extension}"), output.into()));
         let replay = [
             "warpcheck".into(),
             "validate".into(),
@@ -50,7 +57,7 @@ impl Compiler {
     }
 
     /// A module that is miscompiled because of the false claim about `kernel`, and its listing, if there is one.
-    fn wrong_code(&self, analysis: &Analysis, kernel: &Kernel) -> Result<Vec<(String, String)>, Error> {
+    fn wrong_code(&self, analysis: &Analysis, kernel: &Kernel) -> Result<Vec<(String, Vec<u8>)>, Error> {
         let products = self.compile(std::slice::from_ref(kernel))?;
         let [Product::Claims(claimed, printed)] = &products[..] else { return Ok(Vec::new()) };
         let (_, Some(claim)) = claimed.check(&settings(kernel, 0)) else { return Ok(Vec::new()) };
@@ -59,7 +66,7 @@ impl Compiler {
         };
         let options = launch_and_pins(kernel).join(" ");
         let header = format!("; RUN: {}\n; {wrong}\n; warpcheck validate %s %t {options}\n", wrong.command.run_line());
-        Ok(vec![(".wrong.ll".into(), header + &wrong.source), (".wrong.s".into(), wrong.listing)])
+        Ok(vec![(".wrong.ll".into(), (header + &wrong.source).into()), (".wrong.s".into(), wrong.listing.into())])
     }
 }
 

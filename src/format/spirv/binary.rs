@@ -10,6 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub const MAGIC: &[u8] = b"\x03\x02\x23\x07";
 const HEADER_WORDS: usize = 5;
 
+pub fn is_spirv(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC)
+}
+
 #[derive(Default)]
 struct Lister {
     text: String,

@@ -9,6 +9,7 @@ use crate::lift::Code;
 
 /// Unless the user gives another.
 const SUBGROUP_SIZE: u32 = 32;
+const OPEN_MEETINGS: &str = "who meets at a subgroup operation is definite only under maximal reconvergence";
 
 fn name<'m>(entry: &Instruction<'m>) -> &'m str {
     entry.operands.get(2).map_or("", |name| name.trim_matches('"'))
@@ -65,6 +66,7 @@ impl<'m> Module<'m> {
                 .iter()
                 .any(|it| it.name.starts_with("Group") || it.name.starts_with("Subgroup")),
             excuse: None,
+            leaves_meetings_open: false,
             work: 0,
             depth: 0,
         };
@@ -77,13 +79,22 @@ impl<'m> Module<'m> {
             Err(Unread::Unknown(detail)) => return Err(refusal(format!("a shader {detail}"))),
             Err(Unread::Refused(what)) => return Err(refusal(what)),
         }
-        let Reader { interface, excuse, .. } = reader;
+        let Reader { interface, mut excuse, leaves_meetings_open, .. } = reader;
+        let mut unchecked = None;
+        match role {
+            Role::Source if leaves_meetings_open => excuse = Some(OPEN_MEETINGS),
+            Role::Output if leaves_meetings_open && !interface.launch.leaves_meetings_open => {
+                unchecked = Some("the output does not ask for maximal reconvergence, so other lanes may meet".into());
+            }
+            _ => {}
+        }
         let (kernel, results) = code.finish(interface);
         kernel.verify().map_err(|error| refusal(format!("a shader where {error}")))?;
         Ok(Source {
             is_declared: false,
             open: Open { any_nan: true, results },
             excuse: excuse.map(String::from),
+            unchecked,
             ..kernel.into()
         })
     }
@@ -136,8 +147,9 @@ impl<'m> Reader<'m> {
         }
         self.interface.launch.limit_block(Some(self.block), Some(self.block.count()));
         self.interface.set_block(self.block);
-        if self.has_meetings && self.role == Role::Source && self.mode(function, "MaximallyReconvergesKHR").is_none() {
-            self.excuse = Some("who meets at a subgroup operation is definite only under maximal reconvergence");
+        self.leaves_meetings_open = self.has_meetings && self.mode(function, "MaximallyReconvergesKHR").is_none();
+        if self.role == Role::Source {
+            self.interface.launch.leaves_meetings_open = self.leaves_meetings_open;
         }
         self.declare_bindings()?;
         self.inline(function, Vec::new(), None)

@@ -88,6 +88,8 @@ pub struct Reader<'m> {
     pub locals: FxHashMap<&'m str, Value>,
     /// Whether the module has subgroup operations, so that it matters who meets.
     pub has_meetings: bool,
+    /// Whether it has those, and does not ask for maximal reconvergence.
+    pub leaves_meetings_open: bool,
     /// Why a difference from another module proves nothing, if so.
     pub excuse: Option<&'static str>,
     /// Instructions that have been read. Inlining reads a body once for each call.
