@@ -3,6 +3,7 @@
 mod check;
 mod command;
 mod compile;
+mod dispatch;
 mod flags;
 mod fuzz;
 mod input;

@@ -7,9 +7,9 @@ use clap::Args;
 use serde_json::{Map, json};
 
 use super::flags::{SEARCHES, Typed};
-use super::input;
 use super::output::{Forms, OutputArgs};
 use super::tuning::Tuning;
+use super::{dispatch, input};
 use crate::check::{Outcome, Picture, Target, run_once};
 use crate::error::Error;
 use crate::format::SourceLines;
@@ -41,6 +41,8 @@ struct Execution {
     /// It has one case, with one result.
     results: Results,
     memory: Option<Memory>,
+    /// How a Vulkan driver can repeat it.
+    dispatch: Option<serde_json::Value>,
     trace: Picture,
     is_truncated: bool,
     issued: Issued,
@@ -110,6 +112,7 @@ impl Forms for Execution {
         let words = |words: Vec<crate::warp::Value>| words.into_iter().map(|word| json!(word.defined())).collect();
         result["memory"] =
             self.buffers().map(|(name, values)| (name.into(), words(values))).collect::<Map<_, _>>().into();
+        result["dispatch"] = json!(self.dispatch);
         result["trace"] =
             self.trace.steps.iter().map(|(block, mask)| json!({ "block": block, "mask": mask })).collect();
         result["trace_truncated"] = json!(self.is_truncated);
@@ -180,6 +183,7 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
     let mut execution = Execution {
         results: Results::default(),
         memory: None,
+        dispatch: None,
         trace: Picture::default(),
         is_truncated: false,
         issued: Issued::default(),
@@ -194,6 +198,9 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
             execution.is_truncated = run.warp.log.truncated && !matches!(run.ending, Ending::Repeats { .. });
             execution.trace = picture.map_or_else(|| Picture::of(&subject.runner(), &run), |picture| *picture);
             (execution.issued, execution.lanes) = (total_issued(subject, &run, &by_pc), subject.interface().lanes);
+            if subject.program().is_none() {
+                execution.dispatch = dispatch::describe(subject.interface(), &run.warp.data.memory);
+            }
             execution.memory = Some(run.warp.data.memory);
             outcome
         }
