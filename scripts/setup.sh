@@ -59,6 +59,24 @@ fetch_wheel() {
   mv "$partial" "$2"
 }
 
+# Debian 12's lavapipe has no maximal reconvergence, and conda-forge's has. Without it, the tests that need it are skipped.
+want_lavapipe() {
+  local version=26.2
+  local folder=$cache/lavapipe-$version
+  if [ -n "${WARPCHECK_LAVAPIPE:-}" ]; then return; fi
+  if [ ! -e "$folder/complete" ]; then
+    have micromamba || return 0
+    say "fetching lavapipe $version"
+    # Its files name their own folder, so it cannot be made elsewhere and moved.
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
+      "mesa-lavapipe=$version" >&2 || return 0
+    touch "$folder/complete"
+  fi
+  WARPCHECK_LAVAPIPE=$(echo "$folder"/share/vulkan/icd.d/lvp_icd*.json)
+  export WARPCHECK_LAVAPIPE
+}
+
 # The z3 crate needs a newer Z3 than Debian 12 has. Z3's own wheel holds one, ready to link.
 need_z3() {
   local version=5.5.0

@@ -23,3 +23,4 @@ mod solver;
 mod sources;
 mod support;
 mod sweeps;
+mod vulkan;

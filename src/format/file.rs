@@ -86,10 +86,14 @@ impl<'a> File<'a> {
 
     /// Whether `after` can share its memory. The resources of SPIR-V pair with those of few other formats.
     pub fn can_become(&self, after: &File) -> bool {
-        match (&self.content, &after.content) {
-            (Content::Spirv(_) | Content::Kernel(_), Content::Spirv(_)) => true,
-            (Content::Spirv(_), _) | (_, Content::Spirv(_)) => false,
-            _ => true,
+        matches!(self.content, Content::Kernel(_)) || self.has_bindings() == after.has_bindings()
+    }
+
+    /// Whether it is a Vulkan shader, as SPIR-V or as a driver's listing.
+    fn has_bindings(&self) -> bool {
+        match &self.content {
+            Content::Amdgcn(listing) => listing.is_shader(),
+            content => matches!(content, Content::Spirv(_)),
         }
     }
 
@@ -123,7 +127,11 @@ impl<'a> File<'a> {
             Content::Kernel(kernel) => Ok(Source::from((**kernel).clone())),
             Content::Llvm(module) => module.source(&self.names[unit], purpose),
             Content::Ptx(module) => module.source(&self.names[unit], purpose),
-            Content::Spirv(module) => module.source(&self.names[unit], purpose, self.asked.lanes),
+            Content::Spirv(module) => {
+                // Its subgroups are the waves of its listing.
+                let wave = if let Use::Compare(Some(processor)) = purpose { Some(processor.wave) } else { None };
+                module.source(&self.names[unit], purpose, self.asked.lanes.or(wave))
+            }
             _ => Err(unsupported(Unsupported("this is a machine's program, and a kernel is needed here".into()))),
         }
     }

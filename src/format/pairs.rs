@@ -22,6 +22,11 @@ fn units([before, after]: &[File; 2], name: &str) -> Result<[usize; 2], Refused>
     };
     let unit = before.find_output(name, false).ok_or_else(|| Refused::Before(missing("input")))?;
     let output = after.find_output(name, before.names.len() == 1).ok_or_else(|| Refused::After(missing("output")))?;
+    if !before.can_become(after) {
+        let message =
+            "a shader is compared only with SPIR-V, with ACO's listing, and with a kernel that it was written from";
+        return Err(Refused::After(Refusal::Unsupported { line: Line::default(), message: message.into() }));
+    }
     Ok([unit, output])
 }
 
@@ -81,10 +86,6 @@ impl<'a> Pairs<'a> {
             }
         };
         let [unit, output] = units(files, name)?;
-        if !before.can_become(after) {
-            let message = "SPIR-V is compared only with SPIR-V and with a kernel that it was written from".into();
-            return Err(Refused::After(Refusal::Unsupported { line: Line::default(), message }));
-        }
         let source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;
         let mut subject = after.subject(output, Some(&source.kernel.interface), machine).map_err(Refused::After)?;
         if let Subject::Kernel(output) = &mut subject

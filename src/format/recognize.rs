@@ -75,9 +75,10 @@ const HOST_ASSEMBLY: &str = "this is assembly for a CPU, such as x86 or Arm: com
 const SOURCE_CODE: &str = "this is source code: compile it to LLVM IR or PTX, as with `clang -S -emit-llvm` or `nvcc -ptx`, or `check` it as a .cu or .hip file";
 
 /// The same for text in no format of ours, by how one of its lines starts. The first that fits counts.
-const OTHER_TEXT: [(&[&str], &str); 7] = [
+const OTHER_TEXT: [(&[&str], &str); 8] = [
     (&[".section\t.AMDGPU.config"], "this listing names no processor: compile with `-mtriple=amdgcn-amd-amdhsa`"),
     (&["Disassembly of section"], "this is a disassembly, which lacks the kernels' descriptors: compile with `-S`"),
+    (&["BB0:"], "this is ACO's assembly without its header: print it with the Vulkan runner's `listing`"),
     (&["--- |", "body:  ", "body: |", "tracksRegLiveness:"], MIR),
     (&["#version"], "this is GLSL: compile it to SPIR-V, as with `glslangValidator -V`"),
     (&["#include", "#define", "__global__", "__kernel", "extern \"C\"", "template", "kernel void"], SOURCE_CODE),

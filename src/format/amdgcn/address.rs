@@ -11,6 +11,8 @@ use crate::warp::pointer_to;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Addressing {
     Scalar,
+    /// A scalar load through a descriptor.
+    ScalarBuffer,
     Global,
     Flat,
     Scratch,
@@ -20,7 +22,8 @@ pub enum Addressing {
 
 impl Addressing {
     /// Each with the start of its mnemonics.
-    pub const ALL: [(&str, Addressing); 6] = [
+    pub const ALL: [(&str, Addressing); 7] = [
+        ("s_buffer_", Addressing::ScalarBuffer),
         ("s_", Addressing::Scalar),
         ("global_", Addressing::Global),
         ("flat_", Addressing::Flat),
@@ -29,10 +32,14 @@ impl Addressing {
         ("ds_", Addressing::Lds),
     ];
 
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Addressing::Scalar | Addressing::ScalarBuffer)
+    }
+
     pub fn operand_count(self) -> usize {
         match self {
             Addressing::Flat | Addressing::Lds => 1,
-            Addressing::Scalar | Addressing::Global | Addressing::Scratch => 2,
+            Addressing::Scalar | Addressing::ScalarBuffer | Addressing::Global | Addressing::Scratch => 2,
             Addressing::Buffer => 3,
         }
     }
@@ -44,6 +51,8 @@ pub struct Address {
     /// What reports call it.
     name: String,
     pub is_ordered: bool,
+    /// The start and the most bytes of a shader's buffer.
+    bounds: Option<[Operand; 2]>,
 }
 
 fn limit(text: impl Into<String>) -> Premise {
@@ -65,6 +74,9 @@ impl Address {
             }
             (Addressing::Buffer, _) => {
                 return Ok(vec![Address::in_buffer(builder, instruction, operands, offsets[0])?]);
+            }
+            (Addressing::ScalarBuffer, _) => {
+                return Ok(vec![Address::in_scalar_buffer(builder, instruction, operands, (offsets[0], bytes))?]);
             }
             (Addressing::Scratch, _) => (Some(builder.segments.scratch), vec![(operands[0], 32), (operands[1], 32)]),
             (Addressing::Lds, _) => (Some(builder.segments.lds), vec![(operands[0], 32)]),
@@ -92,13 +104,31 @@ impl Address {
                 (None, Addressing::Flat) => through_apertures(builder, plain),
                 (None, _) => plain,
             };
-            let pointer = if segment.is_none() { in_absolute_buffer(builder, pointer) } else { pointer };
-            all.push(Address { pointer, name: names.join("+"), is_ordered: false });
+            let pointer = match (segment, builder.segments.driver) {
+                (Some(_), _) => pointer,
+                (None, Some(driver)) => driver.translate(builder, pointer),
+                (None, None) => in_absolute_buffer(builder, pointer),
+            };
+            all.push(Address { pointer, name: names.join("+"), is_ordered: false, bounds: None });
         }
         Ok(all)
     }
 
-    /// The address of a buffer instruction: in scratch memory, or else in one of the source's resources.
+    /// The address of `s_buffer_load`, which only a shader of ACO can have.
+    fn in_scalar_buffer(
+        builder: &Builder,
+        instruction: &Instruction,
+        operands: &[&str],
+        (constant, bytes): (u64, u64),
+    ) -> Decoded<Address> {
+        let driver = builder.segments.driver.ok_or_else(|| instruction.unknown())?;
+        let (bounds, offset) = (driver.buffer(builder, builder.range(operands[0], 4)?), builder.read(operands[1], 32)?);
+        let sum = rounded_down(builder, builder.word(Add, offset, constant), &[offset], constant, bytes.min(4));
+        let pointer = builder.wide(Add, bounds[0], sum);
+        Ok(Address { pointer, name: String::new(), is_ordered: false, bounds: Some(bounds) })
+    }
+
+    /// The address of a buffer instruction: in a shader's buffer, in scratch memory, or in one of the source's resources.
     fn in_buffer(
         builder: &Builder,
         instruction: &mut Instruction,
@@ -117,13 +147,22 @@ impl Address {
         let lane_offset = if has_offset { words[usize::from(has_index)] } else { Imm(0) };
         let own_offset = builder.word(Add, lane_offset, constant);
         let (descriptor, wave_offset) = (builder.range(operands[1], 4)?, builder.read(operands[2], 32)?);
+        let (name, is_formatted) = (if has_offset { operands[0] } else { "" }, instruction.mnemonic.contains("format"));
+        if let Some(driver) = builder.segments.driver {
+            if has_index || is_formatted {
+                return Err(format!("`{}` with an index or a format", instruction.mnemonic));
+            }
+            let bounds = driver.buffer(builder, descriptor);
+            let pointer = builder.wide(Add, bounds[0], builder.word(Add, own_offset, wave_offset));
+            return Ok(Address { pointer, name: name.into(), is_ordered: false, bounds: Some(bounds) });
+        }
         let descriptor = [0, 2].map(|word| builder.get(descriptor.part(word, 2)));
         let is_scratch = builder.scalar().wide(Eq, descriptor[1], SCRATCH_DESCRIPTOR);
         // There it counts the bytes of the whole wave.
         let scaled = builder.word(Shr, wave_offset, u64::from(builder.target.wave.ilog2()));
         let mut pointer = in_segment(builder, builder.segments.scratch, builder.word(Add, own_offset, scaled));
 
-        let (index, is_formatted) = (has_index.then(|| words[0]), instruction.mnemonic.contains("format"));
+        let index = has_index.then(|| words[0]);
         let can_be_scratch = builder.both(is_scratch, Imm((!has_index && !is_formatted).into()));
         if let Some(buffer) = builder.segments.resources {
             let resource =
@@ -133,11 +172,23 @@ impl Address {
             let why = format!("`{}` on a buffer other than scratch memory is not supported", instruction.mnemonic);
             builder.stream.require(can_be_scratch, limit(why));
         }
-        Ok(Address { pointer, name: if has_offset { operands[0].into() } else { String::new() }, is_ordered: false })
+        Ok(Address { pointer, name: name.into(), is_ordered: false, bounds: None })
     }
 
     pub fn location(&self, builder: &Builder, offset: u64, width: u8) -> Location {
-        let pointer = builder.wide(Add, self.pointer, offset);
+        self.at(builder, builder.wide(Add, self.pointer, offset), width)
+    }
+
+    /// The same for a load, which is harmless outside a shader's buffer.
+    pub fn origin(&self, builder: &Builder, offset: u64, width: u8) -> Location {
+        let mut pointer = builder.wide(Add, self.pointer, offset);
+        if let (Some(driver), Some(bounds)) = (builder.segments.driver, self.bounds) {
+            pointer = driver.bounded(builder, bounds, pointer, (width / 8).into());
+        }
+        self.at(builder, pointer, width)
+    }
+
+    fn at(&self, builder: &Builder, pointer: Operand, width: u8) -> Location {
         let index = if self.name.is_empty() { pointer } else { builder.named(format!("[{}]", self.name), pointer) };
         Location { buffer: None, index, width, volatile: self.is_ordered }
     }

@@ -10,7 +10,7 @@ use super::listing::{Function, Listing, Source, first_word};
 use super::symbols::{Symbols, additions, code_address, is_filler};
 use super::syntax::{Decoded, File, Instruction, M0, Range, inside, integer, unknown_operand};
 use super::target::keeps_subnormals;
-use super::{alu, foreign, lanes, memory, packed};
+use super::{aco, alu, foreign, lanes, memory, packed};
 use crate::kernel::{Action, Barrier, Company, Dest, Interface, Line, Op, OpKind, Opcode, Operand, Premise, limits};
 use crate::lift::{self, Build, Unit};
 use crate::machine::execmask::{Condition, Instr, SCC};
@@ -68,7 +68,9 @@ impl Listing<'_> {
         let target = self.target(index, source.and_then(|source| source.signature.as_deref()))?;
         let symbols = Symbols::new(self, index, source);
         let functions = symbols.functions.clone();
-        let (mut builder, back) = if functions[0].is_kernel {
+        let (mut builder, back) = if let Some(shader) = &self.aco {
+            (aco::start_shader(&symbols, shader, target, source)?, None)
+        } else if functions[0].is_kernel {
             (start_kernel(&symbols, target, source)?, None)
         } else {
             start_function(&symbols, target, source).map(|(builder, back)| (builder, Some(back)))?
@@ -190,6 +192,12 @@ impl<'a> Decoder<'a> {
         }
         if let Some(barrier) = barrier(line.text) {
             self.builder.push(barrier.plain_op());
+            return Ok(());
+        }
+        if let (Some(driver), Some(distance)) = (self.builder.segments.driver, self.symbols.distance_to_constants(line))
+        {
+            let pair = self.builder.range(first_word(line.text).1, 2)?;
+            self.builder.set(pair, driver.pc(&self.builder, distance));
             return Ok(());
         }
         match line.text.split_once("::") {

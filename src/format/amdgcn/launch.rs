@@ -3,6 +3,7 @@
 //! The rules are those of "Initial Kernel Execution State" in LLVM's AMDGPU user guide. Ids and sizes are arguments of
 //! the program, so that it runs under any launch.
 
+use super::aco::Driver;
 use super::builder::Builder;
 use super::listing::Function;
 use super::symbols::Symbols;
@@ -30,6 +31,7 @@ pub struct Segments {
     pub resources: Option<BufferId>,
     /// Whether a 32-bit address can be one of the source's pointers, into a buffer of its own.
     pub has_narrow_pointers: bool,
+    pub driver: Option<Driver>,
 }
 
 fn add_segment(
@@ -57,6 +59,7 @@ impl Segments {
             absolute: [0, 1, 4].into_iter().filter_map(|space| absolute_buffer(interface, space)).collect(),
             resources: interface.buffer_named(lift::RESOURCES),
             has_narrow_pointers: interface.signature.is_some(),
+            driver: None,
         })
     }
 }
@@ -141,17 +144,20 @@ pub fn start_kernel(symbols: &Symbols, target: Target, source: Option<&Interface
     }
     kernarg.set_scalar_registers(function, scratch_bytes)?;
 
-    let ids = 1 + function.number("system_vgpr_workitem_id", 0)?.min(2) as usize;
-    if target.packs_thread_ids {
-        set_packed_thread_ids(&mut builder, 0, ids);
-    } else {
-        for (register, &axis) in (0..).zip(&Axis::ALL[..ids]) {
-            let id = builder.interface().launch_operand(ThreadId(axis));
-            builder.set(Range::vector(register), id);
-        }
-    }
+    set_thread_ids(&mut builder, 1 + function.number("system_vgpr_workitem_id", 0)?.min(2) as usize);
     builder.end_instruction();
     Ok(builder)
+}
+
+/// Gives each thread its first `count` ids, from v0 on.
+pub fn set_thread_ids(builder: &mut Builder, count: usize) {
+    if builder.target.packs_thread_ids {
+        return set_packed_thread_ids(builder, 0, count);
+    }
+    for (register, &axis) in (0..).zip(&Axis::ALL[..count]) {
+        let id = builder.interface().launch_operand(ThreadId(axis));
+        builder.set(Range::vector(register), id);
+    }
 }
 
 /// What every wave starts with, whatever code it runs.
@@ -204,15 +210,15 @@ pub fn launch_records(builder: &mut Builder) -> Result<[Operand; 2], Unsupported
 }
 
 /// The arguments, then the dispatch packet. The buffer is private, so that filling it is no access between lanes.
-struct Kernarg<'a> {
-    builder: &'a mut Builder,
-    buffer: BufferId,
+pub struct Kernarg<'a> {
+    pub builder: &'a mut Builder,
+    pub buffer: BufferId,
     /// The packet's offset.
     packet: u64,
 }
 
 impl<'a> Kernarg<'a> {
-    fn new(builder: &'a mut Builder, packet: u64) -> Result<Kernarg<'a>, Unsupported> {
+    pub fn new(builder: &'a mut Builder, packet: u64) -> Result<Kernarg<'a>, Unsupported> {
         let buffer = add_segment(builder.interface(), "kernarg", Space::Private, (packet + PACKET_BYTES, false))?;
         builder.begin_instruction(Line::default(), Unit::Scalar);
         Ok(Kernarg { builder, buffer, packet })
@@ -223,7 +229,7 @@ impl<'a> Kernarg<'a> {
     }
 
     /// Puts `value` into up to eight `bytes`.
-    fn fill(&mut self, offset: u64, bytes: u64, value: Operand) {
+    pub fn fill(&mut self, offset: u64, bytes: u64, value: Operand) {
         let step = if bytes.is_power_of_two() { bytes } else { 1 };
         for skip in (0..bytes).step_by(step as usize) {
             let index = self.address(offset.saturating_add(skip));

@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::aco;
 use super::metadata::{self, Metadata};
 use super::symbols::mentioned_symbol;
 use super::syntax::integer;
@@ -32,7 +33,7 @@ pub struct Function<'a> {
     pub body: Vec<Source<'a>>,
     pub is_kernel: bool,
     /// The descriptor's directives, without their `.amdhsa_`.
-    settings: FxHashMap<&'a str, &'a str>,
+    pub settings: FxHashMap<&'a str, &'a str>,
     pub metadata: Metadata<'a>,
 }
 
@@ -63,6 +64,8 @@ pub struct Listing<'a> {
     pub(super) is_hsa: bool,
     /// The wave of a function that does not show its own.
     pub(super) usual_wave: Option<u32>,
+    /// For a listing of ACO, which has one function.
+    pub(super) aco: Option<aco::Shader<'a>>,
 }
 
 /// `text` up to its comment.
@@ -75,7 +78,7 @@ fn code_of(text: &str) -> &str {
     code.split_once("//").map_or(code, |(code, _)| code)
 }
 
-fn lines(text: &str) -> impl Iterator<Item = Source<'_>> {
+pub fn lines(text: &str) -> impl Iterator<Item = Source<'_>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let all = text.lines().enumerate().map(|(index, line)| Source { number: index + 1, text: code_of(line).trim() });
     all.filter(|line| !line.text.is_empty())
@@ -91,7 +94,8 @@ pub fn unquoted(text: &str) -> &str {
 
 /// Whether `text` looks like AMDGCN assembly.
 pub fn is_listing(text: &str) -> bool {
-    lines(text).any(|line| matches!(first_word(line.text).0, ".amdgcn_target" | ".amdhsa_kernel" | ".AMDGPU.config"))
+    const SIGNS: [&str; 4] = [".amdgcn_target", ".amdhsa_kernel", ".AMDGPU.config", aco::FIRST_DIRECTIVE];
+    lines(text).any(|line| SIGNS.contains(&first_word(line.text).0))
 }
 
 /// Whether `line` is past the code or the data of the symbol before it.
@@ -173,6 +177,9 @@ impl<'a> Survey<'a> {
 impl<'a> Listing<'a> {
     pub fn parse(text: &'a str) -> Result<Listing<'a>, SyntaxError> {
         let all: Vec<Source> = lines(text).collect();
+        if all.iter().any(|line| first_word(line.text).0 == aco::FIRST_DIRECTIVE) {
+            return aco::parse(text);
+        }
         let mut survey = Survey::of(text, &all)?;
         survey.functions.retain(|name, _| survey.starts.contains_key(name) || survey.descriptors.contains_key(name));
         let mut names: IndexSet<&str> = survey.functions.keys().copied().filter(|name| survey.is_entry(name)).collect();
@@ -202,6 +209,7 @@ impl<'a> Listing<'a> {
             functions.insert(name, Function { name, processor, body, is_kernel, settings, metadata });
         }
         let usual_wave = functions.values().find_map(Function::own_wave);
-        Ok(Listing { functions, entries, variables: survey.variables, is_hsa: target.contains("-amdhsa-"), usual_wave })
+        let is_hsa = target.contains("-amdhsa-");
+        Ok(Listing { functions, entries, variables: survey.variables, is_hsa, usual_wave, aco: None })
     }
 }

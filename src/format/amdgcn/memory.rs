@@ -69,7 +69,7 @@ fn action(name: &str, addressing: Addressing) -> Option<Action> {
     if let Some((transfer, is_load)) = moved {
         let is_plain = is_load && transfer.half.is_none();
         let action = if is_load { Action::Load(transfer) } else { Action::Store(transfer) };
-        return (is_plain || addressing != Addressing::Scalar).then_some(action);
+        return (is_plain || !addressing.is_scalar()).then_some(action);
     }
     let name = match addressing {
         Addressing::Lds => name.replace("_rtn", ""),
@@ -141,7 +141,7 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
     let mut places = Address::all(builder, instruction, addressing, &operands, (&offsets, bytes))?;
     instruction.finish()?;
     for place in &mut places {
-        place.is_ordered = is_ordered && addressing != Addressing::Scalar;
+        place.is_ordered = is_ordered && !addressing.is_scalar();
     }
     if !matches!(action, Action::Atomic(..))
         && (addressing != Addressing::Buffer || builder.segments.resources.is_none())
@@ -179,7 +179,7 @@ fn limit_misalignment(builder: &Builder, addressing: Addressing, pointer: Operan
     let (target, is_lds) = (builder.target, addressing == Addressing::Lds);
     let alignment = if is_lds && target.has_misaligned_lds_bug && bytes > 4 && !is_pair {
         bytes
-    } else if target.allows_misalignment || addressing == Addressing::Scalar {
+    } else if target.allows_misalignment || addressing.is_scalar() {
         return;
     } else if is_lds {
         bytes
@@ -231,13 +231,13 @@ fn load(builder: &Builder, places: &[Address], transfer: Transfer, dest: &str) -
     for place in places {
         // An atomic load of two words must not see half of a store.
         if place.is_ordered && words == 2 {
-            let from = place.location(builder, 0, 64);
+            let from = place.origin(builder, 0, 64);
             let both = builder.result_of(|value| Op::load(value, from));
             values.extend([0, 32].map(|shift| builder.op(Mov, 32, [builder.wide(Shr, both, shift)])));
             continue;
         }
         for word in 0..words {
-            let from = place.location(builder, 4 * u64::from(word), (transfer.bits - 32 * word).min(32) as u8);
+            let from = place.origin(builder, 4 * u64::from(word), (transfer.bits - 32 * word).min(32) as u8);
             values.push(builder.result_of(|value| Op::load(value, from)));
         }
     }

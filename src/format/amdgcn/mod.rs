@@ -1,4 +1,5 @@
-//! Reads the AMDGCN assembly that `llc` and clang print for gfx9 to gfx12, as programs for `execmask`.
+//! Reads the AMDGCN assembly that `llc` and clang print for gfx9 to gfx12, as programs for `execmask`. `aco` adds
+//! what Mesa's listings need.
 //!
 //! A listing is split into functions, and each is decoded with those that it calls. Each instruction becomes a few of
 //! the shared data operations, which carry its line, or one of the machine's control instructions. Whatever no rule
@@ -7,6 +8,7 @@
 //! What it can miss: every instruction completes before the next, so a missing wait count, hazard NOP or cache
 //! flush goes unseen. Operands mean what the text says, whether or not the processor can encode them.
 
+mod aco;
 mod address;
 mod alu;
 mod builder;
@@ -46,6 +48,11 @@ impl Listing<'_> {
     /// What was compiled from the function `source_name`, as a position in [`Listing::names`].
     pub fn find(&self, source_name: &str) -> Option<usize> {
         self.functions.get_index_of(source_name).filter(|&index| index < self.entries)
+    }
+
+    /// Whether it is a Vulkan shader, whose buffers have bindings.
+    pub fn is_shader(&self) -> bool {
+        self.aco.is_some()
     }
 
     /// The machine that models the kernel's hardware, even if the kernel cannot be decoded.

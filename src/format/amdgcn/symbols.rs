@@ -83,6 +83,11 @@ impl<'a> Symbols<'a> {
         lines.any(|line| words.iter().any(|word| line.text.contains(word)))
     }
 
+    /// If `line` takes the pc in order to find ACO's constants: how many bytes later they start.
+    pub fn distance_to_constants(&self, line: Source) -> Option<u64> {
+        self.listing.aco.as_ref()?.distances.get(&line.number).copied()
+    }
+
     fn address(&mut self, interface: &mut Interface, symbol: &str) -> Decoded<Operand> {
         if let Some(number) = self.numbers.get_index_of(symbol) {
             return Ok(Operand::Imm(code_address(number)));
