@@ -25,6 +25,14 @@ fn processor(device: &str) -> String {
     PROCESSORS.iter().find(|(name, _)| *name == chip).map_or(chip, |(_, processor)| processor).to_lowercase()
 }
 
+/// LLVM's disassembler leaves out the size of the clusters in which a swizzle rotates, so this takes its whole pattern
+/// from the encoding. `None` for any other line.
+fn with_whole_rotation(line: &str) -> Option<String> {
+    let (code, rest) = line.split_once("swizzle(ROTATE,")?;
+    let encoding = rest.split_once("; ")?.1;
+    Some(format!("{code}0x{} ; {encoding}", encoding.get(4..8)?))
+}
+
 pub fn listing(device: &Device, module: &Module, compiled: &Compiled) -> Result<String> {
     let (processor, wave, [x, y, z]) = (processor(&device.name), compiled.subgroup, module.workgroup);
     let mut text = format!("; {}, {}\n", device.name, device.driver);
@@ -51,5 +59,8 @@ pub fn listing(device: &Device, module: &Module, compiled: &Compiled) -> Result<
     if is_gfx10 && wave == 64 && compiled.form("ACO IR")?.contains("p_bpermute") {
         writeln!(text, ".aco_unknown it shuffles through shared VGPRs, which are not modelled: try --subgroup 32")?;
     }
-    Ok(text + compiled.form("Assembly")?.trim_end() + "\n")
+    for line in compiled.form("Assembly")?.trim_end().lines() {
+        writeln!(text, "{}", with_whole_rotation(line).as_deref().unwrap_or(line))?;
+    }
+    Ok(text)
 }

@@ -89,7 +89,14 @@ pub fn contents(device: &Device, module: &Module, compiled: &Compiled) -> Result
             Input::PushMemory | Input::PushWord(_) => 1,
             _ => count_of(probe::alone(module, Some(input))?)?.saturating_sub(least),
         };
-        if width > 0 && count_of(probe::before(module, input)?)? == all {
+        if width == 0 {
+            continue;
+        }
+        let probed = count_of(probe::before(module, input)?)?;
+        if probed != all && probed != all + width {
+            return Err(format!("a use of {input:?} changes which other inputs are used").into());
+        }
+        if probed == all {
             left = left.checked_sub(width).ok_or("the probes find more inputs than registers")?;
             found.push((position, names(input, width)?));
         }

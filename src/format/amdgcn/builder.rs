@@ -9,7 +9,7 @@ use super::target::Target;
 use crate::kernel::Opcode::{Mov, Select, Shr};
 use crate::kernel::{Collective, Dest, Interface, Line, Op, OpKind, Operand, Premise, WarpReg, low_bits};
 use crate::lift::{Build, Storage, Stream, Unit, float_bits};
-use crate::machine::execmask::{EXEC, Instr, VCC};
+use crate::machine::execmask::{EXEC, Instr, SCC, VCC};
 use crate::machine::{Guard, Program};
 
 fn unit_of(range: Range) -> Unit {
@@ -211,6 +211,7 @@ impl Builder {
             return Ok(Operand::Imm(bits & low_bits(width)));
         }
         Ok(match text {
+            "src_scc" => self.op(Mov, 1, [Operand::Warp(SCC)]),
             "src_shared_base" if width == 64 => Operand::Address(self.segments.lds),
             "src_private_base" if width == 64 => Operand::Address(self.segments.scratch),
             _ => {

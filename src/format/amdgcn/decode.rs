@@ -190,6 +190,9 @@ impl<'a> Decoder<'a> {
         if is_without_effect(line.text) {
             return Ok(());
         }
+        if line.text == "(invalid instruction)" {
+            return Err("an instruction that the driver could not disassemble".into());
+        }
         if let Some(barrier) = barrier(line.text) {
             self.builder.push(barrier.plain_op());
             return Ok(());

@@ -106,6 +106,17 @@ fn swizzle_pattern(text: &str) -> Option<u64> {
     }
 }
 
+/// The lane that a rotating swizzle reads. Its five lowest bits say which bits of the lane's number stay. They are
+/// missing from `swizzle(ROTATE,…)`, so only the number is understood.
+fn rotated_lane(builder: &Builder, pattern: u64) -> Option<Operand> {
+    if !(0xc000..0xe000).contains(&pattern) {
+        return None;
+    }
+    let (kept, step) = (32 | (pattern & 31), if pattern >> 10 & 1 == 0 { Add } else { Sub });
+    let moved = builder.word(step, Lane, pattern >> 5 & 31);
+    Some(builder.word(Or, builder.word(And, Lane, kept), builder.word(And, moved, 63 & !kept)))
+}
+
 /// The lane that a scalar operand selects. The rest of the instruction is scalar too.
 fn lane_number(builder: &mut Builder, text: &str) -> Decoded<Operand> {
     builder.unit = Unit::Scalar;
@@ -144,7 +155,10 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
         "ds_swizzle_b32" => {
             let [dest, data] = instruction.exactly()?.map(|text| builder.vector_range(text, 1));
             let pattern = instruction.value("offset", swizzle_pattern).unwrap_or(0);
-            let lane = builder.swizzled_lane(pattern).ok_or("this pattern of `ds_swizzle_b32`")?;
+            let lane = builder
+                .swizzled_lane(pattern)
+                .or_else(|| rotated_lane(builder, pattern))
+                .ok_or("this pattern of `ds_swizzle_b32`")?;
             builder.set(dest?, builder.across(Collective::Shuffle, [builder.get(data?), lane]));
         }
         "v_permlane16_b32" | "v_permlanex16_b32" => {

@@ -211,6 +211,10 @@ fn lanes_read_the_neighbours_that_the_manual_names() {
         ("gfx1030", "v_mov_b32_dpp v1, v0 dpp8:[7,6,5,4,3,2,1,0]".into(), [7, 3, 1, 23]),
         ("gfx1030", "v_permlanex16_b32 v1, v0, 0x76543210, -1".into(), [16, 20, 22, 0]),
         ("gfx900", "ds_swizzle_b32 v1, v0 offset:swizzle(SWAP,1)".into(), [1, 0, 7, 17]),
+        // Right by one in clusters of four, and left by 17.
+        ("gfx1030", "ds_swizzle_b32 v1, v0 offset:0xc43c".into(), [3, 7, 0, 19]),
+        ("gfx1030", "ds_swizzle_b32 v1, v0 offset:0xc220".into(), [17, 21, 23, 1]),
+        ("gfx1030", "s_cmp_eq_u32 0, 0\n v_add_nc_u32 v1, src_scc, v0".into(), [1, 5, 7, 17]),
         ("gfx900", "ds_swizzle_b32 v1, v0 offset:swizzle(BITMASK_PERM,\"i0p1p\")".into(), [18, 22, 22, 2]),
     ] {
         let code = format!("v_mov_b32 v1, 99\n s_xor_b32 exec_lo, exec_lo, 32\n {code}");
