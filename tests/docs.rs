@@ -151,6 +151,7 @@ fn json_output_fits_the_schema() {
         ("check", "check tests/saved/hangs.simt --baseline tests/saved/baseline-1.json"),
         ("shrink", "shrink corpora/llvm/ballot-sink.ll --pass false"),
         ("run", "run corpora/locks/spinlock.simt --machine stack"),
+        ("run", "run corpora/kernels/collatz.simt"),
         ("fuzz", &format!("fuzz --source random --inject drop-bmov --count 20 --shard 1/2 --out {:?}", out.path())),
         ("fuzz", &format!("report {:?}", out.path())),
         ("gen", "gen --count 3"),
