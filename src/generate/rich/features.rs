@@ -24,6 +24,8 @@ pub enum Feature {
     Constants,
     Sequences,
     UniformLoops,
+    /// A kind of kernel of its own, which has no other feature.
+    Skeleton,
 }
 
 impl Feature {
@@ -38,6 +40,7 @@ impl Feature {
             Narrow | Wide | Vectors | Private => 6,
             Floats | Shared | Calls => 4,
             Spills => 1,
+            Skeleton => 0,
         }
     }
 }
@@ -51,7 +54,7 @@ impl Features {
         let are_chosen = allowed.len() < Feature::VARIANTS.len();
         let least = if are_chosen { 48 / (allowed.len() as u32).div_ceil(3).max(1) } else { 0 };
         let mut features = allowed.to_vec();
-        features.retain(|feature| rng.random_ratio(feature.odds().max(least), 64));
+        features.retain(|&feature| feature != Feature::Skeleton && rng.random_ratio(feature.odds().max(least), 64));
         let mut features = Features(features);
         // `llc` aborts where it optimizes an atomic beside convergence tokens, and each abort splits a batch.
         if features.has(Feature::Collectives) && !are_chosen && !rng.random_ratio(1, 32) {

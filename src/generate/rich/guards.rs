@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 
 use crate::analysis::{Cfg, CycleId, Cycles};
 use crate::generate::{Rng, Shape};
-use crate::kernel::BlockId;
+use crate::kernel::{BlockId, Op, Opcode, Operand, Reg};
 
 /// A larger graph keeps all its guards, since each change takes a proof over the whole.
 const MOST_BLOCKS_RELAXED: usize = 200;
@@ -56,6 +56,24 @@ impl Guards {
             guards.try_change(shape, block, None);
         }
         guards
+    }
+
+    /// Sets `dest` so that it leads to side `way_out` once `counter` has passed `most`, and until then as `wish` does.
+    pub fn test(way_out: usize, dest: Reg, counter: Reg, most: Operand, wish: Option<Operand>) -> Vec<Op> {
+        let (compare, combine) = match way_out {
+            0 => (Op::binary(dest, Opcode::Ltu, most, counter), Opcode::Or),
+            _ => (Op::binary(dest, Opcode::Leu, counter, most), Opcode::And),
+        };
+        [compare].into_iter().chain(wish.map(|wish| Op::binary(dest, combine, dest, wish))).collect()
+    }
+
+    /// The operations with which `block` starts `counters` again. Those are by block too.
+    pub fn restarts(&self, block: usize, counters: &[Option<Reg>]) -> Vec<Op> {
+        let guarded = self.at.iter().zip(counters).filter_map(|(guard, &counter)| guard.as_ref().zip(counter));
+        guarded
+            .filter(|(guard, _)| guard.restarts_in.contains(&block))
+            .map(|(_, counter)| Op::mov(counter, 0))
+            .collect()
     }
 
     /// A guard of the innermost cycle around `block` that has one.

@@ -9,6 +9,7 @@ mod features;
 mod guards;
 mod operations;
 mod shapes;
+mod skeleton;
 mod state;
 
 use rand::RngExt;
@@ -35,6 +36,9 @@ pub fn takes_features(family: Family) -> bool {
 
 /// A kernel of about `blocks` blocks at most, with some of the `allowed` features.
 pub fn kernel(family: Family, blocks: usize, lanes: u32, allowed: &[Feature], rng: &mut Rng) -> Rich {
+    if allowed.contains(&Feature::Skeleton) && (allowed.len() == 1 || rng.random_ratio(5, 8)) {
+        return Rich { kernel: skeleton::kernel(family, blocks, lanes, rng), features: vec![Feature::Skeleton] };
+    }
     let mut features = Features::draw(allowed, rng);
     if blocks < shapes::FEWEST_FOR_MORE {
         for feature in [Feature::Calls, Feature::Sequences] {
@@ -129,13 +133,7 @@ impl Builder<'_> {
             if number == 0 {
                 self.state.prologue(&mut ops, rng);
             }
-            for (guard, counter) in guards.at.iter().zip(&counters) {
-                if let (Some(guard), Some(counter)) = (guard, counter)
-                    && guard.restarts_in.contains(&block)
-                {
-                    ops.push(Op::mov(*counter, 0));
-                }
-            }
+            ops.extend(guards.restarts(block, &counters));
             if successors.is_empty() && is_main {
                 self.state.last_body(number, trip, &mut ops, rng);
             } else {
@@ -182,12 +180,7 @@ impl Builder<'_> {
         let most = self.count(counter, ops, rng);
         // A flag keeps the answer for later blocks.
         let test = if only_counts && rng.random() { pick(rng, &self.state.flags) } else { self.state.test };
-        let (compare, combine) = match guard.way_out {
-            0 => (Op::binary(test, Opcode::Ltu, most, counter), Opcode::Or),
-            _ => (Op::binary(test, Opcode::Leu, counter, most), Opcode::And),
-        };
-        ops.push(compare);
-        ops.extend(wish.map(|wish| Op::binary(test, combine, test, wish)));
+        ops.extend(Guards::test(guard.way_out, test, counter, most, wish));
         test.into()
     }
 

@@ -62,6 +62,23 @@ pub fn main(family: Family, blocks: usize, features: &Features, rng: &mut Rng) -
     shape
 }
 
+/// A graph with a cycle and no switch. With `has_latches`, loops often have several ways back.
+pub fn tangled(family: Family, blocks: usize, has_latches: bool, rng: &mut Rng) -> Shape {
+    let size = rng.random_range(blocks.div_ceil(2)..=blocks);
+    let mut shape = with_cycle(family, size, rng);
+    if family == Family::Structured {
+        return shape;
+    }
+    for _ in 0..if has_latches { rng.random_range(0..=2) } else { 0 } {
+        split_an_edge(&mut shape, rng);
+        add_a_latch(&mut shape, rng);
+    }
+    for _ in 0..rng.random_range(0..=size / 2) {
+        split_an_edge(&mut shape, rng);
+    }
+    shape
+}
+
 pub fn subroutine(family: Family, blocks: usize, rng: &mut Rng) -> Shape {
     let size = rng.random_range(1..=blocks / 3);
     of_family(if family == Family::Irreducible { Family::Reducible } else { family }, size, rng)

@@ -36,11 +36,11 @@ fn each_construct_is_found() {
         ),
         ("a: jump b; b: branch lane, c, d; c: jump b; d: exit", "a loop(b if(|Break);c) d Return"),
         (
-            "a: jump b; b: switch lane, 0 -> d, 1 -> c, c; c: branch lane, b, d; d: exit",
+            "a: jump b; b: switch lane, c, 0:d, 1:c; c: branch lane, b, d; d: exit",
             "a loop(b switch(BreakLoop);c) d Return",
         ),
         (
-            "a: switch lane, 0 -> d, 1 -> b, c; b: jump e; c: jump d; d: jump e; e: exit",
+            "a: switch lane, c, 0:d, 1:b; b: jump e; c: jump d; d: jump e; e: exit",
             "a switch(b Break|c|d Break) e Return",
         ),
     ] {
@@ -66,7 +66,7 @@ fn a_ballot_is_indefinite_on_the_way_out_of_a_loop_and_in_a_case_for_several_val
     let indefinite = |graph| outline(graph).unwrap().1;
     let before_break = "a: jump b; b: branch lane, c, d; c: m = activemask; jump e; d: branch lane, b, e; e: exit";
     assert_eq!(indefinite(before_break), ["c"]);
-    let in_cases = "a: switch lane, 0 -> b, c; b: m = activemask; jump d; c: m = activemask; jump d; d: exit";
+    let in_cases = "a: switch lane, c, 0:b; b: m = activemask; jump d; c: m = activemask; jump d; d: exit";
     assert_eq!(indefinite(in_cases), ["c"]);
     let after_loop = "a: jump b; b: m = activemask; branch lane, b, c; c: m = activemask; exit";
     assert!(indefinite(after_loop).is_empty());
