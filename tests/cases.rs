@@ -13,7 +13,7 @@ use regex::{Regex, RegexBuilder};
 use crate::support::has_tool;
 
 /// The outside tools behind the prelude's functions. A word such as `opt-22` is a tool by itself.
-const TOOLS: [(&str, &str); 13] = [
+const TOOLS: [(&str, &str); 16] = [
     ("cuobjdump", "cuobjdump"),
     ("cuda", "clang-22"),
     ("hip", "clang-22"),
@@ -25,6 +25,9 @@ const TOOLS: [(&str, &str); 13] = [
     ("glslangValidator", "glslangValidator"),
     ("spirv-opt", "spirv-opt"),
     ("spirv-dis", "spirv-dis"),
+    ("spirv-as", "spirv-as"),
+    ("spirv-val", "spirv-val"),
+    ("spirv-cross", "spirv-cross"),
     ("naga", "naga"),
     ("timeout", "timeout"),
 ];

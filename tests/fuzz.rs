@@ -72,9 +72,9 @@ fn generated_files_read_back_and_pass() {
 
 #[test]
 fn rich_kernels_end_have_no_race_and_hold_on_our_own_machines() {
-    let (summary, _) = fuzz("--count 400 --features all --lanes 6", 0);
+    let (summary, _) = fuzz("--count 1000 --features all --lanes 6", 0);
     assert_eq!(summary["unknown"], 0);
-    assert_eq!(summary["exercised"]["features"].as_object().unwrap().len(), 13, "{summary}");
+    assert_eq!(summary["exercised"]["features"].as_object().unwrap().len(), 14, "{summary}");
     let out = tempfile::tempdir().unwrap();
     warpcheck(&format!("gen --features all --source random --lanes 5 --count 60 --out {:?}", out.path())).exits(0);
     let ran = warpcheck(&format!("check {:?} --races --strict --machine reference --samples 8 --json", out.path()));

@@ -19,6 +19,7 @@ mod passes;
 mod paths;
 mod races;
 mod rules;
+mod shaders;
 mod solver;
 mod sources;
 mod support;

@@ -51,9 +51,24 @@ impl Judged {
     }
 }
 
+/// A binary module of SPIR-V goes to the tool as it is, and not as our listing of it.
+pub fn output_of_file(tool: &Tool, file: &File) -> Result<Output, Error> {
+    if Format::of(&file.text) == Some(Format::Spirv) {
+        let bytes = std::fs::read(&file.path).map_err(|cause| Error::at(file.path.as_ref(), cause))?;
+        if format::is_spirv(&bytes) {
+            return Ok(sorted(tool, tool.output(bytes, "spv", false)?));
+        }
+    }
+    output_of(tool, &file.text)
+}
+
 pub fn output_of(tool: &Tool, source: &str) -> Result<Output, Error> {
     let extension = Format::of(source).unwrap_or(Format::Llvm).extension();
-    Ok(match tool.output(source, extension, false)? {
+    Ok(sorted(tool, tool.output(source, extension, false)?))
+}
+
+fn sorted(tool: &Tool, output: Result<String, Breakdown>) -> Output {
+    match output {
         Err(breakdown) if breakdown.is_refusal => {
             Output::Useless("the compiler turns down the file or the options", breakdown.message)
         }
@@ -65,7 +80,7 @@ pub fn output_of(tool: &Tool, source: &str) -> Result<Output, Error> {
             }
             other => Output::Useless("its output is in no format that we read", other.err().unwrap_or_default()),
         },
-    })
+    }
 }
 
 /// The option of `llc` or `opt` that gives floats more freedom than the IR does.
@@ -168,7 +183,7 @@ impl Sweep<'_> {
         found: &mut Found,
     ) -> Result<(), Error> {
         let old_tool = self.baseline.map(|baseline| tool.baseline(baseline)).transpose()?;
-        let old = old_tool.map(|tool| output_of(&tool, &file.text).map(|output| (tool, output))).transpose()?;
+        let old = old_tool.map(|tool| output_of_file(&tool, file).map(|output| (tool, output))).transpose()?;
         let old_has_code = matches!(old, Some((_, Output::Code(_))));
         if let (Output::Useless(reason, detail), false) = (&output, old_has_code) {
             // One of LLVM's tests may well be malformed on purpose.

@@ -18,7 +18,7 @@ use crate::format::text_of;
 use crate::library::files::Request;
 use crate::outside::{Template, Tool, is_interrupted, lit, llvm};
 use crate::report::{Alike, Case, File, Gate, Results, Skipped};
-use compare::{Output, output_of};
+use compare::{Output, output_of, output_of_file};
 
 /// Where a file's commands come from.
 pub enum Commands {
@@ -84,7 +84,7 @@ impl Sweep<'_> {
             Commands::Lit(folder) => folder.as_deref(),
             Commands::Pass(tool) => {
                 let file = read_input(path, tool)?;
-                self.compile(&file, None, tool, output_of(tool, &file.text)?, &mut found)?;
+                self.compile(&file, None, tool, output_of_file(tool, &file)?, &mut found)?;
                 return Ok(found);
             }
         };
