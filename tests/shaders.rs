@@ -76,7 +76,7 @@ fn a_wrong_translation_of_glsl_is_found_shrunk_and_replayed() {
     }
     let folder = tempfile::tempdir().unwrap();
     let pass =
-        "sh -c 'sed s/return\\;// $0 | glslangValidator --stdin -S comp -V --target-env vulkan1.1 -o $1' {in} {out}";
+        "sh -c 'sed s/break/return/ $0 | glslangValidator --stdin -S comp -V --target-env vulkan1.1 -o $1' {in} {out}";
     let summary = fuzz(folder.path(), "glsl", pass, "--count 6 --blocks 4 --lanes 3", 1);
     let finding = &summary["findings"][0];
     assert!(finding["verdict"] == "mismatch" && finding["blocks"].as_u64() <= Some(4), "{summary}");

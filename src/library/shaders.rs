@@ -24,7 +24,8 @@ pub fn assert_refines_spirv(kernel: &Kernel, pass: impl FnOnce(Vec<u32>) -> Vec<
         (Ok(module), Ok(glsl)) => (module, glsl),
         (Err(why), _) | (_, Err(why)) => panic!("{why}\n\n{kernel:?}"),
     };
-    match Settings::default().validate_files(kernel.to_string(), bytes_of(&pass(module))) {
+    // A property is tried on many kernels, so more of those are worth more than solved inputs for each.
+    match Settings::default().solve(0).validate_files(kernel.to_string(), bytes_of(&pass(module))) {
         Ok(outcomes) => {
             for outcome in outcomes {
                 assert!(outcome.verdict == Verdict::Ok, "{outcome}\n\n{glsl}");

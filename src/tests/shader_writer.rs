@@ -28,7 +28,7 @@ fn through(tool: &str, arguments: &[&str], name: &str, contents: &[u8]) -> Resul
 }
 
 fn assert_means_the_same(kernel: &Kernel, module: &[u8]) {
-    let outcomes = Settings::default().samples(4).validate_files(kernel.to_string(), module).unwrap();
+    let outcomes = Settings::default().samples(4).solve(0).validate_files(kernel.to_string(), module).unwrap();
     assert_eq!(outcomes[0].verdict, Verdict::Ok, "{}\n{kernel}", outcomes[0]);
 }
 

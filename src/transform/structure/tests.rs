@@ -53,7 +53,7 @@ fn a_graph_with_no_structured_form_is_refused_with_the_reason() {
     for (graph, reason) in [
         ("a: branch lane, b, c; b: branch lane, c, d; c: jump b; d: exit", "one cycle is entered at"),
         (
-            "a: jump b; b: jump c; c: branch lane, d, f; d: branch lane, c, e; e: branch lane, b, f; f: exit",
+            "a: branch lane, b, f; b: jump c; c: branch lane, d, f; d: branch lane, c, e; e: branch lane, b, f; f: exit",
             "the loop at `c` is left for",
         ),
     ] {
