@@ -71,6 +71,7 @@ fn damaged_files_are_refused_or_can_be_used() {
         ("llvm", "corpora/llvm/if-break-in-inner-loop.ll"),
         ("ptx", "corpora/ptx/call_divergent.ptx"),
         ("amdgcn", "tests/amdgcn/walk.gfx1100.s"),
+        ("amdgcn", "tests/cases/aco/inputs-gfx1030.aco"),
         ("sass", "tests/nvidia/dispatch.sm_75.sass"),
         ("spirv", "tests/spirv/reverse.spvasm"),
         ("campaign", "tests/saved/format-1/campaign.json"),

@@ -117,6 +117,17 @@ fn rotated_lane(builder: &Builder, pattern: u64) -> Option<Operand> {
     Some(builder.word(Or, builder.word(And, Lane, kept), builder.word(And, moved, 63 & !kept)))
 }
 
+/// `data` of `lane`. In a shader an undefined `lane` only gives an undefined value, since ACO permutes with all lanes
+/// switched on, whether or not they have an index.
+fn permuted(builder: &Builder, data: Operand, lane: Operand) -> Operand {
+    if builder.segments.driver.is_none() {
+        return builder.across(Collective::Shuffle, [data, lane]);
+    }
+    let some_lane = builder.op(Freeze, 32, [lane]);
+    let value = builder.across(Collective::Shuffle, [data, some_lane]);
+    builder.select(32, builder.word(Eq, lane, some_lane), value, Operand::Undef)
+}
+
 /// The lane that a scalar operand selects. The rest of the instruction is scalar too.
 fn lane_number(builder: &mut Builder, text: &str) -> Decoded<Operand> {
     builder.unit = Unit::Scalar;
@@ -150,7 +161,7 @@ pub fn decode(builder: &mut Builder, instruction: &mut Instruction) -> Decoded<b
             let within = u64::from(builder.target.permute_reach) - 1;
             let wanted = builder.word(And, builder.word(Shr, address, 2), within);
             let lane = builder.word(Or, wanted, builder.word(Andn, Lane, within));
-            builder.set(dest?, builder.across(Collective::Shuffle, [builder.get(data?), lane]));
+            builder.set(dest?, permuted(builder, builder.get(data?), lane));
         }
         "ds_swizzle_b32" => {
             let [dest, data] = instruction.exactly()?.map(|text| builder.vector_range(text, 1));
