@@ -107,7 +107,7 @@ fn the_header_of_a_listing_names_the_inputs_that_are_left() {
         let text = runner.run(&format!("listing {module:?} --subgroup {subgroup}")).exits(0).stdout;
         assert!(text.contains(pushed), "{text}");
         std::fs::write(&listing, text).unwrap();
-        warpcheck(&format!("validate {module:?} {listing:?}")).exits(0);
+        warpcheck(&format!("validate {module:?} {listing:?} --samples 4")).exits(0);
     }
 }
 

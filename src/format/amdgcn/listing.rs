@@ -65,7 +65,7 @@ pub struct Listing<'a> {
     /// The wave of a function that does not show its own.
     pub(super) usual_wave: Option<u32>,
     /// For a listing of ACO, which has one function.
-    pub(super) aco: Option<aco::Shader<'a>>,
+    pub(super) aco: Option<Box<aco::Shader<'a>>>,
 }
 
 /// `text` up to its comment.

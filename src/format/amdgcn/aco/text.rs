@@ -242,6 +242,6 @@ pub fn parse(text: &str) -> Result<Listing<'_>, SyntaxError> {
         variables: FxHashMap::default(),
         is_hsa: false,
         usual_wave: None,
-        aco: Some(shader),
+        aco: Some(Box::new(shader)),
     })
 }
