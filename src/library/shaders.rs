@@ -24,8 +24,11 @@ pub fn assert_refines_spirv(kernel: &Kernel, pass: impl FnOnce(Vec<u32>) -> Vec<
         (Ok(module), Ok(glsl)) => (module, glsl),
         (Err(why), _) | (_, Err(why)) => panic!("{why}\n\n{kernel:?}"),
     };
+    let settings = Settings::default();
     // A property is tried on many kernels, so more of those are worth more than solved inputs for each.
-    match Settings::default().solve(0).validate_files(kernel.to_string(), bytes_of(&pass(module))) {
+    #[cfg(feature = "smt")]
+    let settings = settings.solve(0);
+    match settings.validate_files(kernel.to_string(), bytes_of(&pass(module))) {
         Ok(outcomes) => {
             for outcome in outcomes {
                 assert!(outcome.verdict == Verdict::Ok, "{outcome}\n\n{glsl}");

@@ -85,7 +85,7 @@ impl Known {
             self.entries.values().map(|entry| format!("\n  {}", serde_json::json!(entry))).collect();
         write_atomically(
             &self.file,
-            &format!("{{\"warpcheck_baseline\": {FORMAT}, \"known\": [{}\n]}}\n", lines.join(",")),
+            format!("{{\"warpcheck_baseline\": {FORMAT}, \"known\": [{}\n]}}\n", lines.join(",")),
         )
     }
 
