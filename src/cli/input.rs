@@ -11,8 +11,7 @@ use crate::format::{self, Format, Refusal, text_of};
 use crate::kernel::{Asked, Interface, Source, SyntaxError, limits};
 use crate::library::files;
 use crate::machine::Unsupported;
-use crate::outside::device;
-pub use crate::outside::files_in;
+use crate::outside::{device, files_in};
 use crate::report::{File, is_called};
 
 /// `-` is standard input.

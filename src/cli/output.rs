@@ -48,9 +48,9 @@ pub fn spare<'a>(
     };
     let is_read = inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target));
     let text = input::read(path).map(|file| file.text.clone()).unwrap_or_default();
-    let has_extension = |known: &&str| target.extension().is_some_and(|extension| extension == *known);
     let is_input = Format::of(&text).is_some()
-        || Format::EXTENSIONS.iter().chain(&SOURCE_EXTENSIONS).any(has_extension)
+        || input::has_extension(&target, &Format::EXTENSIONS)
+        || input::has_extension(&target, &SOURCE_EXTENSIONS)
         || target.file_name().is_some_and(|name| name == Database::NAME)
         || crate::campaign::Store::parse(text.as_bytes()).is_ok();
     if is_read || (is_input && !is_ours(&text)) {

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::flags::Typed;
 use super::interrupt::stop_on_interrupt;
 use super::output;
-use super::shrink::ShrinkArgs;
+use super::shrink::{ShrinkArgs, nothing_to_shrink};
 use super::sweep::COMPILE_TIMEOUT;
 use crate::campaign::write_atomically;
 use crate::check::{Outcome, Settings, Solving, Target};
@@ -18,6 +18,7 @@ use crate::format::Format;
 use crate::library::files::Request;
 use crate::outside::{Template, Tool};
 use crate::report::json;
+use crate::shrink::commented;
 use crate::sweep::read_input;
 use crate::sweep::reduce::{Goal, Reducer};
 
@@ -36,7 +37,7 @@ pub fn is_our_test(text: &str) -> bool {
     text.lines().nth(1).is_some_and(|second| second.contains(ORIGIN))
 }
 
-pub fn test_file(code: &str, tool: &Tool, outcome: &Outcome) -> String {
+fn test_file(code: &str, tool: &Tool, outcome: &Outcome) -> String {
     let mark = if Format::of(code) == Some(Format::Ptx) { "//" } else { ";" };
     let mut lines = vec![
         format!("RUN: {}", tool.command().run_line()),
@@ -45,7 +46,7 @@ pub fn test_file(code: &str, tool: &Tool, outcome: &Outcome) -> String {
     if outcome.input().is_some() {
         lines.extend(outcome.notes.first().cloned());
     }
-    lines.iter().map(|line| format!("{mark} {}\n", line.replace(char::is_control, " "))).collect::<String>() + code
+    commented(mark, &lines) + code
 }
 
 pub fn reduce(args: &ShrinkArgs, command: &str, typed: &Typed) -> Result<u8, Error> {
@@ -75,14 +76,7 @@ pub fn reduce(args: &ShrinkArgs, command: &str, typed: &Typed) -> Result<u8, Err
     let reducer = Reducer { tool, request };
     let (goal, first) = match reducer.goal(&file)? {
         Ok(found) => found,
-        Err(status) => {
-            output::tell(&format!(
-                "{}: the compiler's output shows no failure, so there is nothing to shrink",
-                file.path
-            ));
-            let verdict = json::document(json!({ "verdict": if status == 0 { "ok" } else { "unknown" } }));
-            return output::print(if args.json { &verdict } else { "" }).map(|()| status);
-        }
+        Err(status) => return nothing_to_shrink(args, &file.path, "the compiler's output shows no failure", status),
     };
     stop_on_interrupt();
 
@@ -95,11 +89,16 @@ pub fn reduce(args: &ShrinkArgs, command: &str, typed: &Typed) -> Result<u8, Err
     test.extend(typed.to_replay(|_| true).into_iter().chain(machines.iter().map(|it| format!("--machine={it}"))));
 
     let (code, outcome) = reducer.reduce((file.text.clone(), first), &task.goal, &test, args.time.unwrap_or(TIME))?;
-    let text = test_file(&code, tool, &outcome);
+    deliver_test(args, &file.text, &code, tool, outcome)
+}
+
+/// Writes `code`, which was shrunk from `original`, as a test of `tool`. Gives the exit status of a finding.
+pub fn deliver_test(args: &ShrinkArgs, original: &str, code: &str, tool: &Tool, outcome: Outcome) -> Result<u8, Error> {
+    let text = test_file(code, tool, &outcome);
     if let Some(path) = &args.out {
         write_atomically(path, &text)?;
     }
-    let (before, lines) = (file.text.lines().count(), text.lines().count());
+    let (before, lines) = (original.lines().count(), text.lines().count());
     if args.json {
         let Outcome { verdict, machine, kernel, .. } = outcome;
         let body = json!({ "verdict": verdict, "machine": machine, "kernel": kernel, "lines": lines, "text": text });

@@ -49,6 +49,15 @@ pub struct ShrinkArgs {
     pub tuning: Tuning,
 }
 
+/// Says why the file at `path` stays as it is, and gives `status`, which is that of its check.
+pub fn nothing_to_shrink(args: &ShrinkArgs, path: &str, why: &str, status: u8) -> Result<u8, Error> {
+    output::tell(&format!("{path}: {why}, so there is nothing to shrink"));
+    if args.json {
+        output::print(&json::document(json!({ "verdict": if status == 0 { "ok" } else { "unknown" } })))?;
+    }
+    Ok(status)
+}
+
 pub fn shrink(args: &ShrinkArgs, typed: &Typed) -> Result<u8, Error> {
     if let Some(analysis) = uniformity::analysis(args.uniformity.as_deref(), typed)? {
         return uniformity::shrink(&analysis, args);
@@ -76,11 +85,8 @@ pub fn shrink(args: &ShrinkArgs, typed: &Typed) -> Result<u8, Error> {
     let checked = check::check(&source, &targets, &settings).into_iter().map(|checked| checked.outcome);
     let (mut kernel, outcomes): (_, Vec<_>) = (source.kernel, targets.iter().copied().zip(checked).collect());
     let Some((target, first)) = outcomes.iter().find(|(_, outcome)| outcome.is_failure()) else {
-        output::tell(&format!("{}: no machine shows a failure, so there is nothing to shrink", file.path));
         let status = worst(outcomes.iter().map(|(_, outcome)| outcome.status()));
-        let verdict = if status == 0 { "ok" } else { "unknown" };
-        return output::print(&if args.json { json::document(json!({ "verdict": verdict })) } else { String::new() })
-            .map(|()| status);
+        return nothing_to_shrink(args, &file.path, "no machine shows a failure", status);
     };
     // The failing input becomes the kernel's own, so that it shrinks too.
     kernel.interface = first.input().unwrap_or(&kernel.interface).clone();

@@ -14,7 +14,7 @@ use super::output::{OutputArgs, tell};
 use crate::check::{Settings, Solving};
 use crate::error::Error;
 use crate::library::files::Request;
-use crate::outside::{Template, Tool};
+use crate::outside::{Template, Tool, files_in};
 use crate::report::{Results, plain};
 use crate::smt::duration;
 use crate::sweep::{Commands, Sweep};
@@ -72,7 +72,7 @@ fn inputs(paths: &[PathBuf], commands: &Commands) -> Result<Vec<PathBuf>, Error>
             all.push(path.clone());
             continue;
         }
-        let files = input::files_in(path, |file| input::has_extension(file, &["ll", "bc", "mir", "ptx", "simt"]))?;
+        let files = files_in(path, |file| input::has_extension(file, &["ll", "bc", "mir", "ptx", "simt"]))?;
         let chosen = of_one_language(&files, commands);
         match files.len() - chosen.len() {
             _ if chosen.is_empty() => return Err(Error::at(path, "the folder holds nothing for this compiler")),
@@ -138,7 +138,9 @@ impl SweepArgs {
         let sweep = Sweep { commands, baseline, names_passes: self.each_pass, timeout, request, flags };
         let mut results = sweep.run(&files, jobs, &finished)?;
         bar.finish_and_clear();
-        results.gate.iter_mut().for_each(|gate| gate.fails_on_unknown = self.fail_on_unknown);
+        if let Some(gate) = &mut results.gate {
+            gate.fails_on_unknown = self.fail_on_unknown;
+        }
         Ok(results)
     }
 }

@@ -1,22 +1,20 @@
 //! `check --uniformity` and `shrink --uniformity`.
 
 use rayon::prelude::*;
-use serde_json::json;
 
 use super::flags::{SEARCHES, Typed};
-use super::reduce::{is_our_test, test_file};
-use super::shrink::ShrinkArgs;
+use super::reduce::{deliver_test, is_our_test};
+use super::shrink::{ShrinkArgs, nothing_to_shrink};
 use super::solver::SolverArgs;
 use super::sweep::COMPILE_TIMEOUT;
 use super::{input, output};
-use crate::campaign::write_atomically;
 use crate::check::{Outcome, Settings, Side};
 use crate::error::Error;
 use crate::format::llvm::Module;
 use crate::format::{Format, Refusal, SourceLines, Use};
 use crate::kernel::Verdict;
 use crate::library::files::{self, Request, Row, add_source_lines, verify_pins};
-use crate::report::{json, worst};
+use crate::report::worst;
 use crate::shrink::text;
 use crate::uniformity::{Analysis, FalseClaim};
 
@@ -98,10 +96,8 @@ pub fn shrink(analysis: &Analysis, args: &ShrinkArgs) -> Result<u8, Error> {
     let first = verdicts(analysis, &file.text, args.kernel.as_deref(), &settings);
     let first = first.map_err(|error| Error(format!("{}: {error}", file.path)))?;
     let Some((failure, _)) = first.functions.iter().find(|(_, false_claim)| false_claim.is_some()) else {
-        output::tell(&format!("{}: no claim is refuted, so there is nothing to shrink", file.path));
         let status = worst(first.functions.iter().map(|(outcome, _)| outcome.status()));
-        let verdict = json::document(json!({ "verdict": if status == 0 { "ok" } else { "unknown" } }));
-        return output::print(if args.json { &verdict } else { "" }).map(|()| status);
+        return nothing_to_shrink(args, &file.path, "no claim is refuted", status);
     };
     // Many smaller files never end.
     let quick = Settings { max_steps: settings.max_steps.min(200_000), ..settings };
@@ -111,18 +107,5 @@ pub fn shrink(analysis: &Analysis, args: &ShrinkArgs) -> Result<u8, Error> {
     };
     let small = text::reduce(&first.text, Some(&failure.kernel), &fails, &|| false);
     let (code, outcome) = small.unwrap_or_else(|| (first.text.clone(), failure.clone()));
-    let text = test_file(&code, &analysis.tool, &outcome);
-    if let Some(path) = &args.out {
-        write_atomically(path, &text)?;
-    }
-    if args.json {
-        let (Outcome { verdict, machine, kernel, .. }, lines) = (outcome, text.lines().count());
-        let body = json!({ "verdict": verdict, "machine": machine, "kernel": kernel, "lines": lines, "text": text });
-        output::print(&json::document(body))?;
-    } else {
-        let (before, after) = (file.text.lines().count(), code.lines().count());
-        output::tell(&format!("{} in {}, shrunk from {before} lines to {after}", outcome.verdict, outcome.kernel));
-        output::print(if args.out.is_some() { "" } else { &text })?;
-    }
-    Ok(1)
+    deliver_test(args, &file.text, &code, &analysis.tool, outcome)
 }

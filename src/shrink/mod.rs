@@ -9,4 +9,4 @@ pub mod text;
 pub use kernel::Shrinker;
 pub use kernel::shrink;
 pub use manners::Manners;
-pub use reproducer::{is_reproducer, reproducer};
+pub use reproducer::{commented, is_reproducer, reproducer};

@@ -13,6 +13,11 @@ fn flag<T: Display + PartialEq>(name: &str, value: T, default: T) -> String {
     if value == default { String::new() } else { format!(" --{name} {value}") }
 }
 
+/// Each of `lines` as one line of comment, which `mark` opens.
+pub fn commented(mark: &str, lines: &[String]) -> String {
+    lines.iter().map(|line| format!("{mark} {}\n", line.replace(char::is_control, " "))).collect()
+}
+
 pub fn reproducer(kernel: &Kernel, settings: &Settings, verdict: Verdict, machine: &str, message: &str) -> String {
     let (Settings { options, schedule, .. }, default) = (settings, Options::default());
     let mut flags = String::new();

@@ -12,7 +12,7 @@ use crate::kernel::Verdict;
 use crate::library::files::Request;
 use crate::outside::{COMPILER, Template, Tool, llvm};
 use crate::report::File;
-use crate::shrink::text;
+use crate::shrink::{commented, text};
 
 pub struct Mutants {
     tool: Tool,
@@ -142,7 +142,7 @@ impl Tester for Mutants {
             format!("{} on {}: {}", hit.verdict, hit.machine, hit.message),
             format!("A mutant of `{function}` in {}", seed.display()),
         ];
-        let header: String = lines.iter().map(|line| format!("; {}\n", line.replace(char::is_control, " "))).collect();
+        let header = commented(";", &lines);
         let mut files = vec![(".ll".to_string(), (header + text).into())];
         let output = if hit.machine == COMPILER { None } else { self.tool.output(text, "ll", true)?.ok() };
         let Some(output) = output else { return Ok(Writeup::of_breakdown(files, &self.tool)) };

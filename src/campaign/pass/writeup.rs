@@ -8,6 +8,7 @@ use crate::error::Error;
 use crate::format::{Format, shader};
 use crate::kernel::Kernel;
 use crate::outside::COMPILER;
+use crate::shrink::commented;
 use crate::uniformity::{Analysis, pins_of};
 
 impl Compiler {
@@ -24,9 +25,7 @@ impl Compiler {
                 if input.is_empty() { "" } else { ", " }
             ),
         ];
-        let header = |mark: &str| {
-            lines.iter().map(|line| format!("{mark} {}\n", line.replace(char::is_control, " "))).collect::<String>()
-        };
+        let header = |mark: &str| commented(mark, &lines);
         let mut files = vec![(".simt".to_string(), (header("#") + &kernel.to_string()).into_bytes())];
         let ending = format!(".{}", self.extension());
         match self.emit {
@@ -39,7 +38,9 @@ impl Compiler {
                 files.splice(0..0, [(ending, source.clone()), (".comp".into(), glsl.into())]);
             }
         }
-        if let (Some(analysis), true) = (&self.analysis, hit.machine != COMPILER) {
+        if let Some(analysis) = &self.analysis
+            && hit.machine != COMPILER
+        {
             files.extend(self.wrong_code(analysis, kernel)?);
             return Ok(Writeup { files, replay: replay_of_claim(analysis, kernel) });
         }
