@@ -71,7 +71,9 @@ fn commit(
             });
         let group = &mut groups[place];
         group.count += 1;
-        group.kernels.extend((group.kernels.len() < Group::LISTED_KERNELS).then_some(hit.sample.index));
+        if group.kernels.len() < Group::LISTED_KERNELS {
+            group.kernels.push(hit.sample.index);
+        }
         if group.examples.len() < Group::EXAMPLES {
             // Shrinking can take long, so the finding is on disk before it starts.
             store.save_finding(&hit, tester.write_up(&hit)?)?;
@@ -140,7 +142,10 @@ pub fn drive(
                 .remove(&record.tally.kernels)
                 .and_then(|batch| batch.unwrap_or_else(|panic| resume_unwind(panic)));
             // Ctrl-C also reaches an outside compiler, and its death must not be taken for a finding.
-            let Some(batch) = batch.filter(|_| !interrupted()).transpose()? else { return Ok(()) };
+            if interrupted() {
+                return Ok(());
+            }
+            let Some(batch) = batch.transpose()? else { return Ok(()) };
             let is_last = batch.is_last;
             let has_new_files = commit(batch, tester, record, store, &stops_shrinking)?;
             record.seconds = seconds_before + started.elapsed().as_secs_f64();

@@ -16,7 +16,7 @@ pub struct Merged {
 impl Merged {
     /// One run by itself, whichever shard it is.
     pub fn single(record: Record) -> Merged {
-        let unfinished = (!record.finished).then(|| record.plan.shard()).into_iter().collect();
+        let unfinished = if record.finished { Vec::new() } else { vec![record.plan.shard()] };
         Merged { record, missing: Vec::new(), unfinished }
     }
 }
@@ -58,7 +58,9 @@ pub fn merge(folders: &[PathBuf]) -> Result<Merged, Error> {
         if let Some(other) = seen.insert(shard.number, folder) {
             return Err(Error::at(folder, format!("shard {shard} is given twice: it is also in {}", other.display())));
         }
-        unfinished.extend((!record.finished).then_some(shard));
+        if !record.finished {
+            unfinished.push(shard);
+        }
         total.seconds += record.seconds;
         total.tally.absorb(&record.tally);
         total.groups.extend(record.clone().located_in(folder).groups);

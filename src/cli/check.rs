@@ -190,7 +190,10 @@ impl<'a> Job<'a> {
     /// Checks one file, or validates the second against the first. `built` says what `before` was compiled from.
     fn run(&self, before: Arc<File>, after: Option<Arc<File>>, built: Option<&Built>) -> Found {
         let mut tuning = self.common.tuning.for_file(after.as_ref().unwrap_or(&before))?;
-        if let (Some(built), true) = (built, tuning.machines.is_empty() && self.analysis.is_none()) {
+        if let Some(built) = built
+            && tuning.machines.is_empty()
+            && self.analysis.is_none()
+        {
             tuning.machines.push(built.machine.into());
         }
         let settings = &self.settings(&tuning);

@@ -133,7 +133,7 @@ impl<'a> Compiler<'a> {
         let compiled = device::compile(path, wishes)?;
 
         let mut note = format!("note: {}: compiled by {} for {}", path.display(), compiled.compiler, compiled.arch);
-        if let (Some(found), true) = (found, is_in_build) {
+        if is_in_build && let Some(found) = found {
             note += &format!(", with the flags of {}", shortened(found).display());
         }
         if compiled.has_builtin_headers {

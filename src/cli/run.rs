@@ -194,7 +194,7 @@ pub fn run(args: &RunArgs, typed: &Typed) -> Result<u8, Error> {
         Ok(subject) => {
             let (run, by_pc, outcome) = run_once(subject, !args.no_trace, &settings);
             // A failure's own picture has an endless loop cut to one lap.
-            let picture = outcome.picture.clone().filter(|_| !args.no_trace);
+            let picture = if args.no_trace { None } else { outcome.picture.clone() };
             execution.is_truncated = run.warp.log.truncated && !matches!(run.ending, Ending::Repeats { .. });
             execution.trace = picture.map_or_else(|| Picture::of(&subject.runner(), &run), |picture| *picture);
             (execution.issued, execution.lanes) = (total_issued(subject, &run, &by_pc), subject.interface().lanes);

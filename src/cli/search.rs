@@ -83,6 +83,10 @@ fn show_progress(size: Option<Size>) {
             spinner.set_message(format!("searching: {states} states, {transitions} transitions, {} MB", bytes >> 20));
             spinner.tick();
         }
-        None => spinner.take().iter().for_each(ProgressBar::finish_and_clear),
+        None => {
+            if let Some(spinner) = spinner.take() {
+                spinner.finish_and_clear();
+            }
+        }
     }
 }

@@ -60,8 +60,8 @@ struct Builder<'a> {
     jumping: u32,
 }
 
-/// A kernel of about `blocks` blocks at most. Unless `lanes` are given, those in a block of several warps are
-/// `usual_in_block`, if that is.
+/// A kernel of about `blocks` blocks at most. `lanes` fixes the size of the warp. Without it, a thread block of several
+/// warps has warps of `usual_in_block` lanes. A size that neither gives is drawn.
 pub fn kernel(blocks: usize, lanes: Option<u32>, usual_in_block: Option<u32>, rng: &mut Rng) -> Kernel {
     let own_lanes = lanes.unwrap_or_else(|| pick(rng, &[4, 8, 8, 16, 32, 32, 64]));
     let lanes_in_block = lanes.or(usual_in_block).unwrap_or(own_lanes);
@@ -193,7 +193,9 @@ impl Builder<'_> {
             ]),
             _ => {}
         }
-        if let (Some(sum), true) = (self.sum, rng.random_ratio(1, 4)) {
+        if rng.random_ratio(1, 4)
+            && let Some(sum) = self.sum
+        {
             let operand = pick(rng, &[value.into(), data.arguments[0], Operand::Imm(1)]);
             ops.push(Op::atomic(self.old, Atomic::Add, Location::word(sum, 0), &[operand]));
         }

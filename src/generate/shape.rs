@@ -122,7 +122,11 @@ impl Shape {
     }
 
     fn with_sides_shuffled(mut self, rng: &mut Rng) -> Shape {
-        self.0.iter_mut().filter(|_| rng.random()).for_each(|successors| successors.reverse());
+        for successors in &mut self.0 {
+            if rng.random() {
+                successors.reverse();
+            }
+        }
         self
     }
 

@@ -54,7 +54,7 @@ pub struct Row {
 }
 
 impl Request<'_> {
-    /// The rows for `names`, made on all cores.
+    /// The row of each job, made on all cores.
     fn rows<T: Sync>(
         &self,
         jobs: &[(Name, T)],

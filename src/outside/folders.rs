@@ -15,7 +15,9 @@ pub fn files_in(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<
         {
             let path = entry.path();
             if entry.file_name().to_string_lossy().starts_with('.') {
-            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                continue;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push(path);
             } else if is_wanted(&path) {
                 files.push(path);

@@ -89,7 +89,11 @@ pub fn bisect(
     let (mut good, mut bad) = (0, passes.len());
     while bad - good > 1 {
         let middle = good.midpoint(bad);
-        *(if fails_with(middle)? { &mut bad } else { &mut good }) = middle;
+        if fails_with(middle)? {
+            bad = middle;
+        } else {
+            good = middle;
+        }
     }
     Ok(Some(passes[good].clone()))
 }

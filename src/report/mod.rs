@@ -86,7 +86,10 @@ impl Case {
     }
 
     pub fn file(&self, side: Side) -> &File {
-        self.after.as_ref().filter(|_| side == Side::After).unwrap_or(&self.before)
+        match (side, &self.after) {
+            (Side::After, Some(after)) => after,
+            _ => &self.before,
+        }
     }
 }
 

@@ -86,8 +86,8 @@ impl Log {
                 place
             };
             let related: Vec<Value> = spots.iter().enumerate().map(place).collect();
-            let mut first = related.iter().zip(spots).find(|(_, it)| wording.location(it.side, it.line).1.is_some());
-            let mut own = first.take().map_or_else(|| location(case.path(), None), |(place, _)| place.clone());
+            let first = related.iter().zip(spots).find(|(_, it)| wording.location(it.side, it.line).1.is_some());
+            let mut own = first.map_or_else(|| location(case.path(), None), |(place, _)| place.clone());
             let kernel = plain(&outcome.kernel);
             own["logicalLocations"] =
                 json!([{ "name": plain(&demangled(&outcome.kernel)), "decoratedName": kernel, "kind": "function" }]);

@@ -104,7 +104,10 @@ impl<'a> Teller<'a> {
         let (excerpts, shows_blocks) = self.excerpts(outcome, &outcome.spots);
         text += &excerpts;
         // The picture names basic blocks, which mean nothing beside source code.
-        if let (Some(drawn), true) = (&outcome.picture, with_picture && shows_blocks) {
+        if with_picture
+            && shows_blocks
+            && let Some(drawn) = &outcome.picture
+        {
             text += &picture::draw(drawn, picture::focus(drawn));
         }
         for note in self.notes(outcome) {

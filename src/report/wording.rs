@@ -126,7 +126,9 @@ impl<'a> Wording<'a> {
         let text = rewritten(&text, "`", |after| {
             let (name, rest) = after.split_once('`')?;
             // The author of source code has never seen its registers.
-            if let (Some(rest), true) = (rest.strip_prefix(" is undefined, and"), self.case.is_from_source()) {
+            if self.case.is_from_source()
+                && let Some(rest) = rest.strip_prefix(" is undefined, and")
+            {
                 return Some(("an undefined value".into(), rest));
             }
             Some((self.place_of_block(&outcome.kernel, name).unwrap_or_else(|| format!("`{name}`")), rest))

@@ -56,7 +56,7 @@ pub fn output_of_file(tool: &Tool, file: &File) -> Result<Output, Error> {
     if Format::of(&file.text) == Some(Format::Spirv) {
         let bytes = std::fs::read(&file.path).map_err(|cause| Error::at(file.path.as_ref(), cause))?;
         if format::is_spirv(&bytes) {
-            return Ok(sorted(tool, tool.output(bytes, "spv", false)?));
+            return Ok(classify(tool, tool.output(bytes, "spv", false)?));
         }
     }
     output_of(tool, &file.text)
@@ -64,10 +64,10 @@ pub fn output_of_file(tool: &Tool, file: &File) -> Result<Output, Error> {
 
 pub fn output_of(tool: &Tool, source: &str) -> Result<Output, Error> {
     let extension = Format::of(source).unwrap_or(Format::Llvm).extension();
-    Ok(sorted(tool, tool.output(source, extension, false)?))
+    Ok(classify(tool, tool.output(source, extension, false)?))
 }
 
-fn sorted(tool: &Tool, output: Result<String, Breakdown>) -> Output {
+fn classify(tool: &Tool, output: Result<String, Breakdown>) -> Output {
     match output {
         Err(breakdown) if breakdown.is_refusal => {
             Output::Useless("the compiler turns down the file or the options", breakdown.message)
@@ -120,7 +120,7 @@ pub fn judge(tool: &Tool, texts: [Arc<File>; 2], request: &Request) -> Result<Ve
         }
     };
     let has_floats = ["float", "double", "half"].iter().any(|name| texts[0].text.contains(name));
-    let excuse = float_option(tool).filter(|_| has_floats);
+    let excuse = if has_floats { float_option(tool) } else { None };
     let judged = |Row { kernel, checked, .. }| {
         let mut all = Vec::new();
         for crate::check::Checked { subject, mut outcome, .. } in checked {
@@ -185,7 +185,9 @@ impl Sweep<'_> {
         let old_tool = self.baseline.map(|baseline| tool.baseline(baseline)).transpose()?;
         let old = old_tool.map(|tool| output_of_file(&tool, file).map(|output| (tool, output))).transpose()?;
         let old_has_code = matches!(old, Some((_, Output::Code(_))));
-        if let (Output::Useless(reason, detail), false) = (&output, old_has_code) {
+        if let Output::Useless(reason, detail) = &output
+            && !old_has_code
+        {
             // One of LLVM's tests may well be malformed on purpose.
             if let (None, Err(error)) = (line, format::File::parse(&file.text, Default::default())) {
                 return Err(Error(format!("{}:{error}", file.path)));
@@ -261,7 +263,7 @@ impl Sweep<'_> {
                 before,
                 after: Some(after),
                 compilation: Some(compilation.clone()),
-                kernel: judged.kernel.filter(|_| is_kept),
+                kernel: if is_kept { judged.kernel } else { None },
                 schedule: self.request.settings.schedule.clone(),
                 checked: judged.checked,
             });

@@ -84,8 +84,12 @@ impl Reducer<'_> {
         let rows = check_text(text, &Request { kernel: Some(kernel), machines, settings, ..self.request });
         let mut faults = Vec::new();
         for checked in rows.into_iter().flatten().flat_map(|row| row.checked) {
-            faults.extend(checked.outcome.is_failure().then_some(checked.outcome.verdict));
-            faults.extend(checked.outcome.evidence.stores_undefined.then_some(Verdict::Uninitialized));
+            if checked.outcome.is_failure() {
+                faults.push(checked.outcome.verdict);
+            }
+            if checked.outcome.evidence.stores_undefined {
+                faults.push(Verdict::Uninitialized);
+            }
             faults.extend(checked.outcome.warnings.iter().map(|warning| warning.verdict));
         }
         faults

@@ -80,8 +80,10 @@ fn lane_steps(kernel: &Kernel, steps: &mut Vec<Step>) {
     for kept in [1, 2, 3, 4, 8, 16, 32].into_iter().filter(|&kept| kept < lanes) {
         steps.push(Box::new(move |kernel| (kept..lanes).rev().for_each(|lane| remove_lane(kernel, lane))));
     }
-    for lane in (0..lanes).rev().filter(|_| lanes > 1) {
-        steps.push(Box::new(move |kernel| remove_lane(kernel, lane)));
+    if lanes > 1 {
+        for lane in (0..lanes).rev() {
+            steps.push(Box::new(move |kernel| remove_lane(kernel, lane)));
+        }
     }
 }
 
@@ -101,6 +103,13 @@ fn thread_steps(lanes: u32, block: Dimensions, steps: &mut Vec<Step>) {
     }
     for fewer in [1, 2, lanes.div_ceil(2)] {
         steps.push(Box::new(move |kernel| kernel.interface.lanes = fewer));
+    }
+}
+
+/// Makes every edge to `old` lead to `new`.
+fn redirect(kernel: &mut Kernel, old: BlockId, new: BlockId) {
+    for block in &mut kernel.blocks {
+        block.terminator.rename(|to| if to == old { new } else { to });
     }
 }
 
@@ -124,13 +133,10 @@ fn edge_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
     for next in terminator.successors().filter(|&next| next != id) {
         // Leave the block out.
         steps.push(Box::new(move |kernel| {
-            kernel.blocks.iter_mut().for_each(|block| block.terminator.rename(|to| if to == id { next } else { to }));
+            redirect(kernel, id, next);
             if id == Kernel::ENTRY {
                 kernel.blocks.swap(id, next);
-                kernel
-                    .blocks
-                    .iter_mut()
-                    .for_each(|block| block.terminator.rename(|to| if to == next { id } else { to }));
+                redirect(kernel, next, id);
             }
         }));
         // Take the next block in.
@@ -144,22 +150,21 @@ fn edge_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
             steps.push(Box::new(move |kernel| {
                 let ops = kernel.blocks[next].ops.clone();
                 kernel.blocks[id].ops.splice(0..0, ops);
-                kernel
-                    .blocks
-                    .iter_mut()
-                    .for_each(|block| block.terminator.rename(|to| if to == next { after } else { to }));
+                redirect(kernel, next, after);
             }));
         }
     }
     if let Some(callee) = terminator.callee() {
         steps.push(Box::new(move |kernel| inline_once(kernel, id, callee)));
     }
-    for simpler in
-        [Operand::Lane, Operand::Imm(0), Operand::Imm(1)].into_iter().filter(|_| terminator.condition().is_some())
-    {
-        steps.push(Box::new(move |kernel| {
-            kernel.blocks[id].terminator.condition_mut().into_iter().for_each(|condition| *condition = simpler)
-        }));
+    if terminator.condition().is_some() {
+        for simpler in [Operand::Lane, Operand::Imm(0), Operand::Imm(1)] {
+            steps.push(Box::new(move |kernel| {
+                if let Some(condition) = kernel.blocks[id].terminator.condition_mut() {
+                    *condition = simpler;
+                }
+            }));
+        }
     }
 }
 
@@ -197,7 +202,9 @@ fn op_steps(kernel: &Kernel, id: BlockId, steps: &mut Vec<Step>) {
             let halved = if let Operand::Imm(value @ 4..) = operand { Operand::Imm(value / 2) } else { Operand::Lane };
             for simpler in [Operand::Imm(0), Operand::Imm(1), Operand::Imm(2), halved] {
                 let mut new = *op;
-                new.operands_mut().nth(position).into_iter().for_each(|operand| *operand = simpler);
+                if let Some(operand) = new.operands_mut().nth(position) {
+                    *operand = simpler;
+                }
                 replace(new);
             }
         }
@@ -249,7 +256,9 @@ fn visit_mentions(kernel: &mut Kernel, mut visit: impl FnMut(&mut Operand)) {
     };
     let mut buffers: Vec<&mut BufferId> = Vec::new();
     for block in &mut kernel.blocks {
-        block.terminator.condition_mut().into_iter().for_each(|condition| *condition = visit_as(*condition));
+        if let Some(condition) = block.terminator.condition_mut() {
+            *condition = visit_as(*condition);
+        }
         for op in &mut block.ops {
             op.operands_mut().for_each(|operand| *operand = visit_as(*operand));
             if let Some(Dest::Reg(reg)) = op.dest_mut()

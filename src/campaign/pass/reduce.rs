@@ -1,4 +1,4 @@
-//! Narrows a failure down through the compiler: to a small kernel.
+//! Shrinks a kernel that the compiler gets wrong.
 //!
 //! Starting the compiler costs far more than a small kernel does. So each run takes a chain of steps, each made
 //! as if the one before it had worked, and then some single steps from further on.

@@ -21,6 +21,8 @@ const LONGEST_GAP: usize = 12;
 /// Of a kernel with more lines than this, only those of the steps that are kept are shown.
 pub const MOST_LINES: usize = 1500;
 const LONGEST_LINE: usize = 240;
+/// A node of a graph shows this many lines, from the end of its block.
+const LINES_OF_A_NODE: usize = 12;
 
 fn shown(line: &str) -> String {
     shortened(line.trim_end(), LONGEST_LINE).replace('\t', "  ").replace(is_unsafe, " ")
@@ -68,7 +70,9 @@ pub fn panes(case: &Case, wording: &Wording, [before, after]: &[BTreeSet<usize>;
     if !before.is_empty() {
         panes.insert("before".into(), pane(&case.before, before));
     }
-    if let (Some(file), false) = (&case.after, after.is_empty()) {
+    if let Some(file) = &case.after
+        && !after.is_empty()
+    {
         panes.insert("after".into(), pane(file, after));
     }
     (panes.into(), origins.into())
@@ -116,7 +120,7 @@ impl<'a> Graph<'a> {
         let node = |(block, title): (&Block, &String)| {
             let mut numbers: Vec<usize> = lines_in(block).collect();
             numbers.dedup();
-            let numbers = &numbers[numbers.len().saturating_sub(LONGEST_GAP)..];
+            let numbers = &numbers[numbers.len().saturating_sub(LINES_OF_A_NODE)..];
             let mut code: Vec<String> = numbers.iter().filter_map(|&line| in_source(line)).collect();
             if code.is_empty() {
                 code.extend(numbers.iter().filter_map(|line| lines.get(line - 1)).map(|line| shown(line.trim())));

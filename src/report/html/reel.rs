@@ -142,7 +142,9 @@ impl<'a> Reel<'a> {
     }
 
     fn open(&mut self, warp: usize, lanes: Mask, line: Line) {
-        if let (Some(block), true) = (self.block_of(warp, lanes), (self.warps[warp].fresh & lanes).any()) {
+        if let Some(block) = self.block_of(warp, lanes)
+            && (self.warps[warp].fresh & lanes).any()
+        {
             self.warps[warp].fresh -= lanes;
             self.add_row(warp, Some(block), self.blocks[block].clone(), lanes);
         }
@@ -299,7 +301,9 @@ impl<'a> Reel<'a> {
         if self.steps.len() == first {
             self.open(warp, lanes, pc.map(|pc| line_at(program, pc)).unwrap_or_default());
         }
-        if let (Some(pc), false) = (pc, self.is_marked) {
+        if let Some(pc) = pc
+            && !self.is_marked
+        {
             self.add_row_at(program, warp, pc, self.steps[first].lanes);
             // With no marks, only the machine knows which lanes have exited.
             if running.is_some() {

@@ -13,7 +13,7 @@ const MOST_COLUMNS: usize = 8;
 /// Of more warp registers than this, only those on the step's line are shown.
 const FEW_SCALARS: usize = 16;
 
-/// One register, or the memory that a step touches, for each lane.
+/// What one register or argument holds in each lane.
 pub struct Column {
     pub operand: Operand,
     pub name: Name,

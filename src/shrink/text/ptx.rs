@@ -74,7 +74,8 @@ impl Module {
             let (Some((result, _)), false) = (operands.trim().split_once(','), opcode.starts_with(['.', '@'])) else {
                 continue;
             };
-            if let Some(kind) = self.type_of(result).filter(|_| !line.ends_with(", 0;"))
+            if let Some(kind) = self.type_of(result)
+                && !line.ends_with(", 0;")
                 && choose()
             {
                 self.lines[position] = format!("\tmov.{} {result}, 0;", kind.replace(['f', 'u', 's'], "b"));

@@ -218,7 +218,9 @@ impl Walk<'_> {
         let graph = self.graph;
         let last = joins.last().copied();
         joins.retain(|&join| graph.case_falling_into(head, join).is_none());
-        if let (Some(last), true) = (last, joins.is_empty()) {
+        if let Some(last) = last
+            && joins.is_empty()
+        {
             let leads_past = |target: BlockId| {
                 let is_own = target != last && !self.is_elsewhere(target);
                 follow.is_some_and(|follow| target == follow || (is_own && graph.subtree_leads_to(target, follow)))
