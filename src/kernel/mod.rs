@@ -21,7 +21,7 @@ mod wellformed;
 
 use std::collections::BTreeMap;
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 
 pub use barrier::Barrier;
 pub(crate) use barrier::{Action, Company, Orders};
@@ -107,6 +107,23 @@ impl Kernel {
 
     pub(crate) fn has_calls(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block.terminator, Terminator::Call { .. }))
+    }
+
+    /// The registers that its subroutines read or write, in order. `routines` is what [`Kernel::routines`] gives.
+    pub(crate) fn subroutine_registers(&self, routines: &IndexVec<BlockId, Option<BlockId>>) -> Vec<Reg> {
+        let mut is_mentioned = index_vec![false; self.registers.len()];
+        for (block, routine) in self.blocks.iter().zip(routines) {
+            if routine.is_none_or(|first| first == Kernel::ENTRY) {
+                continue;
+            }
+            let operands = block.ops.iter().flat_map(|op| op.operands().chain(op.dest().map(Operand::from)));
+            for operand in operands.chain(block.terminator.condition()) {
+                if let Operand::Reg(reg) = operand {
+                    is_mentioned[reg] = true;
+                }
+            }
+        }
+        self.registers.indices().filter(|&reg| is_mentioned[reg]).collect()
     }
 
     pub(crate) fn has_barriers(&self) -> bool {

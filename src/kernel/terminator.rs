@@ -103,6 +103,8 @@ impl Terminator {
         if let Terminator::Call { callee, .. } = self {
             *callee = new_id(*callee);
         }
-        self.successors_mut().for_each(|target| *target = new_id(*target));
+        for target in self.successors_mut() {
+            *target = new_id(*target);
+        }
     }
 }

@@ -56,12 +56,14 @@ fn meeting_place(kernel: &Kernel, liveness: &Liveness, from: BlockId) -> Option<
     None
 }
 
-/// Says whether there were any.
+/// Removes the harmless operations whose results nothing reads, and says whether there were any.
 fn drop_unused_values(kernel: &mut Kernel) -> bool {
     let (liveness, mut has_dropped) = (Liveness::of(kernel), false);
     for block in &mut kernel.blocks {
         let mut live = FixedBitSet::with_capacity(kernel.registers.len());
-        block.terminator.successors().for_each(|next| live.union_with(&liveness.live_in[next]));
+        for next in block.terminator.successors() {
+            live.union_with(&liveness.live_in[next]);
+        }
         if let Some(Operand::Reg(condition)) = block.terminator.condition() {
             live.insert(condition.index());
         }

@@ -82,6 +82,12 @@ pub trait Bits: Build {
         self.op(Add, to, [pointer, self.wide(Mul, buffer, (1u64 << new).wrapping_sub(1 << old))])
     }
 
+    /// One step of a 64-bit hash: `hash` with `part` mixed in.
+    fn mix(&self, hash: Operand, part: Operand) -> Operand {
+        let product = self.wide(Mul, self.wide(Xor, hash, part), 0x9e37_79b9_7f4a_7c15);
+        self.wide(Xor, product, self.wide(Shr, product, 32))
+    }
+
     /// Whether a 32-bit address is a pointer into a buffer, and not a small number.
     fn names_a_buffer(&self, address: Operand) -> Operand {
         self.word(Le, Imm(1 << (offset_bits(32) - 1)), address)

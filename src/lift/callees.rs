@@ -1,6 +1,6 @@
 //! What stands for a function that is only declared. A source and its listing use the same formulas.
 
-use super::Build;
+use super::{Bits, Build};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm};
 use crate::kernel::{BufferId, Calls, Location, Op};
@@ -35,10 +35,7 @@ pub fn hashed_answers(
     seen: &[Operand],
     widths: impl Iterator<Item = u8>,
 ) -> Vec<Operand> {
-    let mix = |hash, part| {
-        let product = code.wide(Mul, code.wide(Xor, hash, part), 0x9e37_79b9_7f4a_7c15);
-        code.wide(Xor, product, code.wide(Shr, product, 32))
-    };
+    let mix = |hash, part| code.mix(hash, part);
     let hash = seen.iter().copied().fold(mix(seed, Imm(number << 8)), mix);
     // An even seed gives small results, which loops and indices can use.
     let range = code.select(64, code.word(And, seed, 1), Imm(u64::MAX), Imm(7));

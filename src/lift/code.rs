@@ -128,7 +128,7 @@ impl Code {
         self.kernel.borrow_mut().add_block(name, Vec::new(), Terminator::Exit)
     }
 
-    /// A further block for the IR block that is being read.
+    /// A further block for the source's basic block that is being read, under the same name.
     pub fn continuation(&self) -> BlockId {
         let name = self.kernel.borrow().blocks[self.block.get()].name.clone();
         self.new_block(name)

@@ -5,7 +5,7 @@
 //!
 //! What it can miss: an access that only one side has out of range, since the parts of an offset are just added up.
 
-use super::Build;
+use super::{Bits, Build};
 use crate::kernel::Opcode::*;
 use crate::kernel::{BufferId, Operand};
 
@@ -28,10 +28,7 @@ pub struct Resource {
 impl Resource {
     pub fn pointer(&self, code: &impl Build, buffer: BufferId) -> Operand {
         let kind = u64::from(self.is_formatted) + 2 * u64::from(self.index.is_some());
-        let mix = |hash, part| {
-            let product = code.wide(Mul, code.wide(Xor, hash, part), 0x9e37_79b9_7f4a_7c15);
-            code.wide(Xor, product, code.wide(Shr, product, 32))
-        };
+        let mix = |hash, part| code.mix(hash, part);
         let hash = self.descriptor.into_iter().fold((kind + 1).into(), mix);
         let window = code.wide(Shl, code.wide(And, hash, 31), 33);
         // An odd number of 64 bytes, so that every bit of an index counts.

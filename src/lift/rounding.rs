@@ -108,7 +108,7 @@ pub trait Rounding: Floats {
         let is_negative = self.op(Shr, width, [nearest, Imm(u64::from(width) - 1)]);
         let (is_above, is_below) = (self.wide(Flt, Imm(0), error), self.wide(Flt, error, 0));
         // One more in the bits is one step away from zero.
-        let (up, down) = (Imm(1), Imm(u64::MAX >> (64 - width)));
+        let (up, down) = (Imm(1), Imm(low_bits(width)));
         let (moves, step) = match direction {
             Direction::Up => (is_above, self.select(width, is_negative, down, up)),
             Direction::Down => (is_below, self.select(width, is_negative, up, down)),

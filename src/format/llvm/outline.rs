@@ -46,7 +46,9 @@ pub fn locals(text: &str) -> impl Iterator<Item = &str> {
 
 pub fn rename(text: &mut String, old: &str, new: &str) {
     let found: Vec<Range<usize>> = spans(text, &['%']).filter(|span| text[span.clone()] == *old).collect();
-    found.into_iter().rev().for_each(|span| text.replace_range(span, new));
+    for span in found.into_iter().rev() {
+        text.replace_range(span, new);
+    }
 }
 
 /// The name that an instruction defines, and what follows its `=`.
@@ -89,7 +91,9 @@ impl Item {
     }
 
     pub fn replace(&mut self, old: &str, new: &str) {
-        self.instructions().for_each(|instruction| rename(instruction, old, new));
+        for instruction in self.instructions() {
+            rename(instruction, old, new);
+        }
     }
 
     pub fn block(&self, label: &str) -> Option<usize> {
@@ -141,8 +145,12 @@ impl fmt::Display for Module {
         for Item { head, blocks } in &self.items {
             writeln!(f, "{head}")?;
             for Block { label, instructions } in blocks {
-                label.iter().try_for_each(|label| writeln!(f, "{}:", &label[1..]))?;
-                instructions.iter().try_for_each(|instruction| writeln!(f, "  {instruction}"))?;
+                if let Some(label) = label {
+                    writeln!(f, "{}:", &label[1..])?;
+                }
+                for instruction in instructions {
+                    writeln!(f, "  {instruction}")?;
+                }
             }
             if !blocks.is_empty() {
                 writeln!(f, "}}")?;

@@ -234,7 +234,7 @@ pub fn xmad(d: &mut Decoder) -> Decoded {
     sum.finish(d, 1)
 }
 
-/// An operation on each half of two words.
+/// An operation on each field of `width` bits in two words.
 fn on_fields(d: &Decoder, opcode: Opcode, width: u8, a: Operand, b: Operand) -> Operand {
     (0..32).step_by(width.into()).fold(ZERO, |all, shift: u64| {
         let field = d.op(opcode, width, [d.word(Shr, a, shift), d.word(Shr, b, shift)]);

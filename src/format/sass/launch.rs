@@ -12,9 +12,9 @@ use crate::kernel::{Axis, Buffer, BufferId, Interface, LaunchValue, Location, Na
 use crate::lift::{self, Bits, Build, Declared, Piece};
 use crate::machine::Unsupported;
 
-/// Each read of a constant looks at all of them.
+/// The most pieces of parameters, since each read of a constant looks at all of them.
 const MOST_PIECES: usize = 1024;
-/// Any that a result is unlikely to hold.
+/// The global timer's value where there is a source. Any that a result is unlikely to hold would do.
 const TIME: u64 = 0x1234_5678_9abc_def1;
 /// Where we put the shared memory that the driver keeps, on Ampere: past all that a block can ask for.
 const RESERVED_ON_AMPERE: u64 = 1 << 18;

@@ -18,8 +18,12 @@ pub fn compute<'m>(r: &mut Reader<'m>, id: &'m str, name: &str, of: &'m str, ope
             let block = r.pointer(block)?;
             vec![r.array_length(&block)?]
         }
-        _ if name.starts_with("GroupNonUniform") => subgroups::compute(r, &name[15..], &of, operands)?,
-        _ if name.starts_with("Image") && of.element()?.width == 32 => r.on_image(&name[5..], &of, operands)?,
+        _ if name.starts_with("GroupNonUniform") => {
+            subgroups::compute(r, &name["GroupNonUniform".len()..], &of, operands)?
+        }
+        _ if name.starts_with("Image") && of.element()?.width == 32 => {
+            r.on_image(&name["Image".len()..], &of, operands)?
+        }
         _ => match composites::compute(r, name, &of, operands)? {
             Some(parts) => parts,
             None => arithmetic::compute(r, id, name, &of, operands)?,
@@ -82,7 +86,7 @@ fn result<'m>(r: &mut Reader<'m>, id: &'m str, name: &str, of: &'m str, operands
         (_, &[pointer, _, _, ref rest @ ..]) if name.starts_with("Atomic") => {
             let pointer = r.pointer(pointer)?;
             Value::Plain(Plain {
-                parts: vec![r.atomic(&name[6..], &pointer, rest)?],
+                parts: vec![r.atomic(&name["Atomic".len()..], &pointer, rest)?],
                 of: scalar(pointer.of.element()?),
             })
         }

@@ -93,9 +93,8 @@ impl<'a> Parser<'a> {
     }
 
     fn require_closed(&self) -> Result<(), SyntaxError> {
-        self.open.as_ref().map_or(Ok(()), |open| {
-            Err(open.label.error(format!("block `{}` does not end with `jump`, `branch` or `exit`", open.name)))
-        })
+        let Some(open) = &self.open else { return Ok(()) };
+        Err(open.label.error(format!("block `{}` does not end with `jump`, `branch` or `exit`", open.name)))
     }
 
     fn target(&mut self, tokens: &mut Tokens<'a>) -> Result<BlockId, SyntaxError> {

@@ -170,10 +170,9 @@ impl<'m> Reader<'m> {
         let mut parts = self.promised(&parts, &scalars, &promises);
         // A load from the stack becomes a phi, which takes on the function's freedom.
         if self.is_own_memory(target.pointer) && self.frame.float_flags.ignores_zero_sign {
-            parts
-                .iter_mut()
-                .zip(&scalars)
-                .for_each(|(part, &of)| *part = self.passed_on(&Attributes::default(), of, *part));
+            for (part, &of) in parts.iter_mut().zip(&scalars) {
+                *part = self.passed_on(&Attributes::default(), of, *part);
+            }
         }
         Ok((scalars, parts))
     }

@@ -135,7 +135,9 @@ impl<'m> Reader<'m> {
             };
             operands[to] = parts;
         }
-        site.scalars().for_each(|(part, of, _)| self.hand_over(part, of));
+        for (part, of, _) in site.scalars() {
+            self.hand_over(part, of);
+        }
         Ok(operands.into_iter().take(results.len()).flatten().collect())
     }
 

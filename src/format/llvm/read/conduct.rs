@@ -18,8 +18,7 @@ use super::{Read, Role};
 use crate::kernel::{
     Buffer, BufferId, Exposure, Location, Name, Op, Opcode::*, Operand, Operand::Imm, Reg, Size, Space,
 };
-use crate::lift::Build;
-use crate::lift::Place;
+use crate::lift::{Build, Place};
 use crate::warp::digested;
 
 /// What the source says of one declared function, in all its calls.

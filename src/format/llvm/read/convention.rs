@@ -270,7 +270,7 @@ impl<'m> Reader<'m> {
         convention.interface.launch = Launch {
             most_lanes,
             most_threads: if convention.is_kernel { most_threads } else { 0 },
-            required: required.filter(|_| convention.is_kernel),
+            required: if convention.is_kernel { required } else { None },
             ..Launch::with_guessed_grid()
         };
         for (position, parameter) in signature.parameters.iter().enumerate() {

@@ -7,9 +7,8 @@ use super::attributes::Attributes;
 use super::reader::Reader;
 use crate::kernel::FloatFormat::{self, Bfloat, Double, Single};
 use crate::kernel::{Freedom, Opcode, Opcode::*, Operand, Operand::Imm, Rounding};
-use crate::lift::Code;
 use crate::lift::classes::{INFINITIES, NANS};
-use crate::lift::{Build, Floats, Rounding as _, working_format};
+use crate::lift::{Build, Code, Floats, Rounding as _, working_format};
 
 pub const FUSES: &str = "lets floating-point operations be fused";
 pub const APPROXIMATES: &str = "allows approximate floating-point results";

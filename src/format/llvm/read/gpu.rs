@@ -284,7 +284,9 @@ impl<'m> Reader<'m> {
             }
             ("amdgcn.writelane", _) if args.len() % 2 == 1 => {
                 let (values, rest) = args.split_at(args.len() / 2);
-                args[..=values.len()].iter().for_each(|&uniform| code.require_uniform(uniform));
+                for &uniform in &args[..=values.len()] {
+                    code.require_uniform(uniform);
+                }
                 let is_written = op(Eq, Lane, within_warp(rest[0]));
                 values.iter().zip(&rest[1..]).map(|(&new, &old)| code.select(64, is_written, new, old)).collect()
             }

@@ -10,8 +10,7 @@ use super::types::{Shape, Type};
 use super::values::{another_type, closing};
 use super::{Function, Read, Refusal, Role, unsupported};
 use crate::kernel::{Buffer, Line, Space, low_bits};
-use crate::lift::Build;
-use crate::lift::Code;
+use crate::lift::{Build, Code};
 
 /// The words that are not 0, by their index.
 type Image = BTreeMap<i64, u32>;

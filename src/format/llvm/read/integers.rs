@@ -2,8 +2,7 @@
 
 use super::attributes::Attributes;
 use crate::kernel::{Opcode, Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::Build;
-use crate::lift::Code;
+use crate::lift::{Build, Code};
 
 pub fn integer_opcode(instruction: &str) -> Option<Opcode> {
     Some(match instruction {

@@ -6,8 +6,7 @@
 use super::types::{Class, Scalar};
 use super::values::Parts;
 use crate::kernel::{Atomic, Location, Op, Opcode::*, Operand, Operand::Imm, low_bits};
-use crate::lift::Code;
-use crate::lift::{Build, Floats, offset_bits};
+use crate::lift::{Build, Code, Floats, offset_bits};
 
 /// Bytes in a buffer that a 32-bit pointer can reach.
 pub const NARROW_BYTES: u64 = 1 << 19;

@@ -184,7 +184,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn is_gpu(&self) -> bool {
-        self.is_amdgcn() || self.triple.starts_with("nvptx")
+        self.is_amdgcn() || self.is_nvptx()
     }
 
     pub(super) fn cursor(&self, position: usize) -> Cursor<'_> {

@@ -4,8 +4,7 @@ use super::values::Parts;
 use crate::kernel::Collective::{Activemask, Readfirst, Shuffle};
 use crate::kernel::Opcode::*;
 use crate::kernel::Operand::{self, Imm, Lane};
-use crate::lift::Code;
-use crate::lift::{Bits, Build};
+use crate::lift::{Bits, Build, Code};
 
 impl Code {
     /// `llvm.NAME`, before its results are cut to their widths. `wave` is the hardware's number of lanes.

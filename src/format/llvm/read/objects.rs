@@ -16,8 +16,7 @@ use super::types::{Scalar, address_space, starts_type};
 use super::values::Parts;
 use super::{Read, unsupported};
 use crate::kernel::{Buffer, BufferId, Kernel, Opcode::*, Operand, Operand::Imm, Reg, Size, Space};
-use crate::lift::Build;
-use crate::lift::{Code, Place};
+use crate::lift::{Build, Code, Place};
 
 /// The room for an object whose size is known only at run time.
 const VARYING_BYTES: u64 = 1024;

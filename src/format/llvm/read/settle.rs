@@ -13,8 +13,7 @@ use super::types::Scalar;
 use super::values::Parts;
 use super::{Read, Role};
 use crate::kernel::{BufferId, Opcode::*, Operand, Operand::Imm, Reg, limits};
-use crate::lift::{Bits, Build};
-use crate::lift::{Code, Place};
+use crate::lift::{Bits, Build, Code, Place};
 
 #[derive(Clone, Copy)]
 pub enum Act {

@@ -24,9 +24,11 @@ impl<'m> Reader<'m> {
 
     /// The block that defines the token of `site`, if it has one. Other operand bundles become arguments.
     pub fn controlling_token(&mut self, site: &mut Site<'m>) -> Read<Option<BlockId>> {
-        let Some(mut cursor) = site.attributes.get("[").filter(|_| site.callee.text != "llvm.assume") else {
+        // The bundles of an `llvm.assume` are promises, which `assume_bundles` reads.
+        if site.callee.text == "llvm.assume" {
             return Ok(None);
-        };
+        }
+        let Some(mut cursor) = site.attributes.get("[") else { return Ok(None) };
         if cursor.peek().text != "convergencectrl" {
             return self.show_bundles(site, cursor).map(|()| None);
         }

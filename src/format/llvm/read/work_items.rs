@@ -29,7 +29,10 @@ impl Reader<'_> {
             Some(mangled) => mangled.trim_start_matches(|c: char| c.is_ascii_digit()).strip_suffix('j')?,
             None => name.strip_prefix("__ockl_")?,
         };
-        let (argument, _) = site.scalar(0).filter(|_| site.args.len() == 1)?;
+        if site.args.len() != 1 {
+            return None;
+        }
+        let (argument, _) = site.scalar(0)?;
         let parts = match (stem, &site.result[..]) {
             ("barrier" | "work_group_barrier", []) => {
                 self.barrier_with_flags(argument);

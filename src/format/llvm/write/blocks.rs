@@ -31,7 +31,9 @@ fn normalized(kernel: &Kernel, keeps_calls: bool) -> Result<Kernel, Unsupported>
     if kernel.blocks.iter().any(|block| block.terminator.successors().any(|next| next == Kernel::ENTRY)) {
         kernel.add_block("start", Vec::new(), Terminator::Jump(Kernel::ENTRY));
         kernel.blocks.raw.rotate_right(1);
-        kernel.blocks.iter_mut().for_each(|block| block.terminator.rename(|id| id + 1));
+        for block in &mut kernel.blocks {
+            block.terminator.rename(|id| id + 1);
+        }
     }
     Ok(kernel)
 }

@@ -188,7 +188,7 @@ impl<'a> Writer<'a> {
         self.int(64, format_args!("ptrtoint {pointer} to i64"))
     }
 
-    /// A thread's or a group's id. Nothing reads the other parts of the launch any more.
+    /// A thread's or a group's id. `with_only_ids` has left no use of the other parts of the launch.
     fn id(&mut self, kind: ArgKind) -> Int {
         let (stem, axis) = match (kind, self.target) {
             (ArgKind::Launch(ThreadId(axis)), Target::Amdgcn) => ("amdgcn.workitem.id", axis),

@@ -91,7 +91,9 @@ pub fn write_module<'a>(
         text += &blocks::write(name, kernel, dialect, &mut declarations)?;
         text.push('\n');
     }
-    declarations.iter().for_each(|declaration| _ = writeln!(text, "{declaration}"));
+    for declaration in &declarations {
+        _ = writeln!(text, "{declaration}");
+    }
     Ok(text)
 }
 

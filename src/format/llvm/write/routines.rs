@@ -2,10 +2,10 @@
 //!
 //! Subroutines share the kernel's registers. So all that any of them mentions are the arguments of each, and its result.
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use crate::kernel::{BlockId, Kernel, Op, Opcode, Operand, Reg, Terminator};
+use crate::kernel::{BlockId, Kernel, Op, Opcode, Reg, Terminator};
 use crate::transform::{Unsupported, callers_first};
 
 /// One function, as a kernel without calls.
@@ -33,16 +33,7 @@ pub fn meets_in_subroutine(kernel: &Kernel) -> bool {
 /// No edge of `kernel` leads to its entry.
 pub fn split(kernel: &Kernel, widths: &IndexVec<Reg, u8>) -> Result<Routines, Unsupported> {
     let routines = kernel.routines().map_err(|error| Unsupported(error.message))?;
-    let mut is_passed = index_vec![false; kernel.registers.len()];
-    for (block, _) in kernel.blocks.iter().zip(&routines).filter(|(_, it)| it.is_some_and(|it| it != Kernel::ENTRY)) {
-        let operands = block.ops.iter().flat_map(|op| op.operands().chain(op.dest().map(Operand::from)));
-        for operand in operands.chain(block.terminator.condition()) {
-            if let Operand::Reg(reg) = operand {
-                is_passed[reg] = true;
-            }
-        }
-    }
-    let passed: Vec<Reg> = is_passed.indices().filter(|&reg| is_passed[reg]).collect();
+    let passed = kernel.subroutine_registers(&routines);
 
     let (mut flat, mut calls) = (kernel.clone(), FxHashMap::default());
     for (id, block) in flat.blocks.iter_mut_enumerated() {

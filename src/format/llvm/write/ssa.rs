@@ -15,7 +15,9 @@ pub fn place_phis(kernel: &Kernel, cfg: &Cfg, liveness: &Liveness) -> IndexVec<B
     let mut frontiers: IndexVec<BlockId, Vec<BlockId>> = index_vec![Vec::new(); cfg.len()];
     let mut assigners: IndexVec<Reg, Vec<BlockId>> = index_vec![Vec::new(); kernel.registers.len()];
     for &join in cfg.order() {
-        kernel.blocks[join].ops.iter().filter_map(assigned).for_each(|reg| assigners[reg].push(join));
+        for reg in kernel.blocks[join].ops.iter().filter_map(assigned) {
+            assigners[reg].push(join);
+        }
         for from in cfg.predecessors(join) {
             let mut runner = Some(from);
             while let Some(block) = runner

@@ -26,13 +26,14 @@ pub fn read_inline(
     let names: Vec<String> = (0..operands.len()).map(|number| format!("${number}")).collect();
     let (mut scope, mut afterwards) = (Scope::default(), Vec::new());
     for (name, &(value, width)) in names.iter().zip(operands) {
-        let register = (!matches!(value, Operand::Imm(_))).then(|| code.copy_of(value, width));
-        afterwards.push(register.map_or(value, Operand::Reg));
-        let symbol = match (register, value) {
-            (Some(register), _) => Symbol::Register(register, width),
-            (None, Operand::Imm(bits)) => Symbol::Literal(bits),
-            (None, _) => continue,
+        let (symbol, result) = match value {
+            Operand::Imm(bits) => (Symbol::Literal(bits), value),
+            _ => {
+                let register = code.copy_of(value, width);
+                (Symbol::Register(register, width), Operand::Reg(register))
+            }
         };
+        afterwards.push(result);
         scope.symbols.insert(name, symbol);
     }
     let mut lifter = Lifter::new(code, interface, None, reading);

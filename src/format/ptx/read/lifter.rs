@@ -205,7 +205,7 @@ impl<'a, 'm> Lifter<'a, 'm> {
         self.module?.variables.get(name).map(Symbol::Variable)
     }
 
-    /// Reads `statements` in `scope`, and gives that back with their names in it.
+    /// Reads `statements` in `scope`, which ends with them.
     pub fn block(&mut self, statements: &'m [Statement<'m>], mut scope: Scope<'m>) -> Result<(), Refusal> {
         // A label can be used before it is reached.
         for statement in statements {

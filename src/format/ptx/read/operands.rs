@@ -89,7 +89,7 @@ impl<'m> Lifter<'_, 'm> {
 
     /// The next operand's elements. A scalar has one.
     pub fn elements(&mut self) -> Lifted<&'m [Field<'m>]> {
-        self.field().map(|field| if let Field::Vector(all) = field { all } else { std::slice::from_ref(field) })
+        self.field().map(Field::elements)
     }
 
     pub fn opaque(&self, width: u8) -> Lifted<Operand> {

@@ -32,7 +32,9 @@ impl<'a> Uses<'a> {
         for &instruction in code {
             let (stem, fields) = (instruction.stem(), &instruction.fields[..]);
             if let Some(dest @ (Field::Name(..) | Field::Vector(_))) = fields.first() {
-                names(dest).into_iter().for_each(|name| writers.entry(name).or_default().push(instruction));
+                for name in names(dest) {
+                    writers.entry(name).or_default().push(instruction);
+                }
             }
             let is_call_argument = instruction.mnemonic == "st.param.b64";
             for (position, field) in fields.iter().enumerate() {

@@ -29,6 +29,13 @@ pub enum Field<'a> {
     Other,
 }
 
+impl<'a> Field<'a> {
+    /// The elements of a vector. Any other operand is its own only element.
+    pub fn elements(&self) -> &[Field<'a>] {
+        if let Field::Vector(all) = self { all } else { std::slice::from_ref(self) }
+    }
+}
+
 #[derive(Debug)]
 pub struct Instruction<'a> {
     pub line: usize,

@@ -14,8 +14,7 @@ fn texel(p: &mut Lifter) -> Lifted<Operand> {
         return unknown("with such an address");
     };
     let [handle, place] = &inside[..] else { return unknown("with such an address") };
-    let fields = if let Field::Vector(all) = place { all } else { std::slice::from_ref(place) };
-    let fields = fields.iter().take(usize::from(has_layers) + dimensions);
+    let fields = place.elements().iter().take(usize::from(has_layers) + dimensions);
     let mut place = fields.map(|field| p.value(field, Type::WORD)).collect::<Lifted<Vec<_>>>()?;
     // The layer is written first.
     if has_layers && !place.is_empty() {

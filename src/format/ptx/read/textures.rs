@@ -26,8 +26,7 @@ fn place<'m>(p: &mut Lifter<'_, 'm>) -> Lifted<Option<Fetch>> {
         return Ok(None);
     };
     let [handle, coordinates] = &inside[..] else { return Ok(None) };
-    let fields = if let Field::Vector(all) = coordinates { all } else { std::slice::from_ref(coordinates) };
-    let fields = fields.iter().take(usize::from(has_layers) + dimensions);
+    let fields = coordinates.elements().iter().take(usize::from(has_layers) + dimensions);
     let mut coordinates = fields.map(|field| p.value(field, Type::WORD)).collect::<Lifted<Vec<_>>>()?;
     let layer = (has_layers && !coordinates.is_empty()).then(|| coordinates.remove(0));
     let (handle, level) = (p.value(handle, Type::WORD)?, if has_level { Some(p.source(Type::WORD)?) } else { None });

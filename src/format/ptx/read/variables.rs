@@ -38,8 +38,10 @@ impl<'m> Lifter<'_, 'm> {
     /// All arrays of no size are the one piece that the launch gives.
     fn place_shared(&mut self, name: &str, bytes: u64) -> Result<BufferId, String> {
         // For a function that is no kernel, shared memory is an input.
-        let known = lift::global_named(self.interface, name).filter(|_| self.reading == Reading::Output);
-        if known.is_some_and(|known| self.interface.buffers[known].space == Space::Input) {
+        if self.reading == Reading::Output
+            && let Some(known) = lift::global_named(self.interface, name)
+            && self.interface.buffers[known].space == Space::Input
+        {
             let object = Object { bytes, ..Object::default() };
             return lift::place_global(self.interface, true, name, (bytes != 0).then_some(&object));
         }

@@ -88,9 +88,7 @@ impl<'a> Writer<'a> {
             members[routine].push(id);
         }
         if kernel.has_calls() {
-            self.choose_passed(
-                routines.indices().filter(|&id| routines[id].is_some_and(|first| first != Kernel::ENTRY)),
-            );
+            self.choose_passed(&kernel.subroutine_registers(&routines));
             for &first in callers_first(kernel, &routines)?[1..].iter().rev() {
                 let (input, output) = (array("in", self.passed.len()), array("out", self.returned));
                 self.transfer("ld", "in", self.passed.len());
@@ -106,19 +104,10 @@ impl<'a> Writer<'a> {
         format!("{}$b{}", self.symbol, first.index())
     }
 
-    /// Finds what the subroutines' `blocks` mention.
-    fn choose_passed(&mut self, blocks: impl Iterator<Item = BlockId>) {
-        let mut is_passed = index_vec![false; self.kernel.registers.len()];
-        for block in blocks.map(|id| &self.kernel.blocks[id]) {
-            let operands = block.ops.iter().flat_map(|op| op.operands().chain(op.dest().map(Operand::from)));
-            for operand in operands.chain(block.terminator.condition()) {
-                if let Operand::Reg(reg) = operand {
-                    is_passed[reg] = true;
-                }
-            }
-        }
+    /// Subroutines get `registers`, the buffers and the arguments. They give back only the registers.
+    fn choose_passed(&mut self, registers: &[Reg]) {
         let interface = &self.kernel.interface;
-        self.passed = is_passed.indices().filter(|&reg| is_passed[reg]).map(|reg| self.register(reg)).collect();
+        self.passed = registers.iter().map(|&reg| self.register(reg)).collect();
         self.returned = self.passed.len();
         self.passed.extend(interface.buffers.indices().map(|id| (base(id), Class::B64)));
         let arguments: Vec<_> = interface.arguments.indices().map(|id| self.argument(id)).collect();
@@ -165,7 +154,7 @@ impl<'a> Writer<'a> {
             let value = match (argument.kind, &argument.value) {
                 (ArgKind::Launch(LaunchValue::ThreadId(axis)), _) => format!("%tid.{}", axis.letter()),
                 (ArgKind::Launch(LaunchValue::GroupId(axis)), _) => format!("%ctaid.{}", axis.letter()),
-                // Nothing reads the other parts of the launch any more.
+                // `with_only_ids` has left no use of the other parts of the launch.
                 (ArgKind::Launch(_), _) => continue,
                 (_, ArgValue::Uniform(_)) => self.cut(name.clone(), width),
                 (_, ArgValue::Pointer(buffer)) => self.unsigned(Operand::Address(*buffer), width),

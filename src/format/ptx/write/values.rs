@@ -51,7 +51,9 @@ impl Widths {
         }
         // One may feed another, so all are as wide as the widest.
         if moved_between_lanes.iter().any(|&(_, source)| widths.of_operand(kernel, source) > 32) {
-            moved_between_lanes.iter().for_each(|&(dest, _)| widths.0[dest] = 64);
+            for &(dest, _) in &moved_between_lanes {
+                widths.0[dest] = 64;
+            }
         }
         widths
     }
