@@ -82,3 +82,16 @@ fn a_wrong_translation_of_glsl_is_found_shrunk_and_replayed() {
     assert!(finding["verdict"] == "mismatch" && finding["blocks"].as_u64() <= Some(4), "{summary}");
     warpcheck(finding["replay"].as_str().unwrap().strip_prefix("warpcheck ").unwrap()).exits(1);
 }
+
+#[test]
+fn invalid_subgroup_operations_are_a_finding_and_its_replay_names_the_file() {
+    if has_tool("spirv-val") && has_tool("spirv-dis") && has_tool("spirv-as") {
+        let folder = tempfile::tempdir().unwrap();
+        let pass = "sh -c 'spirv-dis ${0#in=} | grep -v Capability.GroupNonUniformBallot | spirv-as --target-env spv1.3 -o $1 -' in={in} {out}";
+        let knows_the_mode = warpcheck("fuzz --emit spirv --count 1 --json --pass 'spirv-opt {in} -o {out}'").json();
+        if knows_the_mode["exercised"]["left out"].is_null() {
+            let summary = fuzz(folder.path(), "spirv", pass, "--count 4 --blocks 4", 1);
+            assert!(!summary["findings"][0]["replay"].as_str().unwrap().contains("in={0}"), "{summary}");
+        }
+    }
+}

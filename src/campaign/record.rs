@@ -185,9 +185,10 @@ impl Finding {
 
     pub fn replay_words(&self) -> Vec<String> {
         let fill = |word: &String| {
-            let file =
-                word.strip_prefix('{').and_then(|rest| self.files.get(rest.strip_suffix('}')?.parse::<usize>().ok()?));
-            file.map_or(word.clone(), |file| file.to_string_lossy().into_owned())
+            let files = self.files.iter().enumerate();
+            files.fold(word.clone(), |word, (number, file)| {
+                word.replace(&format!("{{{number}}}"), &file.to_string_lossy())
+            })
         };
         self.replay.iter().map(fill).collect()
     }

@@ -1,11 +1,12 @@
 //! `check` and `validate`. The command, campaigns and the library all come through here.
 
+use super::evidence::Schedules;
 use super::examine::Examination;
 use super::explain::put_into_words;
 use super::hazard::lockstep_hazard;
 use super::inputs::Input;
 use super::launch;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Side};
 use super::prove::Prover;
 use super::settings::Settings;
 use super::target::Target;
@@ -79,6 +80,10 @@ pub fn validate(source: &Source, output: &Subject, machines: &[&Kind], settings:
     let bench = bench_of(source, false, settings);
     let (mut results, waiting) = examine(&bench, &[Some(output)]);
     let (Some(after), false) = (output.source(), results[0].outcome.is_failure()) else { return results };
+    if let Some(race) = new_race(source, after, &results[0].outcome, settings) {
+        results[0].outcome = race;
+        return results;
+    }
     let hazard = |machine| {
         let (program, mut outcome) = lockstep_hazard(&bench, after, machine, &waiting)?;
         put_into_words(&mut outcome, !source.is_declared);
@@ -100,6 +105,33 @@ pub fn validate(source: &Source, output: &Subject, machines: &[&Kind], settings:
         ));
     }
     results
+}
+
+/// A race in a shader whose source has none. No run has to show it as a difference: lanes that meet at a subgroup
+/// operation wait for each other there, though that orders no memory.
+fn new_race(source: &Source, output: &Source, compared: &Outcome, settings: &Settings) -> Option<Outcome> {
+    use Schedules::{Commuting, Independent, Ordered};
+    let cannot_race = matches!(compared.evidence.schedules, Independent | Ordered | Commuting);
+    if !output.is_shader || settings.races == Some(false) || cannot_race {
+        return None;
+    }
+    let settings = Settings { races: Some(true), searches: Default::default(), ..settings.clone() };
+    let alone = |side: &Source| {
+        let side = Source { is_declared: source.is_declared, ..side.clone() };
+        check(&side, &[Target::Reference], &settings).remove(0).outcome
+    };
+    let mut race = alone(output);
+    if race.verdict != Verdict::Race {
+        return None;
+    }
+    let before = alone(source);
+    if before.verdict != Verdict::Ok || before.warnings.iter().any(|warning| warning.verdict == Verdict::Race) {
+        return None;
+    }
+    race.message = format!("in the output, {}", race.message);
+    race.kernel_to_blame = false;
+    race.spots.iter_mut().for_each(|spot| spot.side = Side::After);
+    Some(race)
 }
 
 /// Each machine's name and program. `None` is the reference.

@@ -90,6 +90,9 @@ pub fn lower(args: &LowerArgs, typed: &Typed) -> Result<u8, Error> {
     if args.to != "llvm" {
         typed.refuse(&["target"], "without `--to llvm`")?;
     }
+    if args.to == "spirv" || args.to == "glsl" {
+        typed.refuse(&["arg", "buffer"], "for a shader, which gets its input when it runs")?;
+    }
     let file = input::read(&args.file)?;
     let tuning = args.tuning.for_file(&file)?;
     let translated = match input::plain_source(&file, tuning.launch(), args.kernel.as_deref())? {

@@ -86,13 +86,20 @@ impl<'a> Pairs<'a> {
             }
         };
         let [unit, output] = units(files, name)?;
-        let source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;
+        let mut source = before.source(unit, Use::Compare(after.processor(output))).map_err(Refused::Before)?;
         let mut subject = after.subject(output, Some(&source.kernel.interface), machine).map_err(Refused::After)?;
         if let Subject::Kernel(output) = &mut subject
             && output.is_compiled
         {
             output.observed = source.observed.clone();
             output.unchecked = ptx::new_freedom(&source, output);
+        }
+        // The number of the workgroup is an input even if only the output reads it.
+        if let Some(output) = subject.source()
+            && output.is_shader
+            && !source.is_declared
+        {
+            source.adopt(output);
         }
         Ok((source, subject))
     }

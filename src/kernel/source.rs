@@ -18,6 +18,8 @@ pub struct Source {
     pub has_unseen_calls: bool,
     /// Whether a back end made it, so that its private and shared memory are its own.
     pub is_compiled: bool,
+    /// Whether it is a shader. Then any data race is undefined behaviour, so a tool may not add even a racing load.
+    pub is_shader: bool,
     pub observed: Observed,
     pub open: Open,
     /// Why a difference from another source proves nothing, if so.
@@ -37,6 +39,7 @@ impl From<Kernel> for Source {
             is_solitary: false,
             has_unseen_calls: false,
             is_compiled: false,
+            is_shader: false,
             observed: Observed::default(),
             open: Open::default(),
             excuse: None,

@@ -14,6 +14,8 @@ pub struct Breakdown {
     pub message: String,
     /// Whether one of LLVM's tools turned down its options or its input, and so never began to compile.
     pub is_refusal: bool,
+    /// Whether the compiler itself saw nothing wrong.
+    pub is_invalid_output: bool,
     /// The function that one of LLVM's tools says that it was working on.
     pub function: Option<String>,
 }
@@ -60,6 +62,7 @@ impl Breakdown {
             signature: format!("{what}{colon}{}", generalized(said)),
             message: format!("the compiler {failure}{colon}{said}"),
             is_refusal: matches!(failure, Failure::Failed(status) if status.code() == Some(1)) && is_refusal(said),
+            is_invalid_output: false,
             function: function_in(log),
         }
     }
@@ -71,6 +74,7 @@ impl Breakdown {
             signature,
             message: format!("the compiler's output is invalid: {why}"),
             is_refusal: false,
+            is_invalid_output: true,
             function: None,
         }
     }

@@ -164,7 +164,7 @@ fn read_claims(printed: Arc<Printed>, kernels: &[Kernel]) -> Result<Vec<Product>
 /// Reads a compiler's output for `kernels`, whatever its language.
 pub fn read(text: &str, kernels: &[Kernel]) -> Result<Vec<Product>, Breakdown> {
     if text.contains('\0') || Format::of(text).is_none() {
-        return Err(Breakdown::invalid("it is neither LLVM IR, a kernel, a machine program nor a listing"));
+        return Err(Breakdown::invalid("it is neither LLVM IR, SPIR-V, a kernel, a machine program nor a listing"));
     }
     let file = File::parse(text, Default::default()).map_err(malformed)?;
     let product = |Kernel { interface, .. }: &Kernel| {

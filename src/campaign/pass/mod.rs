@@ -159,6 +159,8 @@ impl Pass {
                 meets_in_cycles = match &products[..] {
                     // A tool may drop the request for maximal reconvergence.
                     [Product::Code(output)] => output.source().is_none_or(|output| output.unchecked.is_none()),
+                    // That is a finding, and must not be avoided.
+                    [Product::Broke(breakdown)] => breakdown.is_invalid_output && compiler.emit.is_shader(),
                     other => matches!(other, [Product::Claims(..)]),
                 };
             }

@@ -60,6 +60,10 @@ impl Shader {
                 kernel.blocks[block].name
             )));
         }
+        let lanes = kernel.interface.lanes;
+        if kernel.interface.warps() > 1 && !lanes.is_power_of_two() && kernel.ops().any(Op::reads_mask) {
+            return Err(refusal(format_args!("a subgroup of {lanes} lanes, which is no power of two,")));
+        }
         let mut translator = Translator { kernel: &kernel, variables: Variables::of(&kernel)? };
         let mut statements = IndexVec::new();
         for block in &kernel.blocks {

@@ -92,6 +92,7 @@ impl<'m> Module<'m> {
         kernel.verify().map_err(|error| refusal(format!("a shader where {error}")))?;
         Ok(Source {
             is_declared: false,
+            is_shader: true,
             open: Open { any_nan: true, results },
             excuse: excuse.map(String::from),
             unchecked,

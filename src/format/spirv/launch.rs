@@ -24,7 +24,11 @@ impl Reader<'_> {
         Ok(match name.trim_end_matches("KHR") {
             "LocalInvocationId" => self.along_axes(ThreadId),
             "WorkgroupId" => self.along_axes(GroupId),
-            "NumWorkgroups" => self.along_axes(GridSize),
+            "NumWorkgroups" => {
+                // A guessed grid reaches only along the axes whose ids are asked for.
+                self.along_axes(GroupId);
+                self.along_axes(GridSize)
+            }
             "GlobalInvocationId" => {
                 let ids = self.along_axes(GroupId).into_iter().zip(self.along_axes(ThreadId)).zip(sizes);
                 ids.map(|((group, own), size)| code.word(Add, code.word(Mul, group, u64::from(size)), own)).collect()
