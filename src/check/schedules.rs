@@ -116,6 +116,8 @@ impl Search<'_> {
                     outcome.notes.push(note.into());
                     found = Err(outcome);
                 }
+                // A doubt about one schedule stands, whatever another shows.
+                Ok(Judgement::Skipped(_)) if matches!(found, Ok(Judgement::Unknown(_))) => {}
                 Ok(other @ (Judgement::Unknown(_) | Judgement::Skipped(_))) => found = Ok(other),
                 Ok(_) if has_to_fail => found = Ok(Judgement::Unknown("what the search found does not replay".into())),
                 Err(outcome) if !outcome.is_lawful => found = Ok(Judgement::Unknown(outcome.message)),
@@ -187,11 +189,6 @@ impl Search<'_> {
     /// A compiler's output as independent lanes: each of its outcomes has to be one of the source's.
     fn of_compiled_kernel(&mut self, judge: &Judge, reference: &Reference, observed: &Observed, first: Found) -> Found {
         let (baseline, input) = (judge.baseline, judge.subject.bind(&judge.baseline.input));
-        let log = &baseline.run.warp.log;
-        // The source's outcomes are searched with one choice for each value that it leaves open.
-        if log.picked_a_value || log.widened {
-            return first;
-        }
         let settings = self.settings.searches.for_reference(baseline.is_declared());
         let mut doubt = None;
         let mut failure = |memory: &Memory| match judge.reachable().includes(memory) {

@@ -330,11 +330,19 @@ impl<'a> Trial<'a> {
             Judgement::Fails(failure) => Err(Box::new(judge.replay(failure, &attempt.schedule, observed))),
             other => Ok(other),
         };
-        if self.searches(judge.can_search(), &baseline.input, shares_memory, &first) {
-            self.search.against_source(&judge, observed, first)
-        } else {
-            first
+        if !self.searches(judge.can_search(), &baseline.input, shares_memory, &first) {
+            return first;
         }
+        // The source's outcomes would be searched with only one choice for each value that it leaves open.
+        let log = &baseline.run.warp.log;
+        if runner.reference().is_some() && (log.picked_a_value || log.widened) {
+            self.is_partly_searched |= shares_memory;
+            if shares_memory && self.bench.settings.searches.all_schedules && self.unknown.is_none() {
+                self.give_up("the source leaves a value open, which a search of schedules does not follow");
+            }
+            return first;
+        }
+        self.search.against_source(&judge, observed, first)
     }
 
     /// One lawful difference says all that there is to say.

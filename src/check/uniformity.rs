@@ -169,7 +169,10 @@ impl Test<'_> {
     }
 
     /// Where no input refutes a claim.
-    fn conclusion(&self, evidence: &Evidence) -> Outcome {
+    fn conclusion(&self, evidence: &Evidence, doubt: Option<String>) -> Outcome {
+        if let Some(doubt) = doubt {
+            return Outcome::new(&self.kernel.interface.name, "reference", Verdict::Unknown, doubt);
+        }
         let (verdict, message) = match evidence.skipped.iter().max_by_key(|(_, skipped)| skipped.count) {
             _ if evidence.held > 0 => (Verdict::Ok, String::new()),
             Some((cause, _)) => (Verdict::Unknown, format!("no input with several lanes can be used: {cause}")),
@@ -189,17 +192,24 @@ pub fn check_claims(source: &Source, claims: &Claims, settings: &Settings) -> (O
     };
     let mut inputs = Inputs::new(&test.bench.own, &start, plan, settings);
     let (mut evidence, mut places, mut work, mut failure) = (Evidence::default(), Places::default(), 0, None);
+    let mut doubt = None;
     while failure.is_none()
         && work < settings.sampling_work()
-        && !settings.is_past_deadline()
         && let Some(input) = inputs.next()
     {
+        if settings.is_past_deadline() {
+            doubt = Some("the time ran out before all inputs were tried (--timeout)".into());
+            break;
+        }
         if input.values.lanes == 1 {
             continue;
         }
         let (baseline, found) = test.on(input);
         work += baseline.work();
         evidence.diverged |= baseline.run.warp.log.diverged;
+        if let (Err(cause), true) = (&found, baseline.met_unmodelled_code()) {
+            doubt = Some(cause.to_string());
+        }
         match found {
             Err(cause) => evidence.skipped.entry(cause).or_default().count += 1,
             Ok(Some(refuted)) if source.is_declared => failure = Some((baseline.to_input(), refuted)),
@@ -215,7 +225,7 @@ pub fn check_claims(source: &Source, claims: &Claims, settings: &Settings) -> (O
 
     let (mut outcome, refuted) = match failure {
         Some((input, refuted)) => (test.mismatch(input, &refuted), Some(refuted)),
-        None => (test.conclusion(&evidence), None),
+        None => (test.conclusion(&evidence, doubt), None),
     };
     if !source.is_declared && !settings.pins.iter().any(|pin| pin.has_values()) {
         evidence.blocks = Some(places.reached(&test.bench.own));

@@ -69,10 +69,10 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let ptx_files = files.iter().filter(|file| is_ptx(file)).count();
     if (1..files.len()).contains(&ptx_files) {
         files.retain(|file| !is_ptx(file));
-        anstream::eprintln!(
-            "note: {}: left out {ptx_files} .ptx beside other inputs; name them to check them",
-            path.display()
-        );
+        let place = path.display();
+        super::output::tell(&format!(
+            "note: {place}: left out {ptx_files} .ptx beside other inputs; name them to check them"
+        ));
     }
     Ok(files)
 }

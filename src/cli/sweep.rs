@@ -56,7 +56,7 @@ fn of_one_language(files: &[PathBuf], commands: &Commands) -> Vec<PathBuf> {
     let languages: &[&[&str]] = match commands {
         Commands::Lit(_) => &[&["ll"]],
         Commands::Pass(tool) if tool.command().program().contains("ptx") => &[&["ptx"], &["ll", "bc"]],
-        Commands::Pass(_) => &[&["ll", "bc"], &["ptx"], &["simt"]],
+        Commands::Pass(_) => &[&["ll", "bc"], &["ptx"], &["spv"], &["spvasm"], &["simt"]],
     };
     let in_language = |extensions: &&[&str]| -> Vec<PathBuf> {
         files.iter().filter(|file| input::has_extension(file, extensions)).cloned().collect()
@@ -72,7 +72,8 @@ fn inputs(paths: &[PathBuf], commands: &Commands) -> Result<Vec<PathBuf>, Error>
             all.push(path.clone());
             continue;
         }
-        let files = files_in(path, |file| input::has_extension(file, &["ll", "bc", "mir", "ptx", "simt"]))?;
+        let files =
+            files_in(path, |file| input::has_extension(file, &["ll", "bc", "mir", "ptx", "spv", "spvasm", "simt"]))?;
         let chosen = of_one_language(&files, commands);
         match files.len() - chosen.len() {
             _ if chosen.is_empty() => return Err(Error::at(path, "the folder holds nothing for this compiler")),

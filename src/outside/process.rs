@@ -127,10 +127,12 @@ impl Template {
     pub fn spelt(&self, input: &str, output: &str) -> String {
         let spell = |word: &String| {
             // A placeholder by itself needs no quotes.
-            let hidden = word.replace("{in}", "_in_").replace("{out}", "_out_");
+            let hidden = word.replace("{in}", "_warpcheck_in_").replace("{out}", "_warpcheck_out_");
             let is_plain = hidden.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=,./:".contains(c));
             let quoted = shlex::try_quote(&hidden).map(String::from).unwrap_or_default();
-            (if is_plain && !word.is_empty() { hidden } else { quoted }).replace("_in_", input).replace("_out_", output)
+            (if is_plain && !word.is_empty() { hidden } else { quoted })
+                .replace("_warpcheck_in_", input)
+                .replace("_warpcheck_out_", output)
         };
         self.words.iter().map(spell).collect::<Vec<_>>().join(" ")
     }

@@ -73,6 +73,10 @@ impl<W: Watcher> Domain for Watched<W> {
         self.warp.taken_first(by_rule)
     }
 
+    fn synchronize(&mut self, lanes: Mask) {
+        self.warp.synchronize(lanes);
+    }
+
     fn gather(&mut self) {
         self.warp.gather();
     }

@@ -92,8 +92,9 @@ impl Known {
     /// Gives each result its standing, and sets aside the warnings that are known.
     pub fn compare(&self, results: &mut Results, looked_for_races: bool) {
         for case in &mut results.cases {
+            let path = case.path().to_owned();
             for checked in &mut case.checked {
-                let entry = self.entries.get(&self.key(&case.before.path, checked));
+                let entry = self.entries.get(&self.key(&path, checked));
                 let was = entry.map_or(Verdict::Ok, |entry| entry.verdict);
                 let had_failed = !matches!(was, Verdict::Ok | Verdict::Unknown | Verdict::Convergence);
                 // A finding that has become a warning is no news.

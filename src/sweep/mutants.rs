@@ -61,7 +61,9 @@ impl Mutants {
 
     fn compare(&self, tool: &Tool, texts: [&str; 2], function: &str) -> Result<Tested, Error> {
         let judged = judge(tool, texts.map(file), &self.request(function))?;
-        let Some(outcome) = judged.into_iter().flat_map(|it| it.checked).map(|it| it.outcome).next() else {
+        // A hang in lockstep comes after the result for independent lanes.
+        let outcomes = judged.into_iter().flat_map(|it| it.checked).map(|it| it.outcome);
+        let Some(outcome) = outcomes.min_by_key(|outcome| !outcome.is_failure()) else {
             return Ok(Tested::Unknown("the output lacks the function".into()));
         };
         Ok(match outcome.verdict {

@@ -13,12 +13,9 @@ pub struct VolatileDifference {
     pub is_in_value: bool,
 }
 
-/// `None` also if either run kept no whole list.
+/// Of a list that was cut short, only its start is compared.
 pub fn first_volatile_difference(source: &Warp, output: &Warp) -> Option<VolatileDifference> {
     let (theirs, ours) = (source.log.volatiles.as_ref()?, output.log.volatiles.as_ref()?);
-    if source.log.truncated || output.log.truncated {
-        return None;
-    }
     let mut in_value = None;
     let mut lanes: Vec<u32> = theirs.iter().chain(ours).map(|access| access.lane).collect();
     lanes.sort_unstable();
@@ -28,6 +25,8 @@ pub fn first_volatile_difference(source: &Warp, output: &Warp) -> Option<Volatil
         loop {
             match (theirs.next(), ours.next()) {
                 (None, None) => break,
+                (None, _) if source.log.truncated => break,
+                (_, None) if output.log.truncated => break,
                 (Some(right), Some(made)) if place(source, &right) == place(output, &made) => {
                     if right.written.zip(made.written).is_some_and(|(right, made)| !made.refines(right)) {
                         let (right, made) = (Some(right), Some(made));

@@ -162,10 +162,17 @@ impl Prover<'_> {
             return outcome.notes.push("it has no `input` memory and no argument, so that one input is all".into());
         }
         let searches = &settings.searches;
+        let is_volatile = |op: &Op| op.location().is_some_and(|at| at.volatile);
+        let output = subject.and_then(Subject::source);
+        let has_volatiles = output.is_some()
+            && output.into_iter().chain(self.bench.source).any(|side| side.kernel.ops().any(is_volatile));
         let (lanes, extent) = match self.climb(subject) {
             Climbed::Refuted(failure) => return outcome.replace_with(*failure),
             Climbed::Proved(_, extent) if extent.may_share && searches.all_schedules => {
                 return leave_open(outcome, "lanes share memory, and all inputs are proved for one schedule only");
+            }
+            Climbed::Proved(..) if has_volatiles => {
+                return leave_open(outcome, "a proof compares only the final memory, and not volatile accesses");
             }
             Climbed::Proved(lanes, extent) => (lanes, extent),
             Climbed::Open(why) => return leave_open(outcome, &why),

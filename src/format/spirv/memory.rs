@@ -86,7 +86,8 @@ impl<'m> Reader<'m> {
                     (Some(count), _) => code.promise(code.wide(Ltu, index, *count), "an index is past its array"),
                     // A tool may add checks of bounds, which must not fail where the source is sound.
                     (None, &Place::Memory { buffer, .. }) if self.role == Role::Source => {
-                        let length = self.length_of(buffer).unwrap_or(Imm(ENDLESS));
+                        // No buffer is larger than 4 GiB, and a compiler's offsets wrap there.
+                        let length = self.length_of(buffer).unwrap_or(Imm(ENDLESS.min((1 << 32) / stride.max(&1))));
                         code.limit(code.wide(Ltu, index, length), "an index is past the length that was guessed");
                     }
                     (None, &Place::Memory { buffer, .. }) if self.role == Role::Alone => {

@@ -144,8 +144,10 @@ impl<'m> Reader<'m> {
             ("StorageBuffer" | "Uniform", _) => return unknown("with an array of buffers"),
             _ => return unknown(format!("with the storage class `{class}`")),
         };
+        let members = self.definition(pointee)?.operands.len();
+        let is_volatile_member = |member| module.member_decoration(pointee, member, "Volatile").is_some();
         let is_volatile =
-            module.has_decoration(id, "Volatile") || module.member_decoration(pointee, 0, "Volatile").is_some();
+            module.has_decoration(id, "Volatile") || (members > 0 && (0..members).all(is_volatile_member));
         Ok(Value::Pointer(Pointer { is_volatile, ..pointer }))
     }
 }

@@ -25,12 +25,10 @@ use crate::kernel::{
 use crate::lift::{self, Bits, Build, Shuffle};
 
 /// Intrinsics that only concern timing, or the order of accesses under a weaker model than ours.
-const NO_EFFECT: [&str; 12] = [
+const NO_EFFECT: [&str; 10] = [
     "amdgcn.s.dcache.",
     "amdgcn.buffer.wbinvl1",
     "amdgcn.s.prefetch.",
-    "nvvm.membar.",
-    "nvvm.fence.",
     "nvvm.nanosleep",
     "amdgcn.s.sleep",
     "amdgcn.s.wait",
@@ -184,9 +182,10 @@ impl<'m> Reader<'m> {
         })
     }
 
-    fn synchronization(&self, name: &str, args: &[Operand]) -> Option<()> {
+    fn synchronization(&mut self, name: &str, args: &[Operand]) -> Option<()> {
         let code = self.code;
         match (name, args) {
+            _ if name.starts_with("nvvm.membar.") || name.starts_with("nvvm.fence.") => self.note_fence(),
             _ if NO_EFFECT.iter().any(|prefix| name.starts_with(prefix)) => {}
             ("nvvm.bar.warp.sync" | "warpcheck.sync", &[mask]) => code.push(OpKind::Sync(mask)),
             ("amdgcn.wave.barrier", []) => code.push(OpKind::Sync(code.across(Activemask, []))),

@@ -14,6 +14,8 @@ pub struct Orderings {
     acquires: bool,
     releases: bool,
     is_sequential: bool,
+    /// Whether something acquires or releases, and is not `seq_cst`.
+    has_weaker: bool,
 }
 
 impl Reader<'_> {
@@ -32,9 +34,15 @@ impl Reader<'_> {
         self.orderings.acquires |= acquires;
         self.orderings.releases |= releases;
         self.orderings.is_sequential |= trailer.has("seq_cst");
+        self.orderings.has_weaker |= (acquires || releases) && !trailer.has("seq_cst");
         if acquires || releases {
             self.note_synchronization();
         }
+    }
+
+    /// Notes a fence that is an intrinsic.
+    pub fn note_fence(&mut self) {
+        (self.orderings.acquires, self.orderings.releases) = (true, true);
     }
 
     /// Notes an operation that orders memory between threads.
@@ -50,7 +58,8 @@ impl Reader<'_> {
         if matches!(self.role, Role::Before(..)) {
             // Where an ordering is an argument, clang writes a switch over all of them, and a pass keeps only one.
             let kernel = self.code.kernel.borrow();
-            let may_choose = kernel.blocks.iter().any(|block| matches!(block.terminator, Terminator::Switch { .. }));
+            let has_switch = kernel.blocks.iter().any(|block| matches!(block.terminator, Terminator::Switch { .. }));
+            let may_choose = has_switch && ours.is_sequential && ours.has_weaker;
             self.convention.orderings =
                 if may_choose { Orderings { is_atomic: ours.is_atomic, ..theirs } } else { ours };
             return;

@@ -167,6 +167,7 @@ impl<'m> Reader<'m> {
             open: Open { any_nan: true, results },
             excuse: self.excuse,
             unchecked: self.unchecked,
+            is_shader: false,
             must_progress: self.must_progress,
         };
         Ok(Function { source, convention: self.convention })

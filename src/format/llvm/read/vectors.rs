@@ -70,6 +70,7 @@ impl<'m> Reader<'m> {
                 }
                 let access = if is_store { Access::WRITE } else { Access::READ };
                 self.accessed(target, Imm(bytes), 1 << (align | offset).trailing_zeros(), access);
+                self.note_aliasing(&site.attributes, target, Imm(bytes), access);
                 Read::Ok(())
             })?;
             results.extend((!is_store).then_some(Operand::from(result)));

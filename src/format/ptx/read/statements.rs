@@ -206,7 +206,7 @@ pub fn block<'a>(lexer: &mut Lexer<'a>, end: &str, depth: usize) -> Parsed<Vec<S
 pub fn names<'a>(field: &Field<'a>) -> Vec<&'a str> {
     match field {
         Field::Name(name, _) => vec![name],
-        Field::Vector(all) | Field::Address(all) => all.iter().flat_map(names).collect(),
+        Field::Vector(all) | Field::Address(all) | Field::List(all) => all.iter().flat_map(names).collect(),
         _ => Vec::new(),
     }
 }
