@@ -4,7 +4,7 @@ use z3::ast::{BV, Bool};
 
 use super::float::Floats;
 use super::term::{Term, any_poison, as_bit, is_zero, number, resize};
-use crate::kernel::{Atomic, Opcode};
+use crate::kernel::{Atomic, Opcode, low_bits};
 use crate::warp::Value;
 
 /// The result, which means nothing where a division is illegal.
@@ -84,6 +84,32 @@ fn zeros_before(bits: &BV, positions: impl DoubleEndedIterator<Item = u8> + Exac
     })
 }
 
+/// Z3 can take half a second to turn one product into gates, even by a literal. A literal that is a few runs of ones,
+/// as in addresses, takes only shifts and sums.
+fn product(a: BV, b: BV) -> BV {
+    const MOST_SHIFTS: u32 = 6;
+    let width = a.get_size() as u8;
+    let (literal, other) = match (a.as_u64(), b.as_u64()) {
+        (_, Some(literal)) => (literal, &a),
+        (Some(literal), _) => (literal, &b),
+        _ => return a * b,
+    };
+    let shifted = |by: u8| other.bvshl(number(by.into(), width));
+    if literal.is_power_of_two() {
+        return shifted(literal.ilog2() as u8);
+    }
+    // The ones from bit `low` up to `high` are 2^high - 2^low.
+    let edges = (literal ^ (literal << 1)) & low_bits(width);
+    if edges.count_ones() > MOST_SHIFTS {
+        return a * b;
+    }
+    let mut sum = number(0, width);
+    for edge in (0..width).filter(|edge| edges >> edge & 1 == 1) {
+        sum = if literal >> edge & 1 == 1 { sum - shifted(edge) } else { sum + shifted(edge) };
+    }
+    sum
+}
+
 fn on_bits(floats: &Floats, opcode: Opcode, width: u8, [a, b, c]: [&BV; 3]) -> BV {
     use Opcode::*;
     if opcode.is_float() {
@@ -100,7 +126,7 @@ fn on_bits(floats: &Floats, opcode: Opcode, width: u8, [a, b, c]: [&BV; 3]) -> B
         Not => !a,
         Add => a + b,
         Sub => a - b,
-        Mul => a * b,
+        Mul => product(a, b),
         And => a & b,
         Or => a | b,
         Xor => a ^ b,
