@@ -108,8 +108,7 @@ fn solve(examination: &Examination, kernel: &Kernel, runner: &Runner, first: &In
     let (settings, plan) = (examination.bench.settings, examination.plan);
     let lanes = if plan.varies_lanes { first.lanes.min(FEW_LANES) } else { first.lanes };
     let start = without_undef(first.on_one_warp(lanes));
-    let known: Vec<&Interface> =
-        examination.kept.iter().map(|input| &input.values).filter(|it| it.running_warps() == 1).collect();
+    let known: Vec<&Interface> = examination.kept.iter().map(|input| &input.values).collect();
     let pinned = pinned(first, settings);
     let solvable = solvable(runner, &pinned, settings);
     match cover(kernel, solvable, &start, &known, settings.solving.solve as usize, &settings.solving.limits) {

@@ -3,6 +3,7 @@
 //! It searches forks as a proof does, but takes first those at branches that still lack something, and
 //! stops early. Its effort is counted in queries and steps, so every run gives the same inputs.
 
+use std::borrow::{Borrow, BorrowMut};
 use std::collections::BTreeSet;
 
 use index_vec::{IndexVec, index_vec};
@@ -52,7 +53,7 @@ struct Seen {
 }
 
 /// A domain that can be told which branch it is deciding.
-trait Steered: Domain {
+trait Steered: Domain + Borrow<Warp> {
     fn at_branch(&mut self, _branch: Option<BlockId>) {}
 }
 
@@ -67,7 +68,8 @@ impl Steered for Symbolic<'_, '_> {
 /// Follows the reference's lanes by its marks.
 struct Watched<D> {
     inner: D,
-    blocks: [Option<BlockId>; 64],
+    /// Where the lanes of each warp are.
+    blocks: Vec<[Option<BlockId>; 64]>,
     /// The branch that was last tested and by whom, and where the first of those lanes went.
     tested: Option<(BlockId, Mask, Option<BlockId>)>,
     seen: Seen,
@@ -75,11 +77,12 @@ struct Watched<D> {
 
 impl<D: Steered> Watched<D> {
     fn new(inner: D) -> Watched<D> {
-        Watched { inner, blocks: [None; 64], tested: None, seen: Seen::default() }
+        let blocks = vec![[None; 64]; inner.borrow().seating.warps()];
+        Watched { inner, blocks, tested: None, seen: Seen::default() }
     }
 
     fn decide(&mut self, active: Mask, decide: impl FnOnce(&mut D) -> Trapped<Mask>) -> Trapped<Mask> {
-        let branch = active.lowest().and_then(|lane| self.blocks[lane as usize]);
+        let branch = active.lowest().and_then(|lane| self.blocks[self.inner.borrow().current][lane as usize]);
         // A switch goes on testing the lanes that no case has taken yet.
         let goes_on = self.tested.is_some_and(|(block, waiting, _)| Some(block) == branch && waiting == active);
         if !goes_on && active.any() {
@@ -92,12 +95,25 @@ impl<D: Steered> Watched<D> {
     }
 
     fn enter(&mut self, to: BlockId, lanes: Mask) {
-        lanes.iter().for_each(|lane| self.blocks[lane as usize] = Some(to));
+        let blocks = &mut self.blocks[self.inner.borrow().current];
+        lanes.iter().for_each(|lane| blocks[lane as usize] = Some(to));
         if let Some((from, waiting, first)) = self.tested.as_mut().filter(|(_, waiting, _)| waiting.covers(lanes)) {
             *waiting -= lanes;
             self.seen.edges.insert((*from, to));
             self.seen.splits.extend((*first.get_or_insert(to) != to).then_some(*from));
         }
+    }
+}
+
+impl Borrow<Warp> for Watched<Warp> {
+    fn borrow(&self) -> &Warp {
+        &self.inner
+    }
+}
+
+impl BorrowMut<Warp> for Watched<Warp> {
+    fn borrow_mut(&mut self) -> &mut Warp {
+        &mut self.inner
     }
 }
 
@@ -137,6 +153,10 @@ impl<D: Steered> Domain for Watched<D> {
 
     fn taken_first(&mut self, by_rule: bool) -> bool {
         self.inner.taken_first(by_rule)
+    }
+
+    fn gather(&mut self) {
+        self.inner.gather();
     }
 }
 
@@ -188,7 +208,7 @@ pub fn cover(
     let mut goals = Goals::of(kernel);
     for &input in known {
         let mut watched = Watched::new(runner.warp(input));
-        let ending = runner.run(&mut watched);
+        let ending = runner.runner.drive_concretely(&mut watched, runner.max_steps);
         // The file's own input may run for longer than this looks.
         if matches!(ending, Ending::Finished | Ending::OutOfSteps) {
             goals.meet(&watched.seen);
