@@ -36,17 +36,23 @@ fn tree<G: IntoNeighborsDirected<NodeId = NodeIndex> + Visitable>(
     for rank in tops.iter().filter_map(|&top| ranks[top]) {
         above[rank] = Some(ROOT);
     }
+    // The blocks that were passed on the way up in this turn are below the parent so far. Without that short cut, the
+    // join of a long chain of tests would take quadratic time.
+    let (mut passed, mut turn) = (vec![0u64; above.len()], 0);
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
         for (rank, &block) in (1..).zip(&order) {
-            let meet = |mut one: usize, mut other: usize| {
-                while one != other {
-                    (one, other) = (one.min(other), above[one.max(other)].unwrap_or(ROOT));
+            turn += 1;
+            let mut parent = None;
+            for source in sources(block).filter_map(|source| ranks[source]).filter(|&source| above[source].is_some()) {
+                let (mut one, mut other) = (parent.unwrap_or(source), source);
+                while one != other && passed[other] != turn {
+                    let deeper = if one > other { &mut one } else { &mut other };
+                    passed[*deeper] = turn;
+                    *deeper = above[*deeper].unwrap_or(ROOT);
                 }
-                one
-            };
-            let known = sources(block).filter_map(|source| ranks[source]).filter(|&source| above[source].is_some());
-            let parent = known.reduce(meet);
+                parent = Some(one);
+            }
             if above[rank] != Some(ROOT) && above[rank] != parent {
                 (above[rank], has_changed) = (parent, true);
             }
