@@ -23,6 +23,11 @@ pub trait Scheduler<L> {
         true
     }
 
+    /// Whether the actor of an edge with this label is owed a turn, and has no other edge in that state.
+    fn is_forced(&self, _label: L) -> bool {
+        false
+    }
+
     /// Whether a cycle counts only if no allowed edge leads away from it.
     fn takes_any_way_out(&self) -> bool {
         false
@@ -63,6 +68,12 @@ fn can_stay<L: Copy>(
 ) -> bool {
     let allowed = |state| graph.edges(state).filter(|&edge| scheduler.allows(graph.label(edge)));
     let inner = |state| allowed(state).filter(|&edge| is_member(graph.target(edge)));
+    // Most components are one state, in which some lanes spin and another can go on.
+    if let [only] = *members
+        && allowed(only).any(|edge| graph.target(edge) != only && scheduler.is_forced(graph.label(edge)))
+    {
+        return false;
+    }
     if inner(members[0]).next().is_none() {
         return false;
     }

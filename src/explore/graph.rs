@@ -103,6 +103,14 @@ impl<L: Copy> Graph<L> {
         self.spend(1 + target.len() as u64 / 32)
     }
 
+    /// Adds an edge from the current state to itself.
+    #[inline]
+    pub fn add_loop(&mut self, label: L) -> Result<(), Stop> {
+        self.targets.push(self.current());
+        self.labels.push(label);
+        self.spend(1)
+    }
+
     /// Counts memory that the system's tables have just taken.
     pub fn reserve(&mut self, bytes: usize) -> Result<(), Stop> {
         self.other_bytes += bytes;

@@ -17,6 +17,8 @@ mod footprint;
 mod lanes;
 mod witness;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -131,6 +133,11 @@ impl State {
     fn read(bytes: &[u8]) -> State {
         let mut reader = Reader(bytes);
         let mut state = State { memory: reader.id(), parts: SmallVec::new() };
+        // Most often each number is one byte.
+        if reader.0.is_ascii() {
+            state.parts.extend(reader.0.iter().map(|&byte| u32::from(byte)));
+            return state;
+        }
         while !reader.0.is_empty() {
             state.parts.push(reader.id());
         }
@@ -183,13 +190,13 @@ impl Search<'_> {
         Ok(threads)
     }
 
+    /// Appends `state` to the key.
     #[inline]
     fn write(&mut self, state: &mut State) {
         if self.lanes.footprint.is_symmetric {
             state.parts.sort_unstable();
         }
-        self.key.clear().number(state.memory);
-        state.parts.iter().for_each(|&part| _ = self.key.number(part));
+        self.key.number(state.memory).numbers(&state.parts);
     }
 
     /// The live slots, and those among them that are owed a turn.
@@ -279,9 +286,42 @@ impl Search<'_> {
 
     #[inline]
     fn add(&mut self, graph: &mut Graph<Turn>, turn: Turn, next: &mut State) -> Result<(), Stop> {
+        self.key.clear();
         self.write(next);
         graph.add(turn, &self.key.0)?;
         graph.spend(std::mem::take(&mut self.lanes.work))
+    }
+
+    /// Adds the edges out of a state in which no move depends on another lane's place.
+    fn expand_alone(&mut self, state: State, live: Mask, owed: Mask, graph: &mut Graph<Turn>) -> Result<(), Stop> {
+        // All targets are written before any is looked up. A lane that spins leads back here, and needs no key.
+        let mut moves = SmallVec::<[(u32, Range<usize>); 16]>::new();
+        let (mut next, mut trapping) = (state.clone(), None);
+        self.key.clear();
+        for slot in live.iter() {
+            let part = state.parts[slot as usize];
+            if slot > 0 && state.parts[slot as usize - 1] == part {
+                continue;
+            }
+            let Ok(moved) = self.move_alone(part, state.memory) else {
+                trapping = Some(slot);
+                break;
+            };
+            let start = self.key.0.len();
+            if moved != (part, state.memory) {
+                next.parts.copy_from_slice(&state.parts);
+                (next.parts[slot as usize], next.memory) = moved;
+                self.write(&mut next);
+            }
+            moves.push((slot, start..self.key.0.len()));
+        }
+        graph.states.prepare(moves.iter().filter(|(_, key)| !key.is_empty()).map(|(_, key)| &self.key.0[key.clone()]));
+        for (slot, key) in moves {
+            let turn = Turn::new(slot, owed.has(slot));
+            if key.is_empty() { graph.add_loop(turn) } else { graph.add(turn, &self.key.0[key]) }?;
+        }
+        graph.spend(std::mem::take(&mut self.lanes.work))?;
+        trapping.map_or(Ok(()), |slot| Err(self.trapped(slot)))
     }
 }
 
@@ -308,18 +348,7 @@ impl System for Search<'_> {
                 self.add(graph, Turn::new(lane, (lanes & owed).any()), &mut next)
             });
         }
-        let mut next = state.clone();
-        for slot in live.iter() {
-            let part = state.parts[slot as usize];
-            if slot > 0 && state.parts[slot as usize - 1] == part {
-                continue;
-            }
-            next.parts.copy_from_slice(&state.parts);
-            (next.parts[slot as usize], next.memory) =
-                self.move_alone(part, state.memory).map_err(|_| self.trapped(slot))?;
-            self.add(graph, Turn::new(slot, owed.has(slot)), &mut next)?;
-        }
-        Ok(())
+        self.expand_alone(state, live, owed, graph)
     }
 
     fn size_in_bytes(&self) -> usize {
@@ -330,6 +359,11 @@ impl System for Search<'_> {
 impl Scheduler<Turn> for Search<'_> {
     fn allows(&self, turn: Turn) -> bool {
         turn.is_owed() || !self.takes_any_way_out()
+    }
+
+    /// Each lane has one move in a state.
+    fn is_forced(&self, turn: Turn) -> bool {
+        turn.is_owed()
     }
 
     /// With no lane owed a turn, strong fairness would promise everything. It promises nothing.
