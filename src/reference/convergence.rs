@@ -12,13 +12,28 @@ use super::{Place, Threads};
 use crate::analysis::{Cfg, CycleId, Cycles};
 use crate::kernel::{BlockId, Kernel, Op};
 
-type Time = SmallVec<[usize; 8]>;
+/// When lanes are at a place.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time {
+    numbers: SmallVec<[u32; 8]>,
+    /// Where among those each trip count stands.
+    trips_at: SmallVec<[u32; 4]>,
+}
+
+impl Time {
+    /// What the lanes in one run of the cycle at `level` have in common.
+    fn run(&self, level: usize) -> Option<&[u32]> {
+        Some(&self.numbers[..*self.trips_at.get(level)? as usize])
+    }
+}
 
 pub struct Convergence {
     cfg: Cfg,
     cycles: Cycles,
     /// The cycles that hold a mask-reading operation or a call. Counting others would only keep states apart.
     counted: IndexVec<CycleId, bool>,
+    /// For each block, the positions of the headers of the counted cycles around it, outermost first.
+    headers: IndexVec<BlockId, SmallVec<[u32; 4]>>,
     /// For a block, which blocks reach it. Filled on demand.
     reaching: std::sync::Mutex<FxHashMap<BlockId, IndexVec<BlockId, bool>>>,
 }
@@ -33,7 +48,13 @@ impl Convergence {
                 cycles.around(id).for_each(|cycle| counted[cycle] = true);
             }
         }
-        Convergence { cfg, cycles, counted, reaching: Default::default() }
+        let mut headers = index_vec![SmallVec::new(); kernel.blocks.len()];
+        for (block, headers) in headers.iter_mut_enumerated() {
+            let around = cycles.around(block).filter(|&cycle| counted[cycle]);
+            headers.extend(around.map(|cycle| cycles.position(cycles.all[cycle].header()) as u32));
+            headers.reverse();
+        }
+        Convergence { cfg, cycles, counted, headers, reaching: Default::default() }
     }
 
     /// Innermost first.
@@ -63,58 +84,67 @@ impl Convergence {
         if threads.0.iter().all(|(place, _)| place.trips.iter().all(|&trip| trip == 0)) {
             return;
         }
-        let mut groups = std::mem::take(&mut threads.0);
+        let groups = &mut threads.0;
+        let mut times: SmallVec<[Time; 4]> = groups.iter().map(|(place, _)| self.time(place)).collect();
+        let mut has_changed = false;
         for member in 0..groups.len() {
             for level in 0..groups[member].0.trips.len() {
-                let (time, marks) = self.time_and_trips(&groups[member].0);
-                let run = &time[..marks[level]];
-                let inside = |place: &Place| {
-                    place.trips.len() > level && {
-                        let (time, marks) = self.time_and_trips(place);
-                        time[..marks[level]] == *run
-                    }
+                let is_inside = |other: usize| times[other].run(level) == times[member].run(level);
+                let trip = |other: usize| groups[other].0.trips.get(level).copied();
+                let may_enter = |other: usize| {
+                    !is_inside(other)
+                        && self.leads_to((&groups[other].0, &times[other]), (&groups[member].0, &times[member]))
                 };
-                let lowest =
-                    groups.iter().filter(|(place, _)| inside(place)).map(|(place, _)| place.trips[level]).min();
-                let is_open =
-                    groups.iter().any(|(place, _)| !inside(place) && self.may_reach(place, &groups[member].0));
-                if let Some(lowest @ 1..) = lowest.filter(|_| !is_open) {
-                    groups
-                        .iter_mut()
-                        .filter(|(place, _)| inside(place))
-                        .for_each(|(place, _)| place.trips[level] -= lowest);
+                if (0..groups.len()).any(|other| trip(other) == Some(0) && is_inside(other))
+                    || (0..groups.len()).any(may_enter)
+                {
+                    continue;
                 }
+                let inside: SmallVec<[usize; 8]> = (0..groups.len()).filter(|&other| is_inside(other)).collect();
+                let lowest = inside.iter().filter_map(|&other| trip(other)).min().unwrap_or(0);
+                for other in inside {
+                    groups[other].0.trips[level] -= lowest;
+                    times[other] = self.time(&groups[other].0);
+                }
+                has_changed = true;
             }
         }
-        groups.into_iter().for_each(|(place, lanes)| threads.put(place, lanes));
+        if has_changed && groups.len() > 1 {
+            for (place, lanes) in std::mem::take(groups) {
+                threads.put(place, lanes);
+            }
+        }
     }
 
     pub fn time(&self, place: &Place) -> Time {
-        self.time_and_trips(place).0
+        let (mut numbers, mut trips_at) = (SmallVec::new(), SmallVec::new());
+        let mut trips = place.trips.iter();
+        // A call comes after its block's operations.
+        let frames = place.calls.iter().map(|&call| (call, u32::MAX)).chain([(place.block, place.index)]);
+        for (block, index) in frames {
+            for (&header, &trip) in self.headers[block].iter().zip(&mut trips) {
+                numbers.push(header);
+                trips_at.push(numbers.len() as u32);
+                numbers.push(trip);
+            }
+            numbers.push(self.cycles.position(block) as u32);
+            numbers.push(index);
+        }
+        Time { numbers, trips_at }
     }
 
-    /// The time, and where in it each trip count stands.
-    fn time_and_trips(&self, place: &Place) -> (Time, SmallVec<[usize; 4]>) {
-        let (mut time, mut marks) = (Time::new(), SmallVec::new());
-        let mut trips = place.trips.iter();
-        for &block in place.calls.iter().chain([&place.block]) {
-            let around: SmallVec<[CycleId; 4]> = self.counted_around(block).collect();
-            for (&cycle, &trip) in around.iter().rev().zip(&mut trips) {
-                time.extend([self.cycles.position(self.cycles.all[cycle].header()), trip as usize]);
-                marks.push(time.len() - 1);
-            }
-            time.push(self.cycles.position(block));
-            // A call comes after its block's operations.
-            time.push(usize::MAX);
+    /// Whether some of `threads` may still come to `place` on the same trips.
+    pub fn awaits(&self, threads: &Threads, place: &Place) -> bool {
+        if threads.0.len() == 1 {
+            return false;
         }
-        time.pop();
-        time.push(place.index as usize);
-        (time, marks)
+        let time = self.time(place);
+        threads.0.iter().any(|(other, _)| self.leads_to((other, &self.time(other)), (place, &time)))
     }
 
     /// Whether lanes at `other` may still come to `place` on the same trips.
-    pub fn may_reach(&self, other: &Place, place: &Place) -> bool {
-        if self.time(other) >= self.time(place) {
+    fn leads_to(&self, (other, their_time): (&Place, &Time), (place, time): (&Place, &Time)) -> bool {
+        if their_time.numbers >= time.numbers {
             return false;
         }
         let frames =

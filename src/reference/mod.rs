@@ -15,6 +15,7 @@ mod run;
 #[cfg(test)]
 mod tests;
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use convergence::Convergence;
@@ -27,7 +28,7 @@ use crate::warp::{Domain, Mask, Start, Trap, Trapped, Warp, sync_groups};
 const FEW_CASES: usize = 8;
 
 /// Where a lane is.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
     pub block: BlockId,
     /// Its next operation. One past the last is the terminator.
@@ -38,6 +39,14 @@ pub struct Place {
     trips: SmallVec<[u32; 2]>,
     /// The lanes that it waits for, once it has arrived at a sync or a barrier.
     pub sync: Option<Mask>,
+}
+
+/// A derived copy would go element by element.
+impl Clone for Place {
+    #[inline]
+    fn clone(&self) -> Place {
+        Place { calls: SmallVec::from_slice(&self.calls), trips: SmallVec::from_slice(&self.trips), ..*self }
+    }
 }
 
 /// The places of the live lanes, sorted, each once. A lane that has exited is in none.
@@ -59,20 +68,28 @@ impl Threads {
     }
 
     /// Adds lanes that are in no place.
+    #[inline]
     pub fn put(&mut self, place: Place, lanes: Mask) {
-        if lanes.any() {
-            match self.0.binary_search_by(|(other, _)| other.cmp(&place)) {
-                Ok(found) => self.0[found].1 |= lanes,
-                Err(free) => self.0.insert(free, (place, lanes)),
-            }
+        if lanes.is_empty() {
+            return;
+        }
+        match self.0.binary_search_by(|(other, _)| other.cmp(&place)) {
+            Ok(found) => self.0[found].1 |= lanes,
+            Err(free) if free == self.0.len() => self.0.push((place, lanes)),
+            Err(free) => self.0.insert(free, (place, lanes)),
         }
     }
 
     /// Removes lanes that share a place, and gives the place.
+    #[inline]
     pub fn take(&mut self, lanes: Mask) -> Option<Place> {
         let found = self.0.iter().position(|(_, there)| lanes.any() && there.covers(lanes))?;
         self.0[found].1 -= lanes;
-        Some(if self.0[found].1.any() { self.0[found].0.clone() } else { self.0.remove(found).0 })
+        if self.0[found].1.any() {
+            return Some(self.0[found].0.clone());
+        }
+        let (place, _) = if found + 1 == self.0.len() { self.0.pop()? } else { self.0.remove(found) };
+        Some(place)
     }
 }
 
@@ -80,11 +97,29 @@ pub struct Reference<'a> {
     pub kernel: &'a Kernel,
     /// There only if the kernel has mask-reading operations.
     convergence: Option<Convergence>,
+    /// For each switch that has many cases, where each case stands in its list.
+    case_positions: FxHashMap<(BlockId, u64), usize>,
 }
 
 impl<'a> Reference<'a> {
     pub fn new(kernel: &'a Kernel) -> Reference<'a> {
-        Reference { kernel, convergence: kernel.ops().any(Op::reads_mask).then(|| Convergence::of(kernel)) }
+        let mut case_positions = FxHashMap::default();
+        for (id, block) in kernel.blocks.iter_enumerated() {
+            if let Terminator::Switch { cases, .. } = &block.terminator
+                && cases.len() > FEW_CASES
+            {
+                for (position, &(case, _)) in cases.iter().enumerate() {
+                    case_positions.entry((id, case)).or_insert(position);
+                }
+            }
+        }
+        let convergence = kernel.ops().any(Op::reads_mask).then(|| Convergence::of(kernel));
+        Reference { kernel, convergence, case_positions }
+    }
+
+    /// Whether the kernel has mask-reading operations.
+    pub fn reads_masks(&self) -> bool {
+        self.convergence.is_some()
     }
 
     /// Zeroed registers for this kernel, over the memory and arguments of `input`.
@@ -108,10 +143,8 @@ impl<'a> Reference<'a> {
     pub fn enabled(&self, threads: &Threads) -> Mask {
         let free = threads.0.iter().filter(|(place, _)| place.sync.is_none());
         let Some(convergence) = &self.convergence else { return free.fold(Mask::NONE, |all, &(_, lanes)| all | lanes) };
-        let held = |place: &Place| {
-            self.next_op(place).is_some_and(Op::reads_mask)
-                && threads.0.iter().any(|(other, _)| convergence.may_reach(other, place))
-        };
+        let held =
+            |place: &Place| self.next_op(place).is_some_and(Op::reads_mask) && convergence.awaits(threads, place);
         match free.clone().filter(|(place, _)| !held(place)).fold(Mask::NONE, |all, &(_, lanes)| all | lanes) {
             // Those that they expect are stuck at a sync, so the earliest group goes without them.
             Mask::NONE => free.min_by_key(|(place, _)| convergence.time(place)).map_or(Mask::NONE, |&(_, lanes)| lanes),
@@ -223,6 +256,9 @@ impl<'a> Reference<'a> {
             Terminator::Jump(next) => (Some(here), next),
             Terminator::Branch { condition, taken, not_taken } => {
                 let holds = domain.test(condition, lanes)?;
+                if holds == lanes {
+                    return self.enter(threads, place, Some(here), taken, lanes, domain);
+                }
                 if holds.any() {
                     self.enter(threads, place.clone(), Some(here), taken, holds, domain)?;
                 }
@@ -236,10 +272,16 @@ impl<'a> Reference<'a> {
                     ..=FEW_CASES => None,
                     _ => lanes.iter().map(|lane| domain.peek(value, width, lane)).collect(),
                 };
-                for (position, &(case, target)) in cases.iter().enumerate() {
-                    if position > 0 && held.as_ref().is_some_and(|held| !held.contains(&case)) {
-                        continue;
+                let mut tested: SmallVec<[usize; FEW_CASES]> = match held {
+                    Some(held) => {
+                        let positions = held.into_iter().filter_map(|case| self.case_positions.get(&(here, case)));
+                        positions.copied().chain([0]).collect()
                     }
+                    None => (0..cases.len()).collect(),
+                };
+                tested.sort_unstable();
+                tested.dedup();
+                for (case, target) in tested.into_iter().map(|position| cases[position]) {
                     let equal = domain.equals(value, width, case, lanes)?;
                     self.enter(threads, place.clone(), Some(here), target, equal, domain)?;
                     lanes -= equal;

@@ -62,7 +62,7 @@ impl Judge<'_> {
         if shares_memory && self.is_reached_following(finished, None) {
             return Judgement::Holds;
         }
-        let reads_masks = self.reads_masks();
+        let reads_masks = self.reference.reads_masks();
         if reads_masks && let Some(judgement) = self.blame_meetings(finished) {
             return judgement;
         }
@@ -94,7 +94,7 @@ impl Judge<'_> {
             return self.in_open_order();
         }
         // A machine may lawfully bring other lanes together, but only once some have parted.
-        let has_open_meetings = self.reads_masks() && finished.log.diverged && self.meets_in_part();
+        let has_open_meetings = self.reference.reads_masks() && finished.log.diverged && self.meets_in_part();
         match self.subject.program() {
             Some(program) if has_open_meetings && (!program.is_lockstep() || self.subject.is_lowered()) => {
                 Judgement::Skipped(Skip::OpenOrder)

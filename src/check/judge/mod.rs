@@ -27,7 +27,7 @@ pub use volatile::first_volatile_difference;
 
 use super::evidence::Skip;
 use super::settings::Settings;
-use crate::kernel::{Op, Source, Verdict};
+use crate::kernel::{Source, Verdict};
 use crate::reference::Reference;
 use crate::run::{Issued, Origin, Run, Runner};
 use crate::warp::{Ending, Schedule, Sizes, Warp};
@@ -70,10 +70,6 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn reads_masks(&self) -> bool {
-        self.source.kernel.ops().any(Op::reads_mask)
-    }
-
     /// Whether both sides can be searched and followed on this input.
     pub fn can_search(&self) -> bool {
         [self.own, self.subject].iter().all(|runner| runner.can_be_searched(&self.baseline.input))
@@ -97,7 +93,7 @@ impl Judge<'_> {
         // A compiler turns one operation into several, and a machine runs apart what the reference runs together.
         let work = self.settings.source_work(self.baseline.is_declared());
         warp.budget = self.settings.budget(work.saturating_add(source.budget.spent.saturating_mul(16)));
-        if (self.baseline.shares_memory() || self.reads_masks()) && warp.seating.warps() == 1 {
+        if (self.baseline.shares_memory() || self.reference.reads_masks()) && warp.seating.warps() == 1 {
             (warp.log.accesses, warp.log.meetings) = (Some(Vec::new()), Some(Vec::new()));
         }
         if self.subject.keeps_volatiles() && source.log.volatiles.is_some() {
