@@ -23,7 +23,7 @@ use crate::kernel::Name;
 use crate::library::files::{self, Progress, Request, Row, check_text, validate_texts};
 use crate::library::nothing_to_check;
 use crate::report::{
-    Case, Checked, File, Gate, Results, demangled, html, is_called, json, junit, sarif, summary, terminal,
+    Case, Checked, File, Gate, Results, callings, demangled, html, is_called, json, junit, sarif, summary, terminal,
 };
 use crate::smt::duration;
 use crate::sweep::known::Known;
@@ -217,12 +217,14 @@ impl<'a> Job<'a> {
         let mut words = vec!["warpcheck", if after.is_some() { "validate" } else { "check" }, path];
         words.extend(after.as_ref().map(|after| &*after.path));
         let (names_kernel, is_lowered) = (rows.len() > 1 && kernel.is_none(), rows.iter().any(|row| row.is_lowered));
-        let names: Vec<Name> =
-            rows.iter().filter_map(|row| Some(row.checked.first()?.outcome.kernel.clone())).collect();
+        let mut meanings = std::collections::HashMap::<String, usize>::new();
+        for calling in rows.iter().filter_map(|row| row.checked.first()).flat_map(|it| callings(&it.outcome.kernel)) {
+            *meanings.entry(calling).or_default() += 1;
+        }
         let with_replay = |check::Checked { subject, outcome, .. }| {
             let (mut words, short_name) = (words.clone(), demangled(&outcome.kernel));
             if names_kernel {
-                let is_clear = names.iter().filter(|name| is_called(name, &short_name)).count() == 1;
+                let is_clear = meanings.get(&*short_name) == Some(&1);
                 words.extend(["--kernel", if is_clear { &short_name } else { &outcome.kernel }]);
             }
             words.extend(["--machine", &outcome.machine]);

@@ -19,7 +19,7 @@ mod wording;
 use std::sync::Arc;
 
 pub use findings::Finding;
-pub use names::{demangled, is_called};
+pub use names::{callings, demangled, is_called};
 pub use results::{Alike, Gate, Results, Skipped, Standing};
 pub use text::{grouped, paint, plain};
 

@@ -1,5 +1,7 @@
 //! Names as their authors wrote them, and sets of lanes in a few words.
 
+use std::collections::BTreeSet;
+
 use cpp_demangle::{DemangleOptions, Symbol};
 
 use crate::warp::Mask;
@@ -21,9 +23,14 @@ pub fn demangled(name: &str) -> String {
 
 /// Whether a user who typed `wanted` means the function `name`: with or without its namespaces and template arguments.
 pub fn is_called(name: &str, wanted: &str) -> bool {
+    callings(name).contains(wanted)
+}
+
+/// All that a user may type for the function `name`.
+pub fn callings(name: &str) -> BTreeSet<String> {
     let whole = demangled(name);
     let bare = whole.split('<').next().unwrap_or_default();
-    [name, &whole, bare, bare.rsplit("::").next().unwrap_or_default()].contains(&wanted)
+    [name, &whole, bare, bare.rsplit("::").next().unwrap_or_default()].map(String::from).into()
 }
 
 /// `odd lanes`, `lanes 0, 4, …, 28` or `lanes 1-3`, of a warp that has `width` lanes.
