@@ -30,8 +30,20 @@ use crate::error::Error;
 use command::{Cli, Command};
 use flags::Typed;
 
+/// A check makes and drops the state of a block thousands of times. By default glibc would hand that memory back to the
+/// system each time, and faulting it in again takes a sixth of the check.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only set two of the allocator's thresholds.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
+    }
+}
+
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    keep_freed_memory();
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let typed = match matches.subcommand() {
