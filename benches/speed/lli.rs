@@ -2,14 +2,11 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use warpcheck::Kernel;
 use warpcheck::kernel::ArgValue;
 
-use crate::{output, seconds, warpcheck};
-
-const LLI: &str = "lli-22";
+use crate::measure::{command, cost, has, repeat, warpcheck, write};
 
 /// Each trip splits the warp, and has an inner loop whose length differs by lane.
 const LOOPS: &str = "lanes 32\nglobal out[lanes]
@@ -31,7 +28,7 @@ fn module(paths: &[PathBuf]) -> String {
     let (mut text, mut calls) = (String::from(PRELUDE), String::new());
     for path in paths {
         let kernel: Kernel = std::fs::read_to_string(path).expect("a kernel").parse().expect("a valid kernel");
-        let ir = output(&mut warpcheck(&format!("lower {path:?} --to llvm --target none")));
+        let ir = cost(&mut warpcheck(&format!("lower {path:?} --to llvm --target none"))).output;
         let ir = ir.replace("call i32 @warpcheck.lane()", "load i32, ptr @lane").replace("@llvm.", "@own.");
         text.extend(ir.lines().filter(|line| !line.starts_with("declare")).flat_map(|line| [line, "\n"]));
         let (name, mut arguments) = (&kernel.interface.name, Vec::new());
@@ -55,35 +52,42 @@ fn module(paths: &[PathBuf]) -> String {
 }
 
 /// The time that running takes, without the time to read the module.
-fn lli_seconds(paths: &[PathBuf], folder: &Path, options: &[&str]) -> f64 {
-    let path = folder.join("module.ll");
-    std::fs::write(&path, module(paths)).expect("the module is written");
-    let [all, idle] = ["main", "idle"]
-        .map(|entry| seconds(Command::new(LLI).args(options).arg(format!("--entry-function={entry}")).arg(&path)));
-    all - idle
+fn lli_seconds(module: &Path, options: &str) -> f64 {
+    let seconds = |entry| cost(&mut command(&format!("lli-22 {options} --entry-function={entry} {module:?}"))).seconds;
+    seconds("main") - seconds("idle")
 }
 
-pub fn run() {
-    if Command::new(LLI).arg("--version").output().is_err() {
-        return println!("skipped the comparison with lli: {LLI} is not installed");
+pub fn loops(folder: &Path) {
+    if !has(&["lli-22"]) {
+        return;
     }
-    let folder = tempfile::tempdir().expect("a temporary folder");
-    let (folder, loops) = (folder.path(), [folder.path().join("loops.simt")]);
-    std::fs::write(&loops[0], LOOPS).expect("the kernel is written");
-    let (interpreter, jit) = (lli_seconds(&loops, folder, &["-force-interpreter"]), lli_seconds(&loops, folder, &[]));
-    println!("{:<36}{:>10}{:>13}{:>7}", "times as fast as lli's", "seconds", "interpreter", "JIT");
-    for machine in ["stack", "hanoi", "predicated", "execmask"] {
-        let ours = seconds(&mut warpcheck(&format!("run {:?} --machine {machine} --no-trace", loops[0])));
-        println!("divergent loops on {machine:<17}{ours:>10.3}{:>13.1}{:>7.2}", interpreter / ours, jit / ours);
+    println!("times as fast as lli's interpreter on divergent loops, and as its JIT");
+    let kernel = write(folder, "loops.simt", LOOPS);
+    let module = write(folder, "loops.ll", &module(std::slice::from_ref(&kernel)));
+    let machines = ["stack", "hanoi", "predicated", "execmask"];
+    let [ratios @ .., jit] = repeat(|| {
+        let interpreter = lli_seconds(&module, "-force-interpreter");
+        let [a, b, c, d] = machines.map(|machine| {
+            interpreter / cost(&mut warpcheck(&format!("run {kernel:?} --machine {machine} --no-trace"))).seconds
+        });
+        [a, b, c, d, interpreter / lli_seconds(&module, "")]
+    });
+    for (machine, ratio) in machines.iter().zip(ratios) {
+        println!("  {machine:<12}{ratio:.0} {:5.2}", ratio.median() / jit.median());
     }
+}
+
+pub fn whole_check(folder: &Path) {
+    if !has(&["lli-22"]) {
+        return;
+    }
+    println!("times as fast to make and check a kernel as lli's interpreter only runs it");
     let (kernels, options) = (folder.join("kernels"), "--source random --blocks 16 --lanes 32 --count 1000");
-    output(&mut warpcheck(&format!("gen {options} --out {kernels:?}")));
+    cost(&mut warpcheck(&format!("gen {options} --out {kernels:?}")));
     let paths: Vec<PathBuf> =
         kernels.read_dir().expect("generated kernels").flatten().map(|entry| entry.path()).collect();
-    let ours = seconds(&mut warpcheck(&format!("fuzz {options} --jobs 1 --solve-every 0")));
-    println!(
-        "{:<36}{ours:>10.3}{:>13.1}",
-        "the whole check of 1,000 kernels",
-        lli_seconds(&paths, folder, &["-force-interpreter"]) / ours
-    );
+    let module = write(folder, "kernels.ll", &module(&paths));
+    let mut ours = warpcheck(&format!("fuzz {options} --jobs 1 --solve-every 0"));
+    let [ratio] = repeat(|| [lli_seconds(&module, "-force-interpreter") / cost(&mut ours).seconds]);
+    println!("  {:<12}{ratio}", "16 blocks");
 }

@@ -1,42 +1,49 @@
-//! warpcheck's speed, as ratios within one run. `cargo bench --bench speed -- lli` runs one part.
+//! warpcheck's speed beside that of its peers. docs/speed.md has the figures and the method.
+//!
+//! `cargo bench --features smt --bench speed` prints the main table. Words after `--` choose parts, as in `-- loops`.
 
 mod cores;
 mod growth;
 mod lli;
+mod measure;
+mod oclgrind;
 mod pass;
+mod ptxas;
+mod spin;
 
-use std::process::Command;
-use std::time::Instant;
+use std::path::Path;
+use std::process::ExitCode;
 
-fn warpcheck(line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_warpcheck"));
-    command.args(shlex::split(line).expect("quotes are closed"));
-    command
-}
+/// Each part gets an empty folder.
+type Part = (&'static str, fn(&Path));
 
-/// What a command prints. It has to succeed.
-fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
-}
+const USUAL: [Part; 7] = [
+    ("blocks", oclgrind::run),
+    ("loops", lli::loops),
+    ("whole", lli::whole_check),
+    ("search", spin::verdicts),
+    ("pass", pass::run),
+    ("samples", ptxas::run),
+    ("growth", growth::run),
+];
+const BY_NAME_ONLY: [Part; 2] = [("states", spin::states), ("cores", cores::run)];
 
-/// The best of three runs.
-fn seconds(command: &mut Command) -> f64 {
-    let run = |_| {
-        let started = Instant::now();
-        output(command);
-        started.elapsed().as_secs_f64()
-    };
-    (0..3).map(run).fold(f64::INFINITY, f64::min)
-}
-
-fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 4] =
-        [("cores", cores::run), ("lli", lli::run), ("pass", pass::run), ("growth", growth::run)];
-    for (_, run) in parts.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)) {
-        run();
-        println!();
+fn main() -> ExitCode {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let all = [&USUAL[..], &BY_NAME_ONLY].concat();
+    let mut parts = if words.is_empty() { USUAL.to_vec() } else { Vec::new() };
+    for word in &words {
+        let Some(&part) = all.iter().find(|(name, _)| name == word) else {
+            let names: Vec<&str> = all.iter().map(|&(name, _)| name).collect();
+            eprintln!("there is no part `{word}`: choose from {}", names.join(", "));
+            return ExitCode::FAILURE;
+        };
+        parts.push(part);
     }
+    println!("Medians of {} runs, by CPU time. The lowest and the highest are in brackets.", measure::RUNS);
+    for (name, run) in parts {
+        print!("\n{name}: ");
+        run(tempfile::tempdir().expect("a temporary folder").path());
+    }
+    ExitCode::SUCCESS
 }
