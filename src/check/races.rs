@@ -49,13 +49,16 @@ impl RaceSites {
 
     /// Runs the code again in `order`. With `fills`, shared memory starts defined.
     fn rerun(&self, own: &Runner, baseline: &Baseline, order: WarpOrder, fills: bool, settings: &Settings) -> Run {
-        let mut warp = own_warp(own, &baseline.input, settings, baseline.recording.most_work.saturating_mul(4));
-        own.look_for_races(&mut warp, self.is_lockstep);
-        (warp.schedule.warps, warp.log.misses) = (order, Some(Vec::new()));
-        if fills {
-            warp.data.memory.define_shared();
-        }
-        let run = own.run(warp, own_steps(own, settings, baseline.is_declared()), &mut []);
+        let start = || {
+            let mut warp = own_warp(own, &baseline.input, settings, baseline.recording.most_work.saturating_mul(4));
+            own.look_for_races(&mut warp, self.is_lockstep);
+            (warp.schedule.warps, warp.log.misses) = (order, Some(Vec::new()));
+            if fills {
+                warp.data.memory.define_shared();
+            }
+            warp
+        };
+        let run = own.run_screened(start, own_steps(own, settings, baseline.is_declared()), &mut []);
         baseline.spend(run.work());
         run
     }

@@ -32,7 +32,19 @@ impl Dimensions {
     /// The place of number `index`, where x counts fastest.
     pub fn place(self, index: u64) -> [u32; 3] {
         let [x, y, _] = self.0.map(u64::from);
+        if index < x {
+            return [index as u32, 0, 0];
+        }
         [index % x, index / x % y, index / x / y].map(|id| id as u32)
+    }
+
+    /// A place in it: `3`, or `(3, 2)` if it has rows.
+    pub(crate) fn name_of(self, [x, y, z]: [u32; 3]) -> String {
+        match self.0 {
+            [_, 1, 1] => x.to_string(),
+            [_, _, 1] => format!("({x}, {y})"),
+            _ => format!("({x}, {y}, {z})"),
+        }
     }
 }
 

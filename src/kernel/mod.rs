@@ -136,6 +136,7 @@ impl Kernel {
 }
 
 /// The lowest `width` bits, for a width of 1 to 64.
+#[inline]
 pub(crate) const fn low_bits(width: u8) -> u64 {
     u64::MAX >> (64 - width)
 }

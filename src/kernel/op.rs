@@ -234,8 +234,16 @@ impl Op {
     }
 
     /// Where the result goes, if there is one.
+    #[inline]
     pub fn dest(&self) -> Option<Dest> {
-        { *self }.dest_mut().copied()
+        match self.kind {
+            OpKind::Compute { dest, .. }
+            | OpKind::Load { dest, .. }
+            | OpKind::Atomic { dest, .. }
+            | OpKind::Collective { dest, .. } => Some(dest),
+            OpKind::Barrier { dest, .. } => dest,
+            _ => None,
+        }
     }
 
     /// Where the result goes, to change it.
@@ -282,6 +290,7 @@ impl Op {
     }
 
     /// The memory that it accesses, if any.
+    #[inline]
     pub fn location(&self) -> Option<&Location> {
         match &self.kind {
             OpKind::Load { from: at, .. } | OpKind::Store { to: at, .. } | OpKind::Atomic { at, .. } => Some(at),
@@ -296,6 +305,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub(crate) fn writes_memory(&self) -> bool {
         matches!(self.kind, OpKind::Store { .. } | OpKind::Atomic { .. })
     }
@@ -306,6 +316,7 @@ impl Op {
     }
 
     /// Whether its result depends on which lanes execute it together.
+    #[inline]
     pub(crate) fn reads_mask(&self) -> bool {
         matches!(self.kind, OpKind::Collective { .. }) && !self.reads_any_lane()
     }
@@ -330,6 +341,7 @@ impl Op {
     }
 
     /// Whether lanes wait here for others.
+    #[inline]
     pub(crate) fn waits(&self) -> bool {
         self.is_sync() || self.is_barrier()
     }

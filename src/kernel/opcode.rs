@@ -226,7 +226,7 @@ struct Row {
 }
 
 impl Opcode {
-    #[inline]
+    #[inline(always)]
     const fn row(self) -> Row {
         use Class::*;
         use Gives::*;

@@ -72,18 +72,6 @@ pub struct Sparse {
 }
 
 impl Sparse {
-    /// Where the `size` bytes at `offset` are among the stored ones.
-    pub fn stored_at(&self, offset: i64, size: usize) -> Option<usize> {
-        let mut before = 0;
-        for span in &self.spans {
-            if span.start <= offset && offset + size as i64 <= span.end {
-                return Some((before + offset - span.start) as usize);
-            }
-            before += span.end - span.start;
-        }
-        None
-    }
-
     /// The offset of each stored word.
     pub fn word_offsets(&self) -> impl Iterator<Item = i64> {
         self.spans.iter().flat_map(|span| span.clone().step_by(4))
@@ -145,12 +133,24 @@ impl Buffer {
                 _ => sparse.spans.push(span),
             }
         }
-        let mut known = old.word_offsets().zip(self.initial.iter().copied().chain(std::iter::repeat(0))).peekable();
-        let word = |offset: i64| match known.next_if(|&(at, _)| at == offset) {
-            Some((_, word)) => word,
-            None => fresh(offset / 4).or_else(|| old.image.get(&(offset / 4)).copied()).unwrap_or(0),
-        };
-        let mut initial: Vec<u32> = sparse.word_offsets().map(word).collect();
+        let mut new_word =
+            |offset: i64| fresh(offset / 4).or_else(|| old.image.get(&(offset / 4)).copied()).unwrap_or(0);
+        let (mut initial, mut old_words) = (Vec::new(), &self.initial[..]);
+        let mut old_spans = old.spans.iter().peekable();
+        for span in &sparse.spans {
+            let mut next = span.start;
+            while let Some(kept) = old_spans.next_if(|kept| kept.start < span.end) {
+                initial.extend((next..kept.start).step_by(4).map(&mut new_word));
+                // Zeros at the end are not listed.
+                let (words, end) = (((kept.end - kept.start) as usize).div_ceil(4), initial.len());
+                let listed;
+                (listed, old_words) = old_words.split_at(words.min(old_words.len()));
+                initial.extend_from_slice(listed);
+                initial.resize(end + words, 0);
+                next = kept.start + 4 * words as i64;
+            }
+            initial.extend((next..span.end).step_by(4).map(&mut new_word));
+        }
         initial.truncate(initial.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1));
         self.initial = initial;
         self.size = Size::Bytes(sparse.spans.iter().map(|span| (span.end - span.start) as u64).sum());

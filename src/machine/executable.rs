@@ -7,10 +7,11 @@ use std::marker::PhantomData;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::run::issue_of;
 use super::text::{self, ListingLine};
 use super::{Body, Code, Control, Field, Group, Guard, Machine, Pc, Program, Step};
 use crate::kernel::{Line, Op, Operand, WarpReg};
-use crate::warp::{Domain, Mask, Trapped};
+use crate::warp::{Domain, Ending, Mask, Trapped, Warp};
 
 pub trait Executable: Send + Sync {
     fn machine(&self) -> &'static str;
@@ -73,9 +74,39 @@ pub fn control_operands(program: &dyn Executable) -> impl Iterator<Item = Operan
     })
 }
 
+/// How often one instruction was issued, and for how many lanes in all.
+#[derive(Clone, Copy, Default)]
+pub struct Issued {
+    pub times: u64,
+    pub lanes: u64,
+}
+
+impl Issued {
+    /// Counts one instruction, unless `all` is empty.
+    #[inline]
+    pub fn count(all: &mut [Issued], pc: Pc, lanes: Mask) {
+        if let Some(issued) = all.get_mut(pc.index()) {
+            issued.times += 1;
+            issued.lanes += u64::from(lanes.count());
+        }
+    }
+}
+
 /// A machine in some state.
 pub trait Execution {
     fn step(&mut self, domain: &mut dyn Domain) -> Trapped<Step>;
+
+    /// Takes `count` steps on concrete values, or gives the ending that comes first. Here the machine's step is compiled
+    /// together with the warp that it asks.
+    fn steps(&mut self, warp: &mut Warp, count: u64, issued: &mut [Issued]) -> Option<Ending> {
+        for _ in 0..count {
+            match issue_of(self.step(warp)) {
+                Ok((pc, lanes)) => Issued::count(issued, pc, lanes),
+                Err(ending) => return Some(ending),
+            }
+        }
+        None
+    }
 
     /// A number for the current state. Equal states get equal numbers, counted from 0.
     fn save(&mut self) -> u32;
@@ -196,6 +227,7 @@ impl Hasher for Measure {
 }
 
 impl<M: Machine> Execution for Running<'_, M> {
+    #[inline(always)]
     fn step(&mut self, domain: &mut dyn Domain) -> Trapped<Step> {
         M::step(self.program, &mut self.state, domain)
     }

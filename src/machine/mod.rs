@@ -23,7 +23,7 @@ mod tests;
 pub(crate) mod text;
 pub(crate) mod tokens;
 
-pub(crate) use executable::{Executable, Execution, Loaded, control_operands};
+pub(crate) use executable::{Executable, Execution, Issued, Loaded, control_operands};
 pub(crate) use jump_table::JumpTable;
 pub(crate) use kind::{DEFAULT_MACHINES, Kind, MACHINES, parse_program};
 pub use options::Options;
@@ -32,7 +32,7 @@ pub(crate) use own_registers::with_own_registers;
 pub(crate) use program::{Body, Code, Guard, Instruction, Test};
 pub use program::{Fetched, Label, Pc, Program};
 pub use rules::{Control, Field, Group, Machine, Status, Step};
-pub(crate) use run::run;
+pub(crate) use run::{run, run_counting};
 pub(crate) use text::ListingLine;
 
 pub use crate::transform::Unsupported;

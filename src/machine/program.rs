@@ -31,6 +31,7 @@ pub(crate) struct Test {
 }
 
 impl Test {
+    #[inline(always)]
     fn lanes(self, active: Mask, domain: &mut dyn Domain) -> Trapped<Mask> {
         let holds = domain.test(self.condition, active)?;
         Ok(if self.negated { active - holds } else { holds })
@@ -56,17 +57,21 @@ impl Guard {
         Guard::on(condition, false)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lanes(&self, active: Mask, domain: &mut dyn Domain) -> Trapped<Mask> {
         match self.0[..] {
             [] => Ok(active),
             [only] => only.lanes(active, domain),
-            // An undefined test does not matter in lanes that fail the other.
-            [first, second, ..] => match first.lanes(active, domain) {
-                Ok(passed) => second.lanes(passed, domain),
-                Err(trap) if trap.undefined.is_some() => first.lanes(second.lanes(active, domain)?, domain),
-                Err(trap) => Err(trap),
-            },
+            [first, second, ..] => Guard::passing_both(first, second, active, domain),
+        }
+    }
+
+    /// An undefined test does not matter in lanes that fail the other.
+    fn passing_both(first: Test, second: Test, active: Mask, domain: &mut dyn Domain) -> Trapped<Mask> {
+        match first.lanes(active, domain) {
+            Ok(passed) => second.lanes(passed, domain),
+            Err(trap) if trap.undefined.is_some() => first.lanes(second.lanes(active, domain)?, domain),
+            Err(trap) => Err(trap),
         }
     }
 
@@ -292,7 +297,7 @@ impl<C> Program<C> {
 
     /// Looks at the instruction at `pc`, and runs it if it is data. Also gives the `active` lanes
     /// that pass its guard. Running past the last instruction is a fault.
-    #[inline]
+    #[inline(always)]
     pub fn fetch(&self, pc: Pc, active: Mask, domain: &mut dyn Domain) -> Trapped<(Fetched<'_, C>, Mask)> {
         let Some(instruction) = self.instructions.get(pc) else {
             return Err(Trap::fault(active, "the program ends, but these lanes have not exited"));

@@ -41,7 +41,9 @@ impl Stretch {
         };
         let site_of = |lane| threads.group_of(lane).map(|(at, _)| Site(at.block, at.index, at.calls.clone()));
         let Some(site) = aligned.lanes.lowest().and_then(site_of) else { return Ok(None) };
-        let here: Mask = threads.live().iter().filter(|&lane| site_of(lane).as_ref() == Some(&site)).collect();
+        let groups =
+            threads.groups().iter().filter(|(at, _)| (at.block, at.index, &at.calls) == (site.0, site.1, &site.2));
+        let here = groups.fold(Mask::NONE, |all, &(_, lanes)| all | lanes);
         let fault = |why: String| {
             Err(Trap::fault(here, format!("an aligned barrier is reached without {why}")).at(aligned.line))
         };

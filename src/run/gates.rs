@@ -145,6 +145,12 @@ impl Gates {
         warp.seating.group_of(gate.warps[0]).filter(|other| !gate.warps.contains(other))
     }
 
+    /// Whether enough warps have come that all the others may have exited. This is quicker than to see who they are.
+    fn may_have_all(&self, gate: &Gate, warp: &Warp) -> bool {
+        let group = &self.standings[warp.seating.group_of(gate.warps[0])];
+        gate.warps.len() >= group.iter().filter(|standing| !matches!(standing, Standing::Exited)).count()
+    }
+
     fn try_to_open(&mut self, key: (u32, u64), news: &mut News, warp: &mut Warp) -> Trapped<()> {
         let gate = &self.gates[&key];
         let exited: Vec<usize> = match Gates::count(gate, warp) {
@@ -152,6 +158,7 @@ impl Gates {
             // A warp that only arrives can run ahead and count twice, and no exit makes up for that.
             _ if Gates::is_for_all(gate, warp)
                 && !gate.needs_count
+                && self.may_have_all(gate, warp)
                 && self.absent(gate, warp).all(|other| self.standings[other] == Standing::Exited) =>
             {
                 self.absent(gate, warp).collect()
@@ -168,13 +175,28 @@ impl Gates {
         if let (Some(races), Some(clock)) = (&warp.races, &mut clock) {
             exited.iter().for_each(|&other| races.release(other, gate.first.barrier.orders, clock));
         }
+        let orders = gate.first.barrier.orders;
+        let has_waited = |other: usize| match &self.standings[other] {
+            Standing::Held(arrivals) => {
+                let Arrival { id, barrier, .. } = arrivals[0];
+                gate.warps.contains(&other) && (id, barrier.action, barrier.orders) == (key.1, Action::Sync, orders)
+            }
+            _ => exited.contains(&other),
+        };
+        if let Some(screen) = &mut warp.screen
+            && warp.seating.group_of(gate.warps[0]).all(has_waited)
+        {
+            screen.pass_barrier(key.0, orders);
+        }
         let current = warp.current;
         for other in gate.warps {
             match std::mem::replace(&mut self.standings[other], Standing::Ready) {
                 Standing::Held(arrivals) if arrivals[0].id == key.1 => {
-                    warp.switch_to(other);
                     for Arrival { dest, lanes, .. } in arrivals {
-                        dest.into_iter().for_each(|dest| warp.assign(dest, Some(gate.votes.into()), lanes));
+                        if let Some(dest) = dest {
+                            warp.switch_to(other);
+                            warp.assign(dest, Some(gate.votes.into()), lanes);
+                        }
                     }
                     if let (Some(races), Some(clock)) = (&mut warp.races, &clock) {
                         races.acquire(other, clock);

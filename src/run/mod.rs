@@ -5,8 +5,11 @@ mod binding;
 mod gates;
 mod runner;
 mod scheduler;
+#[cfg(test)]
+mod tests;
 mod watcher;
 
+pub(crate) use crate::machine::Issued;
 pub use gates::Held;
-pub use runner::{Code, Issued, Origin, Run, Runner, Subject};
+pub use runner::{Code, Origin, Run, Runner, Subject};
 pub use watcher::{Watched, Watcher};

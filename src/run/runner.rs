@@ -9,9 +9,9 @@ use super::gates::Held;
 use super::scheduler::{Scheduler, Stopped};
 use crate::kernel::text::Spelling;
 use crate::kernel::{BlockId, Interface, Kernel, Name, Op, OpKind, Operand, Orders, Premise, Source};
-use crate::machine::{self, Executable, Group, Pc, Step};
+use crate::machine::{self, Executable, Group, Issued, Pc, Step};
 use crate::reference::{Reference, Threads};
-use crate::warp::{Conflict, Domain, Ending, Lookout, Mask, Races, ReadRegisters, Sharing, Trapped, Warp};
+use crate::warp::{Conflict, Domain, Ending, Lookout, Races, ReadRegisters, Sharing, Trapped, Warp};
 
 /// Who made some code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,24 +114,6 @@ pub struct Runner<'a> {
     pub refuses_unwritten: bool,
     pub has_barriers: bool,
     read_registers: ReadRegisters,
-}
-
-/// How often one instruction was issued, and for how many lanes in all.
-#[derive(Clone, Copy, Default)]
-pub struct Issued {
-    pub times: u64,
-    pub lanes: u64,
-}
-
-impl Issued {
-    /// Counts one instruction, unless `all` is empty.
-    #[inline]
-    pub(super) fn count(all: &mut [Issued], pc: Pc, lanes: Mask) {
-        if let Some(issued) = all.get_mut(pc.index()) {
-            issued.times += 1;
-            issued.lanes += u64::from(lanes.count());
-        }
-    }
 }
 
 /// How a run ended. Of several warps, the one at fault is the current one.
@@ -330,7 +312,7 @@ impl<'a> Runner<'a> {
         let is_partial = |op: &Op| matches!(op.kind, OpKind::Barrier { barrier, .. } if barrier.orders != Orders::ALL);
         let has_partial_barriers = self.has_barriers && self.ops().any(is_partial);
         let lookout = Lookout { is_lockstep: is_lockstep || is_program, is_listing: is_program, has_partial_barriers };
-        warp.races = Some(Box::new(Races::new(lookout, warp.seating, &warp.data.memory, self.read_registers.clone())));
+        warp.races = Some(Box::new(Races::new(lookout, warp.seating, self.read_registers.clone())));
     }
 
     fn needs_scheduler(&self, warp: &Warp) -> bool {
@@ -350,13 +332,35 @@ impl<'a> Runner<'a> {
             }
             Code::Program(program) => {
                 let mut execution = program.start(&mut warp);
-                let count =
-                    |pc: Pc, lanes: Mask, _: &dyn machine::Execution, _: &Warp| Issued::count(issued, pc, lanes);
-                let ending = machine::run(&mut *execution, &mut warp, max_steps, count);
+                let ending = machine::run_counting(&mut *execution, &mut warp, max_steps, issued);
                 let groups = if ending == Ending::Finished { Vec::new() } else { execution.groups() };
                 Run::of_one_warp(ending, warp, groups, None)
             }
         }
+    }
+
+    /// Gives what [`Runner::run`] would for the warp that `start` makes, but sooner if that looks for races: a screen
+    /// goes first, and the race detector gets a second run only for the words that the screen could not clear.
+    pub fn run_screened(&self, start: impl Fn() -> Warp, max_steps: u64, issued: &mut [Issued]) -> Run {
+        let mut warp = start();
+        let Some(screen) = warp.races.as_ref().and_then(|races| races.screen(&warp.data.memory)) else {
+            return self.run(warp, max_steps, issued);
+        };
+        let mut races = warp.races.take();
+        warp.screen = Some(Box::new(screen));
+        let mut run = self.run(warp, max_steps, issued);
+        let suspects = run.warp.screen.take().map(|screen| screen.suspects).unwrap_or_default();
+        if suspects.is_clear() {
+            run.warp.races = races;
+            return run;
+        }
+        drop(run);
+        if let Some(races) = &mut races {
+            races.suspects = Some(suspects);
+        }
+        let mut warp = start();
+        warp.races = races;
+        self.run(warp, max_steps, &mut [])
     }
 
     /// Runs in a domain that keeps concrete values too.

@@ -7,9 +7,9 @@ use std::borrow::BorrowMut;
 
 use super::alignment::Stretch;
 use super::gates::{Gates, Held, News, Standing};
-use super::runner::{Code, Issued, Origin, Runner};
+use super::runner::{Code, Origin, Runner};
 use crate::kernel::{Action, Op};
-use crate::machine::{Execution, Group, Step};
+use crate::machine::{Execution, Group, Issued, Step};
 use crate::reference::{Reference, Threads};
 use crate::warp::{Arrivals, Data, Domain, Ending, Mask, Registers, Repeats, Trapped, Warp};
 
@@ -18,6 +18,8 @@ const BLOCKS_OF_A_TURN: u64 = 256;
 const INSTRUCTIONS_OF_A_TURN: u64 = 1024;
 /// The barriers that a warp passes in one turn, if it only arrives at them.
 const ARRIVALS_OF_A_TURN: usize = 8;
+/// About as many bytes are copied in the time of one step.
+const BYTES_OF_A_STEP: u64 = 256;
 
 /// Where the lanes of one warp are.
 enum Control<'a> {
@@ -117,7 +119,10 @@ impl<'a, D: Domain + BorrowMut<Warp>> Scheduler<'a, D> {
             }
             let warp: &mut Warp = self.domain.borrow_mut();
             warp.switch_to(0);
-            if !warp.schedule.is_fixed() {
+            // A copy of a large state costs more than many steps, and most runs end without one.
+            let bytes = warp.data.memory.bytes.len() + order.len() * warp.data.registers.size_in_bytes();
+            let is_worth_a_copy = self.steps >= (bytes as u64 / BYTES_OF_A_STEP).min(max_steps / 16);
+            if !warp.schedule.is_fixed() || !is_worth_a_copy {
                 continue;
             }
             let controls = std::cell::RefCell::new(&mut self.controls);

@@ -10,9 +10,7 @@ impl Warp {
     pub(super) fn access(&mut self, op: &Op, active: Mask) -> Trapped<()> {
         let Some(at) = op.location() else { return Ok(()) };
         let mut waiting = op.dest().map_or(active, |dest| Warp::computing(dest, active));
-        if let Some(races) = &mut self.races {
-            races.next_instruction();
-        }
+        self.count_access();
         let order_is_open = self.schedule.choices.is_some() && op.writes_memory();
         while let Some(mut lane) = match self.schedule.lanes {
             LaneOrder::Lowest => waiting.lowest(),
@@ -28,6 +26,17 @@ impl Warp {
             self.access_in_lane(op, at, lane)?;
         }
         Ok(())
+    }
+
+    /// Moves the time of whatever looks for races on by one instruction.
+    #[inline]
+    pub(super) fn count_access(&mut self) {
+        if let Some(races) = &mut self.races {
+            races.next_instruction();
+        }
+        if let Some(screen) = &mut self.screen {
+            screen.next_instruction();
+        }
     }
 
     /// The address that `lane` would access.
@@ -169,6 +178,9 @@ impl Warp {
             self.log.writers |= Mask(u64::from(written.is_some()) << lane);
             if let Some(sharing) = &mut self.sharing {
                 sharing.touch(byte, size, lane, op);
+            }
+            if let Some(screen) = &mut self.screen {
+                screen.touch(op, self.current, space, std::iter::once((lane, byte)));
             }
             if let (Some(races), Some(value)) = (&mut self.races, written.or(read)) {
                 // Two threads' opaque values are taken to differ.

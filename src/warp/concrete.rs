@@ -2,8 +2,8 @@
 
 use super::scalar::{evaluate, is_exact};
 use super::{
-    Arrivals, Budget, Domain, Entered, Frozen, Log, Mask, Memory, Races, Registers, Schedule, Seating, Sharing, Sizes,
-    Start, Trap, Trapped, Value,
+    Arrivals, Budget, Domain, Entered, Frozen, Log, Mask, Memory, Races, Registers, Schedule, Screen, Seating, Sharing,
+    Sizes, Start, Trap, Trapped, Value,
 };
 use crate::kernel::{Collective, Dest, Interface, Line, Mark, Op, OpKind, Opcode, Operand, Seat, Verdict};
 
@@ -27,6 +27,8 @@ pub struct Warp {
     pub arrivals: Option<Arrivals>,
     /// Kept up to date where it is there.
     pub races: Option<Box<Races>>,
+    /// Likewise. It stands in for `races` in a first run.
+    pub screen: Option<Box<Screen>>,
     /// Whether it is a fault to store a value from unwritten shared memory or an absent lane in observed memory.
     pub refuses_unwritten: bool,
     pub schedule: Schedule,
@@ -40,8 +42,8 @@ pub struct Warp {
     /// Whether to keep [`Log::wrote_warp_register_apart`] up to date.
     pub watches_warp_registers: bool,
     pub(super) lanes: Mask,
-    /// Only ever true where the processor has AVX2 and POPCNT.
-    use_avx2: bool,
+    /// Only ever true where the processor can take the fast path.
+    has_simd: bool,
 }
 
 impl Warp {
@@ -55,9 +57,9 @@ impl Warp {
                 .extend((1..seating.warps()).map(|warp| Registers::new(interface, seating.seat(warp), counts, start)));
         }
         #[cfg(target_arch = "x86_64")]
-        let use_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt");
+        let has_simd = super::simd::is_available();
         #[cfg(not(target_arch = "x86_64"))]
-        let use_avx2 = false;
+        let has_simd = false;
         Warp {
             data: Data { registers, memory: Memory::new(interface) },
             seating,
@@ -65,6 +67,7 @@ impl Warp {
             parked,
             arrivals: None,
             races: None,
+            screen: None,
             refuses_unwritten: false,
             schedule: Schedule::default(),
             log: Log::default(),
@@ -74,62 +77,39 @@ impl Warp {
             may_store_undefined: start == Start::Zero,
             watches_warp_registers: false,
             lanes: seating.lanes_of(0),
-            use_avx2,
+            has_simd,
         }
     }
 
     #[cfg(test)]
     pub fn without_simd(self) -> Warp {
-        Warp { use_avx2: false, ..self }
+        Warp { has_simd: false, ..self }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,popcnt")]
-    fn run_with_avx2<const CHUNKS: usize>(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
-        self.log.count(ops.len(), active);
-        let lanes = super::simd::Active::<CHUNKS>::new(active);
-        for op in ops {
-            let registers = &mut self.data.registers;
-            let done = match op.kind {
-                OpKind::Compute { dest: Dest::Warp(dest), opcode, width: 64, ref args } => {
-                    registers.compute_mask(dest, opcode, args)
+    /// Runs `ops` in some lanes, or only its scalar operations in none.
+    #[inline(never)]
+    fn run_in_lanes(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_simd && active.any() {
+            // SAFETY: `has_simd` is true only where the processor has the features that these need.
+            return unsafe {
+                match active.0 >> 32 {
+                    0 => self.run_with_simd::<4>(ops, active),
+                    _ => self.run_with_simd::<8>(ops, active),
                 }
-                OpKind::Compute { dest, opcode, width, ref args } => {
-                    lanes.compute(registers, dest, opcode, width, args)
-                }
-                OpKind::Mark(mark) => {
-                    self.mark(mark, active);
-                    continue;
-                }
-                _ => None,
             };
-            if done.is_none() && !self.compute_wide(op, active)? {
-                self.execute(op, active)?;
-            }
+        }
+        self.log.count(ops.len(), active);
+        for op in ops {
+            self.budget.spend(active.count().into())?;
+            self.execute(op, active)?;
         }
         Ok(())
     }
 
-    /// Says whether it could do `op`. That costs as much work as on the scalar path, so that bounds mean one thing.
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,popcnt")]
+    /// The scalar path, which defines what each operation does.
     #[inline(never)]
-    fn compute_wide(&mut self, op: &Op, active: Mask) -> Trapped<bool> {
-        let OpKind::Compute { dest, opcode, width, ref args } = op.kind else { return Ok(false) };
-        let done = if active.0 >> 32 == 0 {
-            self.data.registers.compute_wide::<32>((dest, opcode, width), args, active)
-        } else {
-            self.data.registers.compute_wide::<64>((dest, opcode, width), args, active)
-        };
-        if done.is_some() {
-            self.budget.spend(active.count().into())?;
-        }
-        Ok(done.is_some())
-    }
-
-    #[inline(never)]
-    fn execute(&mut self, op: &Op, active: Mask) -> Trapped<()> {
-        self.budget.spend(active.count().into())?;
+    pub(super) fn execute(&mut self, op: &Op, active: Mask) -> Trapped<()> {
         let done = match op.kind {
             OpKind::Mark(mark) => {
                 self.mark(mark, active);
@@ -188,7 +168,7 @@ impl Warp {
     }
 
     #[inline]
-    fn mark(&mut self, mark: Mark, active: Mask) {
+    pub(super) fn mark(&mut self, mark: Mark, active: Mask) {
         let log = &mut self.log;
         log.operations -= 1;
         log.lane_operations -= u64::from(active.count());
@@ -264,12 +244,17 @@ impl Warp {
         evaluate(opcode, width, values).unwrap_or(result)
     }
 
+    pub(super) fn note_meeting(&mut self, lanes: Mask) {
+        if lanes.any() {
+            Log::keep(&mut self.log.meetings, &mut self.log.truncated, || lanes);
+        }
+    }
+
     fn collective(&mut self, dest: Dest, collective: Collective, [a, b]: [Operand; 2], active: Mask) -> Trapped<()> {
         if !matches!(dest, Dest::Warp(_))
-            && active.any()
             && !matches!(collective, Collective::Readlane | Collective::Writelane | Collective::Poll)
         {
-            Log::keep(&mut self.log.meetings, &mut self.log.truncated, || active);
+            self.note_meeting(active);
         }
         let uniform = match collective {
             Collective::Activemask => Value::of(active.0),
@@ -302,19 +287,22 @@ impl Warp {
     }
 
     /// Each active lane's `condition` as one bit, which is undefined if the condition is.
-    #[inline]
+    #[inline(always)]
     fn ballot(&self, condition: Operand, active: Mask) -> Value {
-        let Operand::Pred(reg) = condition else { return self.ballot_of_values(condition, active) };
-        let Value { bits, undefined, .. } = self.data.registers.warp[reg];
-        Value::partial(bits & active.0, undefined & active.0)
+        let warp = &self.data.registers.warp;
+        match condition {
+            Operand::Pred(reg) => Value::partial(warp[reg].bits & active.0, warp[reg].undefined & active.0),
+            Operand::Warp(reg) if warp[reg].undefined == 0 => Value::of(if warp[reg].bits == 0 { 0 } else { active.0 }),
+            _ => self.ballot_of_values(condition, active),
+        }
     }
 
     #[inline(never)]
     fn ballot_of_values(&self, condition: Operand, active: Mask) -> Value {
         let registers = &self.data.registers;
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: `use_avx2` is true only where the processor has AVX2.
-        if let Some(holds) = self.use_avx2.then(|| unsafe { super::simd::test(registers, condition, active) }).flatten()
+        // SAFETY: `has_simd` is true only where the processor has AVX2.
+        if let Some(holds) = self.has_simd.then(|| unsafe { super::simd::test(registers, condition, active) }).flatten()
         {
             return Value::of(holds.0);
         }
@@ -324,7 +312,7 @@ impl Warp {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn truth(&self, condition: Operand, active: Mask) -> Trapped<Mask> {
         match self.ballot(condition, active) {
             Value { bits, undefined: 0, .. } => Ok(Mask(bits)),
@@ -332,6 +320,7 @@ impl Warp {
         }
     }
 
+    #[inline]
     fn note_split(&mut self, part: Mask, active: Mask) -> Mask {
         self.log.diverged |= part.any() && part != active;
         part
@@ -350,36 +339,44 @@ impl Warp {
 }
 
 impl Domain for Warp {
+    #[inline]
     fn lanes(&self) -> Mask {
         self.lanes
     }
 
+    #[inline(always)]
     fn run(&mut self, ops: &[Op], active: Mask) -> Trapped<()> {
         self.budget.spend(ops.len() as u64)?;
         if self.watches_warp_registers && active != self.lanes {
             self.log.wrote_warp_register_apart |= ops.iter().any(|op| matches!(op.dest(), Some(Dest::Warp(_))));
         }
-        #[cfg(target_arch = "x86_64")]
-        if self.use_avx2 {
-            // SAFETY: `use_avx2` is true only where the processor has AVX2.
-            return unsafe {
-                if active.0 >> 32 == 0 {
-                    self.run_with_avx2::<4>(ops, active)
-                } else {
-                    self.run_with_avx2::<8>(ops, active)
-                }
-            };
+        // A machine's own work on its masks comes with no lane. Inlined there, this is little more than that work.
+        let mut done = 0;
+        while active.is_empty()
+            && let Some(OpKind::Compute { dest: Dest::Warp(dest), opcode, width: 64, args }) =
+                ops.get(done).map(|op| &op.kind)
+            && self.data.registers.compute_mask(*dest, *opcode, args).is_some()
+        {
+            self.log.operations += 1;
+            done += 1;
         }
-        self.log.count(ops.len(), active);
-        ops.iter().try_for_each(|op| self.execute(op, active))
+        if done == ops.len() { Ok(()) } else { self.run_in_lanes(&ops[done..], active) }
     }
 
+    #[inline(always)]
     fn test(&mut self, condition: Operand, active: Mask) -> Trapped<Mask> {
         let holds = self.truth(condition, active)?;
         Ok(self.note_split(holds, active))
     }
 
     fn equals(&mut self, value: Operand, width: u8, case: u64, active: Mask) -> Trapped<Mask> {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_simd
+            // SAFETY: `has_simd` is true only where the processor has AVX2.
+            && let Some(equal) = unsafe { super::simd::equals(&self.data.registers, value, width, case, active) }
+        {
+            return Ok(self.note_split(equal, active));
+        }
         let mut equal = Mask::NONE;
         for lane in active.iter() {
             match self.data.registers.get(value, lane).cut(width).defined() {
@@ -399,6 +396,7 @@ impl Domain for Warp {
         self.data.registers.get(value, lane).cut(width).defined()
     }
 
+    #[inline]
     fn assign(&mut self, dest: Dest, value: Option<u64>, active: Mask) {
         let registers = &mut self.data.registers;
         if let Dest::Pred(reg) = dest {
@@ -412,6 +410,7 @@ impl Domain for Warp {
         Warp::computing(dest, active).iter().for_each(|lane| registers.set(dest, lane, value));
     }
 
+    #[inline]
     fn taken_first(&mut self, by_rule: bool) -> bool {
         self.schedule.taken_first(by_rule)
     }
@@ -419,6 +418,9 @@ impl Domain for Warp {
     fn synchronize(&mut self, lanes: Mask) {
         if let Some(races) = &mut self.races {
             races.synchronize(self.current, lanes);
+        }
+        if let Some(screen) = &mut self.screen {
+            screen.synchronize(self.current, lanes);
         }
     }
 

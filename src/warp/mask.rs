@@ -15,51 +15,61 @@ impl Mask {
     pub const NONE: Mask = Mask(0);
 
     /// Lanes 0 to `lanes - 1`, for 1 to 64 lanes.
+    #[inline]
     pub fn first(lanes: u32) -> Mask {
         Mask(!u64::MAX.unbounded_shl(lanes))
     }
 
     /// One lane.
+    #[inline]
     pub fn lane(lane: u32) -> Mask {
         Mask(1 << lane)
     }
 
     /// Whether it holds no lane.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
 
     /// Whether it holds a lane.
+    #[inline]
     pub fn any(self) -> bool {
         self.0 != 0
     }
 
     /// How many lanes it holds.
+    #[inline]
     pub fn count(self) -> u32 {
         self.0.count_ones()
     }
 
     /// Whether it holds `lane`.
+    #[inline]
     pub fn has(self, lane: u32) -> bool {
         lane < 64 && self.0 >> lane & 1 == 1
     }
 
     /// Whether it holds every lane of `other`.
+    #[inline]
     pub fn covers(self, other: Mask) -> bool {
         (other - self).is_empty()
     }
 
     /// Its lowest lane.
+    #[inline]
     pub fn lowest(self) -> Option<u32> {
         self.any().then(|| self.0.trailing_zeros())
     }
 
     /// Its highest lane.
+    #[inline]
     pub fn highest(self) -> Option<u32> {
         self.0.checked_ilog2()
     }
 
     /// Its lanes, lowest first.
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = u32> {
         let mut rest = self;
         std::iter::from_fn(move || rest.lowest().inspect(|_| rest.0 &= rest.0 - 1))
@@ -87,6 +97,7 @@ macro_rules! operator {
         impl $trait for Mask {
             type Output = Mask;
 
+            #[inline]
             fn $method(self, other: Mask) -> Mask {
                 let combine: fn(u64, u64) -> u64 = $combine;
                 Mask(combine(self.0, other.0))
@@ -94,6 +105,7 @@ macro_rules! operator {
         }
 
         impl $assign_trait for Mask {
+            #[inline]
             fn $assign_method(&mut self, other: Mask) {
                 *self = self.$method(other);
             }

@@ -24,6 +24,28 @@ pub struct Extent {
     /// What is stored of it, for one lane.
     pub bytes: usize,
     pub placement: Placement,
+    /// What is stored of a sparse one, in order.
+    pieces: Vec<Piece>,
+}
+
+/// Bytes of a buffer that are stored one after the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    /// From the buffer's address.
+    pub offset: i64,
+    pub bytes: usize,
+    /// Where it begins among the buffer's stored bytes.
+    pub stored_at: usize,
+}
+
+fn pieces_of(placement: &Placement) -> Vec<Piece> {
+    let (mut pieces, mut stored_at) = (Vec::new(), 0);
+    for span in placement.sparse.iter().flat_map(|sparse| &sparse.spans) {
+        let bytes = (span.end - span.start) as usize;
+        pieces.push(Piece { offset: span.start, bytes, stored_at });
+        stored_at += bytes;
+    }
+    pieces
 }
 
 impl Extent {
@@ -34,6 +56,22 @@ impl Extent {
 
     pub fn is_guessed(&self) -> bool {
         self.known_size().is_none()
+    }
+
+    /// The piece that has all `size` bytes at `offset`.
+    #[inline]
+    pub fn piece_with(&self, offset: i64, size: usize) -> Option<Piece> {
+        let piece = match self.placement.sparse {
+            None => Piece { offset: 0, bytes: self.bytes, stored_at: 0 },
+            Some(_) => self.pieces[self.pieces.partition_point(|piece| piece.offset <= offset).checked_sub(1)?],
+        };
+        (piece.offset <= offset && offset + size as i64 <= piece.offset + piece.bytes as i64).then_some(piece)
+    }
+
+    /// Where the `size` bytes at `offset` are among the stored ones.
+    #[inline]
+    pub fn stored_at(&self, offset: i64, size: usize) -> Option<usize> {
+        self.piece_with(offset, size).map(|piece| piece.stored_at + (offset - piece.offset) as usize)
     }
 
     /// The offset of the stored word `index`.
@@ -80,7 +118,8 @@ impl Memory {
                 }
             }
             let (name, placement) = (buffer.name.clone(), buffer.placement.clone());
-            memory.extents.push(Extent { name, space: buffer.space, start, bytes, placement });
+            let pieces = pieces_of(&placement);
+            memory.extents.push(Extent { name, space: buffer.space, start, bytes, placement, pieces });
             start += footprint;
         }
         memory
@@ -110,16 +149,18 @@ impl Memory {
     pub fn locate(&self, pointer: u64, size: usize, lane: u32) -> Option<(usize, Space)> {
         let (buffer, offset) = self.split(pointer)?;
         let extent = &self.extents[buffer];
-        let stored_at = match &extent.placement.sparse {
-            None => usize::try_from(offset).ok().filter(|offset| offset + size <= extent.bytes)?,
-            Some(sparse) => sparse.stored_at(offset, size)?,
-        };
+        Some((self.copy_of(extent, lane) + extent.stored_at(offset, size)?, extent.space))
+    }
+
+    /// Where among all bytes the copy of `extent` begins that `lane` sees.
+    #[inline]
+    pub fn copy_of(&self, extent: &Extent, lane: u32) -> usize {
         let copy = match extent.space {
             Space::Private => self.first_thread + lane,
             Space::Shared => self.group,
             _ => 0,
         };
-        Some((extent.start + copy as usize * extent.bytes + stored_at, extent.space))
+        extent.start + copy as usize * extent.bytes
     }
 
     /// The sparse buffer and the offset of `size` bytes that exist, but are not stored.

@@ -19,6 +19,7 @@ mod races;
 mod registers;
 pub(crate) mod scalar;
 mod schedule;
+mod screen;
 mod seating;
 mod sharing;
 #[cfg(target_arch = "x86_64")]
@@ -27,8 +28,6 @@ mod sync;
 #[cfg(test)]
 mod tests;
 mod value;
-#[cfg(target_arch = "x86_64")]
-mod wide;
 
 pub(crate) use arrivals::{Arrival, Arrivals};
 pub(crate) use budget::Budget;
@@ -44,6 +43,7 @@ pub(crate) use objects::Sizes;
 pub(crate) use races::{Conflict, Lookout, MOST_CONFLICTS, Races, Touch};
 pub(crate) use registers::{Registers, Start};
 pub(crate) use schedule::{Choices, Frozen, LaneOrder, Schedule, SideOrder, WarpOrder};
+pub(crate) use screen::Screen;
 pub(crate) use seating::Seating;
 pub(crate) use sharing::{ReadRegisters, Sharing};
 pub(crate) use sync::{group_by_value, missing_at_sync, sync_groups};

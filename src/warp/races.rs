@@ -7,11 +7,12 @@
 //! What it can miss: of the earlier accesses to a word that are alike, it keeps only a few, from different warps and
 //! blocks. If a sync of some lanes or a flag orders just those, a race with one of the others goes unseen.
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::clocks::{Clock, Clocks};
-use super::{Mask, Memory, ReadRegisters, Seating, Value};
+use super::{Mask, Memory, ReadRegisters, Screen, Seating, Value};
 use crate::kernel::{Atomic, Line, Op, OpKind, Orders, Space};
 
 /// More pairs of lines than this are not told apart.
@@ -92,7 +93,9 @@ pub struct Races {
     clocks: Clocks,
     /// Counts instructions that access memory.
     now: u32,
-    /// For each word of all memory, 0 or one more than its place in `records`.
+    /// The only words that can have a conflict, if a [`Screen`] has found that out.
+    pub suspects: Option<FixedBitSet>,
+    /// For each word of all memory up to the last that was touched, 0 or one more than its place in `records`.
     slots: Vec<u32>,
     records: Vec<SmallVec<[Record; 2]>>,
     /// By word: what a thread learns when it reads the atomic or volatile write there.
@@ -108,15 +111,16 @@ pub struct Races {
 }
 
 impl Races {
-    pub fn new(lookout: Lookout, seating: Seating, memory: &Memory, read_registers: ReadRegisters) -> Races {
-        let units = seating.warps() * if lookout.is_lockstep { 1 } else { seating.stride as usize };
+    pub fn new(lookout: Lookout, seating: Seating, read_registers: ReadRegisters) -> Races {
+        let stride = if lookout.is_lockstep { 1 } else { seating.stride as usize };
         Races {
             lookout,
             seating,
             read_registers,
-            clocks: Clocks::new(units, lookout.has_partial_barriers),
+            clocks: Clocks::new(seating.warps(), stride, lookout.has_partial_barriers),
             now: 0,
-            slots: vec![0; memory.bytes.len().div_ceil(4)],
+            suspects: None,
+            slots: Vec::new(),
             records: Vec::new(),
             published: FxHashMap::default(),
             conflicts: Vec::new(),
@@ -126,11 +130,28 @@ impl Races {
         }
     }
 
+    /// What can take its place in a first run.
+    pub fn screen(&self, memory: &Memory) -> Option<Screen> {
+        Screen::new(self.lookout, self.seating, memory, self.read_registers.clone())
+    }
+
+    #[inline]
+    fn is_suspect(&self, word: usize) -> bool {
+        self.suspects.as_ref().is_none_or(|suspects| suspects.contains(word))
+    }
+
+    /// Whether [`Races::touch`] would do anything about an access with defined bits, at `byte` among all bytes.
+    #[cfg(target_arch = "x86_64")]
+    #[inline]
+    pub(super) fn has_to_see(&self, op: &Op, byte: usize, size: usize) -> bool {
+        op.is_ordered_access()
+            || (byte / 4..(byte + size).div_ceil(4)).any(|word| self.is_suspect(word))
+            || (op.writes_memory() && self.published.contains_key(&(byte / 4)))
+    }
+
     /// Those that have a clock among `lanes` of `warp`: the warp in lockstep, and else each lane.
-    fn units(&self, warp: u32, lanes: Mask) -> impl Iterator<Item = u32> + use<> {
-        let (first, lanes) =
-            if self.lookout.is_lockstep { (warp, Mask::lane(0)) } else { (warp * self.seating.stride, lanes) };
-        lanes.iter().map(move |lane| first + lane)
+    fn units(&self, warp: u32, lanes: Mask) -> (u32, Mask) {
+        (warp, if self.lookout.is_lockstep { Mask::lane(0) } else { lanes })
     }
 
     pub fn blank(&self) -> Clock {
@@ -182,6 +203,9 @@ impl Races {
         let whole = u128::from(u64::MAX >> (64 - 8 * size)) << (8 * (byte % 4));
         let values = u128::from(value.bits) << (8 * (byte % 4)) & whole;
         for (nth, word) in (byte / 4..(byte + size).div_ceil(4)).enumerate() {
+            if !self.is_suspect(word) {
+                continue;
+            }
             let (bits, value) = ((whole >> (32 * nth)) as u32, (values >> (32 * nth)) as u32);
             let (time, line) = (self.now, op.line);
             let new = Record {
@@ -226,16 +250,17 @@ impl Races {
             let is_ordered = if old.warp == new.warp {
                 old.time < new.time
             } else {
-                self.clocks.knows(new.warp, old.warp, old.time, old.is_shared)
+                self.clocks.unknown((new.warp, 0), (old.warp, Mask::lane(0)), old.time, old.is_shared).is_none()
             };
             return if is_ordered { None } else { old.lanes.lowest() };
         }
-        let stride = self.seating.stride;
-        let thread = new.warp * stride + new.lanes.0.trailing_zeros();
-        old.lanes.iter().find(|lane| !self.clocks.knows(thread, old.warp * stride + lane, old.time, old.is_shared))
+        self.clocks.unknown((new.warp, new.lanes.0.trailing_zeros()), (old.warp, old.lanes), old.time, old.is_shared)
     }
 
     fn touch_word(&mut self, word: usize, mut new: Record, pointer: u64, is_watched: bool) {
+        if word >= self.slots.len() {
+            self.slots.resize(word + 1, 0);
+        }
         if self.slots[word] == 0 {
             self.records.push(SmallVec::new());
             self.slots[word] = self.records.len() as u32;
@@ -270,11 +295,11 @@ impl Races {
         // Whatever would conflict with an older access that is ordered before this one conflicts with this one too.
         let replaces =
             |old: &Record| is_alike(old) || (changes(&new) && new.manner == Manner::Plain && old.bits & !new.bits == 0);
-        let group = |record: &Record| record.warp / self.seating.warps_per_group;
+        let group = self.seating.group_of(new.warp as usize);
         let mut kept = [0; 3];
         for position in (0..records.len()).rev() {
             let old = &records[position];
-            let distance = usize::from(old.warp != new.warp) + usize::from(group(old) != group(&new));
+            let distance = usize::from(old.warp != new.warp) + usize::from(!group.contains(&(old.warp as usize)));
             let is_needless = replaces(old) && self.unordered(old, &new).is_none();
             kept[distance] += u8::from(is_alike(old) && !is_needless);
             if is_needless || (is_alike(old) && kept[distance] > 2) {

@@ -6,7 +6,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::{Mask, Value, pointer_to};
-use crate::kernel::{ArgValue, BufferId, Dest, Interface, Opcode, Operand, Seat, WarpReg, low_bits};
+use crate::kernel::{ArgValue, BufferId, Dest, Interface, LaunchValue, Opcode, Operand, Seat, WarpReg, low_bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(32))]
@@ -17,8 +17,10 @@ pub(super) struct Row(pub [u32; 64]);
 pub(super) struct Flags {
     /// Has bits in `upper`.
     pub wide: Mask,
-    /// Has an undefined bit. All are, unless the lane is also `partial`.
+    /// Has an undefined bit. All are, unless the lane is also `word` or `partial`.
     pub tainted: Mask,
+    /// Has just its low 32 bits undefined.
+    pub word: Mask,
     /// Has its undefined bits in `shadows`.
     pub partial: Mask,
     pub poison: Mask,
@@ -66,7 +68,9 @@ impl Registers {
         }
         for (row, argument) in (lane_registers..).zip(&interface.arguments) {
             if let Some(value) = interface.launch_value_in(argument) {
-                registers.rows[row].0 = std::array::from_fn(|lane| interface.launch_value(value, seat, lane as u32));
+                let in_lane = |lane: usize| interface.launch_value(value, seat, lane as u32);
+                let differs = matches!(value, LaunchValue::ThreadId(_) | LaunchValue::ThreadNumber);
+                registers.rows[row].0 = if differs { std::array::from_fn(in_lane) } else { [in_lane(0); 64] };
                 registers.flags[row] = Flags::default();
                 continue;
             }
@@ -77,23 +81,37 @@ impl Registers {
                 registers.flags[row] = Flags::default();
                 continue;
             }
-            for lane in 0..interface.lanes {
-                let value = match &argument.value {
-                    ArgValue::Uniform(value) => Value::of(*value).cut(argument.width),
-                    ArgValue::PerLane(all) => {
-                        Value::of(all.get((seat.warp * interface.lanes + lane) as usize).copied().unwrap_or(0))
-                            .cut(argument.width)
+            match &argument.value {
+                ArgValue::Uniform(value) => registers.fill(row, interface.lanes, value & low_bits(argument.width)),
+                ArgValue::Pointer(buffer) => registers.fill(row, interface.lanes, registers.address(*buffer).bits),
+                ArgValue::PerLane(all) => {
+                    for lane in 0..interface.lanes {
+                        let value = all.get((seat.warp * interface.lanes + lane) as usize).copied().unwrap_or(0);
+                        registers.set_row(row, lane, Value::of(value).cut(argument.width));
                     }
-                    ArgValue::Pointer(buffer) => registers.address(*buffer),
-                };
-                registers.set_row(row, lane, value);
+                }
             }
         }
         registers
     }
 
+    /// Sets the first `lanes` of a row that nothing has written.
+    fn fill(&mut self, row: usize, lanes: u32, bits: u64) {
+        self.make_defined(row, Mask::first(lanes));
+        self.rows[row].0[..lanes as usize].fill(bits as u32);
+        if bits >> 32 != 0 {
+            self.flags[row].wide = Mask::first(lanes);
+            self.upper_mut(row).0[..lanes as usize].fill((bits >> 32) as u32);
+        }
+    }
+
     fn address(&self, buffer: BufferId) -> Value {
         Value::of(pointer_to(buffer) + u64::from(self.skews.get(buffer.index()).copied().unwrap_or(0)))
+    }
+
+    /// About how much memory it takes.
+    pub fn size_in_bytes(&self) -> usize {
+        size_of_val(&self.rows[..]) + size_of_val(&self.upper[..]) + size_of_val(&self.shadows[..])
     }
 
     /// How many lane registers and warp registers there are.
@@ -128,7 +146,6 @@ impl Registers {
     }
 
     /// The short way for what machines do to their masks: 64-bit logic on defined scalars. `None` if it is not that.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     #[inline(always)]
     pub(super) fn compute_mask(&mut self, dest: WarpReg, opcode: Opcode, args: &[Operand; 3]) -> Option<()> {
         let bits = |operand| match operand {
@@ -167,7 +184,11 @@ impl Registers {
             value.bits |= u64::from(self.upper[row].0[column]) << 32;
         }
         if flags.tainted.has(lane) {
-            value.undefined = if flags.partial.has(lane) { self.shadows[row][column] } else { u64::MAX };
+            value.undefined = if flags.partial.has(lane) {
+                self.shadows[row][column]
+            } else {
+                low_bits(if flags.word.has(lane) { 32 } else { 64 })
+            };
             value.poison = flags.poison.has(lane);
         }
         value
@@ -177,17 +198,21 @@ impl Registers {
     fn set_row(&mut self, row: usize, lane: u32, value: Value) {
         let (mask, column) = (Mask::lane(lane), lane as usize % 64);
         self.rows[row].0[column] = value.bits as u32;
-        self.make_plain(row, mask);
-        let flags = &mut self.flags[row];
-        if value.bits >> 32 != 0 {
-            flags.wide |= mask;
-            self.upper.resize(self.rows.len(), Row([0; 64]));
-            self.upper[row].0[column] = (value.bits >> 32) as u32;
+        if (self.flags[row].tainted & mask).any() {
+            self.make_defined(row, mask);
+        }
+        let (wide, high) = (self.flags[row].wide, (value.bits >> 32) as u32);
+        if high != 0 || (wide & mask).any() {
+            self.flags[row].wide = if high != 0 { wide | mask } else { wide - mask };
+            self.upper_mut(row).0[column] = high;
         }
         if value.undefined != 0 {
+            let flags = &mut self.flags[row];
             flags.tainted |= mask;
             if value.poison {
                 flags.poison |= mask;
+            } else if value.undefined == low_bits(32) {
+                flags.word |= mask;
             } else if value.undefined != u64::MAX {
                 flags.partial |= mask;
                 self.shadows.resize(self.rows.len(), [0; 64]);
@@ -196,23 +221,89 @@ impl Registers {
         }
     }
 
-    /// Says that in `lanes` the row is all there is to the register.
     #[inline]
-    pub(super) fn make_plain(&mut self, row: usize, lanes: Mask) {
+    pub(super) fn upper_mut(&mut self, row: usize) -> &mut Row {
+        if self.upper.is_empty() {
+            self.upper = vec![Row([0; 64]); self.rows.len()];
+        }
+        &mut self.upper[row]
+    }
+
+    /// Says that in `lanes` the register has no undefined bit.
+    #[inline]
+    pub(super) fn make_defined(&mut self, row: usize, lanes: Mask) {
         let flags = &mut self.flags[row];
-        if ((flags.wide | flags.tainted) & lanes).any() {
-            self.clear_flags(row, lanes);
+        (flags.partial & lanes).iter().for_each(|lane| self.shadows[row][lane as usize] = 0);
+        flags.tainted -= lanes;
+        flags.word -= lanes;
+        flags.partial -= lanes;
+        flags.poison -= lanes;
+    }
+}
+
+/// What the fast path asks of many lanes at once.
+#[cfg(target_arch = "x86_64")]
+impl Registers {
+    #[inline]
+    pub(super) fn row_of(&self, operand: Operand) -> Option<usize> {
+        match operand {
+            Operand::Reg(reg) => Some(reg.index()),
+            Operand::Arg(argument) => Some(self.first_argument + argument.index()),
+            _ => None,
         }
     }
 
+    /// Any pure operation on defined scalars. `None` if it is not that, or does not give a plain value.
     #[inline(never)]
-    fn clear_flags(&mut self, row: usize, lanes: Mask) {
+    pub(super) fn compute_scalar(
+        &mut self,
+        dest: WarpReg,
+        opcode: Opcode,
+        width: u8,
+        args: &[Operand; 3],
+    ) -> Option<()> {
+        if !opcode.is_pure() || opcode == Opcode::PoisonIf {
+            return None;
+        }
+        let mut bits = [0; 3];
+        for position in 0..opcode.arity() {
+            bits[position] = self.get(args[position], 0).defined()? & low_bits(opcode.operand_width(position, width));
+        }
+        self.warp[dest] = Value::of(super::scalar::on_bits(opcode, width, bits).ok()?);
+        Some(())
+    }
+
+    /// The lanes in which `operand` has an undefined bit.
+    #[inline(always)]
+    pub(super) fn tainted(&self, operand: Operand) -> Mask {
+        if let Some(row) = self.row_of(operand) {
+            return self.flags[row].tainted;
+        }
+        match operand {
+            Operand::Imm(_) | Operand::Lane | Operand::Address(_) => Mask::NONE,
+            Operand::Pred(reg) => Mask(self.warp[reg].undefined),
+            Operand::Warp(reg) if self.warp[reg].undefined == 0 => Mask::NONE,
+            _ => Mask(u64::MAX),
+        }
+    }
+
+    /// Lanes in which `operand` is *blank*: no poison, but undefined in all of its low 32 bits.
+    #[inline]
+    pub(super) fn blank(&self, operand: Operand) -> Mask {
+        let Some(row) = self.row_of(operand) else { return Mask::NONE };
+        let flags = &self.flags[row];
+        flags.tainted - flags.partial - flags.poison
+    }
+
+    /// Sets `lanes` to a 32-bit value of which no bit is defined.
+    #[inline]
+    pub(super) fn make_blank(&mut self, row: usize, lanes: Mask) {
+        self.make_defined(row, lanes);
         let flags = &mut self.flags[row];
+        lanes.iter().for_each(|lane| self.rows[row].0[lane as usize] = 0);
         (flags.wide & lanes).iter().for_each(|lane| self.upper[row].0[lane as usize] = 0);
-        (flags.partial & lanes).iter().for_each(|lane| self.shadows[row][lane as usize] = 0);
         flags.wide -= lanes;
-        flags.tainted -= lanes;
-        flags.partial -= lanes;
-        flags.poison -= lanes;
+        flags.tainted |= lanes;
+        flags.word |= lanes;
     }
 }

@@ -151,6 +151,7 @@ impl Schedule {
         self.choices.as_ref().is_none_or(|choices| choices.options.len() >= choices.script.len())
     }
 
+    #[inline]
     pub fn taken_first(&mut self, by_rule: bool) -> bool {
         let fixed = match self.sides {
             SideOrder::Documented => by_rule,

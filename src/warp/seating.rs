@@ -57,7 +57,7 @@ impl Seating {
     fn of_group(&self, group: u32) -> String {
         match self.groups {
             1 => String::new(),
-            _ => format!(" of group {}", tuple(self.launch.running_group(group), self.launch.grid)),
+            _ => format!(" of group {}", self.launch.grid.name_of(self.launch.running_group(group))),
         }
     }
 
@@ -68,7 +68,7 @@ impl Seating {
             return format!("lane {lane}");
         }
         let place = self.block.place((seat.warp * self.lanes + lane).into());
-        format!("thread {}{}", tuple(place, self.block), self.of_group(seat.group))
+        format!("thread {}{}", self.block.name_of(place), self.of_group(seat.group))
     }
 
     /// `warps 0-2 of group 1`. All of `warps` are in one block.
@@ -90,14 +90,6 @@ impl Seating {
     /// `lanes 0-3`, and which warp they are of if there are several.
     pub fn name_lanes(&self, warp: usize, lanes: Mask) -> String {
         if self.warps() == 1 { lanes.to_string() } else { format!("{lanes} of {}", self.name_warps(&[warp])) }
-    }
-}
-
-fn tuple([x, y, z]: [u32; 3], sizes: Dimensions) -> String {
-    match sizes.0 {
-        [_, 1, 1] => x.to_string(),
-        [_, _, 1] => format!("({x}, {y})"),
-        _ => format!("({x}, {y}, {z})"),
     }
 }
 

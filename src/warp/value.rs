@@ -17,24 +17,29 @@ impl Value {
     pub const UNDEFINED: Value = Value { bits: 0, undefined: u64::MAX, poison: false };
     pub const POISON: Value = Value { poison: true, ..Value::UNDEFINED };
 
+    #[inline]
     pub const fn of(bits: u64) -> Value {
         Value { bits, undefined: 0, poison: false }
     }
 
+    #[inline]
     pub fn partial(bits: u64, undefined: u64) -> Value {
         Value { bits: bits & !undefined, undefined, poison: false }
     }
 
     /// Its bits, if all are defined.
+    #[inline]
     pub fn defined(self) -> Option<u64> {
         (self.undefined == 0).then_some(self.bits)
     }
 
     /// Whether it is not zero, if its defined bits settle that.
+    #[inline]
     pub fn truth(self) -> Option<bool> {
         if self.bits != 0 { Some(true) } else { self.defined().map(|_| false) }
     }
 
+    #[inline]
     pub fn cut(self, width: u8) -> Value {
         let keep = low_bits(width);
         if self.poison { self } else { Value::partial(self.bits & keep, self.undefined & keep) }

@@ -4,7 +4,7 @@ use super::input::{describe_input, describe_launch};
 use crate::check::evidence::{Evidence, InputProof, Launched, Schedules, Skip};
 use crate::check::outcome::Outcome;
 use crate::explore::Progress;
-use crate::kernel::{Space, Verdict};
+use crate::kernel::{Launch, Space, Verdict};
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -85,6 +85,12 @@ fn inputs(proof: &InputProof) -> String {
     format!("proved for all inputs on {width} ({paths}){limits}; {schedules}")
 }
 
+/// `0, 1, 65534`
+fn running_groups(launched: &Launched) -> String {
+    let launch = Launch { block: Some(launched.threads), grid: launched.grid, runs_grid: true, ..Launch::default() };
+    (0..launched.groups_run).map(|nth| launch.grid.name_of(launch.running_group(nth))).collect::<Vec<_>>().join(", ")
+}
+
 fn launch(launch: &Launched) -> String {
     let Launched { threads, grid, groups, groups_run, .. } = *launch;
     let shared =
@@ -92,7 +98,7 @@ fn launch(launch: &Launched) -> String {
     let blocks = match groups_run {
         1 => "one block".into(),
         _ if u64::from(groups_run) == groups => format!("{grid} blocks"),
-        _ => format!("{groups_run} of {grid} blocks, each"),
+        _ => format!("{groups_run} of {grid} blocks [{}], each", running_groups(launch)),
     };
     match launch.is_guessed {
         true => format!("the launch is a guess: {blocks} of up to {threads} threads{shared} (--threads)"),

@@ -16,13 +16,16 @@ const MOST_BYTES: u64 = 2 << 20;
 /// Stores the parts of `input` that a run missed. Says whether all are stored now.
 pub fn grow(input: &mut Interface, misses: &[(BufferId, i64)], pins: &[Pin]) -> bool {
     let mut wanted = BTreeMap::<BufferId, Vec<Range<i64>>>::new();
-    for &(id, offset) in misses {
+    // Many misses are in one page. An access may reach into the next.
+    let pages_of = |offset: i64| (offset.div_euclid(PAGE) * PAGE, (offset + 8 + PAGE - 1).div_euclid(PAGE) * PAGE);
+    let mut missed: Vec<_> = misses.iter().map(|&(id, offset)| (id, pages_of(offset))).collect();
+    missed.dedup();
+    for (id, (page, end)) in missed {
         let Some(sparse) = input.buffers.get(id).and_then(|buffer| buffer.placement.sparse.as_ref()) else {
             return false;
         };
-        let page = offset.div_euclid(PAGE) * PAGE;
         let spans = wanted.entry(id).or_default();
-        spans.push(page..(offset + 8 + PAGE - 1).div_euclid(PAGE) * PAGE);
+        spans.push(page..end);
         // A loop that walks off one end of a span will go on, so that span doubles.
         for span in &sparse.spans {
             let length = span.end - span.start;

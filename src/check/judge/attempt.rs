@@ -23,13 +23,17 @@ pub struct Attempt {
 impl Judge<'_> {
     pub fn attempt(&self, issued: &mut [Issued]) -> Attempt {
         let schedule = &self.settings.schedule;
-        let mut warp = self.warp(schedule);
-        // Our lowerings keep the kernel's accesses. Other code can touch more, and can race where the source does not.
-        if self.subject.is_output() {
-            self.subject.watch(&mut warp);
-            warp.log.misses = Some(Vec::new());
-        }
-        let mut run = self.run(warp, issued);
+        let start = || {
+            let mut warp = self.warp(schedule);
+            // Our lowerings keep the kernel's accesses. Other code can touch more, and can race where the source does not.
+            if self.subject.is_output() {
+                self.subject.watch(&mut warp);
+                warp.log.misses = Some(Vec::new());
+            }
+            warp
+        };
+        let mut run = self.subject.run_screened(start, self.max_steps(), issued);
+        self.baseline.spend(run.work());
         let mut attempt = Attempt {
             judgement: Judgement::Holds,
             schedule: schedule.clone(),

@@ -48,13 +48,16 @@ impl Baseline {
             let counted = if recording.places { own.program().map_or(0, |program| program.len()) } else { 0 };
             let mut issued = vec![Issued::default(); counted];
             let mut run_with = |is_reversed, frozen| {
-                let mut warp = own_warp(own, &input, settings, recording.most_work);
-                own.watch(&mut warp);
-                (warp.sizes, warp.log.misses) = (Sizes::recorded(&warp.data.memory), Some(Vec::new()));
-                warp.log.trace = (recording.places && own.program().is_none()).then(Vec::new);
-                warp.log.volatiles = recording.volatiles.then(Vec::new);
-                (warp.schedule.warps.is_reversed, warp.schedule.frozen) = (is_reversed, frozen);
-                let run = own.run(warp, own_steps(own, settings, is_declared), &mut issued);
+                let start = || {
+                    let mut warp = own_warp(own, &input, settings, recording.most_work);
+                    own.watch(&mut warp);
+                    (warp.sizes, warp.log.misses) = (Sizes::recorded(&warp.data.memory), Some(Vec::new()));
+                    warp.log.trace = (recording.places && own.program().is_none()).then(Vec::new);
+                    warp.log.volatiles = recording.volatiles.then(Vec::new);
+                    (warp.schedule.warps.is_reversed, warp.schedule.frozen) = (is_reversed, frozen);
+                    warp
+                };
+                let run = own.run_screened(start, own_steps(own, settings, is_declared), &mut issued);
                 work += run.work();
                 run
             };

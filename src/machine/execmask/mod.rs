@@ -16,12 +16,14 @@ pub(super) use lower::add_scalar;
 
 use super::text::Readable;
 use super::{Fetched, Group, Machine, Options, Pc, Program, Status, Step, Unsupported};
-use crate::kernel::{Dest, Kernel, Op, Opcode, Operand, WarpReg};
+use crate::kernel::{Dest, Kernel, Op, OpKind, Opcode, Operand, WarpReg};
 use crate::warp::{Domain, Mask, Trap, Trapped, missing_at_sync};
 
 pub struct Execmask;
 
 const BRANCH_STACK_ENTRIES: usize = 6;
+/// An operand past an operation's arity.
+const NONE: Operand = Operand::Imm(0);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct State {
@@ -41,12 +43,14 @@ impl Program<Instr> {
     }
 }
 
-fn scalar(dest: WarpReg, opcode: Opcode, args: &[Operand]) -> Op {
-    Op::compute(Dest::Warp(dest), opcode, 64, args)
+#[inline]
+fn scalar(dest: WarpReg, opcode: Opcode, a: Operand, b: Operand) -> Op {
+    OpKind::Compute { dest: Dest::Warp(dest), opcode, width: 64, args: [a, b, NONE] }.into()
 }
 
+#[inline]
 fn set_scc(from: WarpReg) -> Op {
-    scalar(SCC, Opcode::Ne, &[Operand::Warp(from), Operand::Imm(0)])
+    scalar(SCC, Opcode::Ne, Operand::Warp(from), Operand::Imm(0))
 }
 
 fn set_exec(lanes: Mask, domain: &mut dyn Domain) {
@@ -55,6 +59,7 @@ fn set_exec(lanes: Mask, domain: &mut dyn Domain) {
 
 impl State {
     /// Gives the next pc.
+    #[inline(always)]
     fn control(
         &mut self,
         program: &Program<Instr>,
@@ -66,14 +71,14 @@ impl State {
         let exec = Operand::Warp(EXEC);
         match instr {
             Instr::Logic(logic, dest, a, b) => {
-                domain.run(&[scalar(dest, logic.opcode(), &[a, b]), set_scc(dest)], Mask::NONE)?
+                domain.run(&[scalar(dest, logic.opcode(), a, b), set_scc(dest)], Mask::NONE)?
             }
-            Instr::Mov(dest, source) => domain.run(&[scalar(dest, Opcode::Mov, &[source])], Mask::NONE)?,
+            Instr::Mov(dest, source) => domain.run(&[scalar(dest, Opcode::Mov, source, NONE)], Mask::NONE)?,
             Instr::Saveexec(logic, dest, source) => {
                 // SCC holds the new mask for a moment, since the source may be the destination.
-                let new = scalar(SCC, logic.opcode(), &[source, exec]);
+                let new = scalar(SCC, logic.opcode(), source, exec);
                 let (save, set) =
-                    (scalar(dest, Opcode::Mov, &[exec]), scalar(EXEC, Opcode::Mov, &[Operand::Warp(SCC)]));
+                    (scalar(dest, Opcode::Mov, exec, NONE), scalar(EXEC, Opcode::Mov, Operand::Warp(SCC), NONE));
                 domain.run(&[new, save, set, set_scc(EXEC)], Mask::NONE)?;
             }
             Instr::Branch(condition, target) => {
@@ -129,6 +134,7 @@ impl Machine for Execmask {
         State { pc: Some(Pc::new(0)), forks: SmallVec::new(), stuck: None }
     }
 
+    #[inline(always)]
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         let Some(pc) = state.pc else { return Ok(Step::Finished) };
         let here = |trap: Box<Trap>| trap.at(program.instructions.get(pc).map(|at| at.line).unwrap_or_default());

@@ -219,6 +219,7 @@ impl Machine for Hanoi {
         }
     }
 
+    #[inline(always)]
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         let Some(&Split { pc, lanes: active }) = state.splits.0.last() else {
             return Ok(if state.waiting.any() { Step::Stuck } else { Step::Finished });
@@ -226,6 +227,11 @@ impl Machine for Hanoi {
         let (fetched, lanes) = program.fetch(pc, active, domain)?;
         let done = match fetched {
             Fetched::Sync(mask) => state.warpsync(pc, mask, lanes, domain),
+            // The commonest one, which cannot end a meeting.
+            Fetched::Control(&Instr::Bra(target)) => {
+                state.splits.branch(lanes, program.pc(target), domain);
+                return Ok(Step::Issued(pc, lanes));
+            }
             Fetched::Control(instr) if lanes.any() => state.control(program, instr, pc, lanes, domain),
             _ => {
                 state.splits.advance(Mask::NONE);

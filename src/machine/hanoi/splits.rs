@@ -22,6 +22,7 @@ impl Splits {
         Splits(smallvec![Split { pc: Pc::new(0), lanes }])
     }
 
+    #[inline]
     pub fn push(&mut self, pc: Pc, lanes: Mask) {
         if lanes.any() {
             self.0.push(Split { pc, lanes });
@@ -29,18 +30,27 @@ impl Splits {
     }
 
     /// Moves the top split to its next instruction, without the `leaving` lanes.
+    #[inline(always)]
     pub fn advance(&mut self, leaving: Mask) {
-        if let Some(top) = self.0.pop() {
-            self.push(top.pc + 1, top.lanes - leaving);
+        let Some(top) = self.0.last_mut() else { return };
+        (top.pc, top.lanes) = (top.pc + 1, top.lanes - leaving);
+        if top.lanes.is_empty() {
+            self.0.pop();
         }
     }
 
     /// Sends `lanes` of the top split to `target`. The larger side runs first, and on a tie the taken one.
+    #[inline]
     pub fn branch(&mut self, lanes: Mask, target: Pc, domain: &mut dyn Domain) {
-        let rest = self.0.last().map_or(Mask::NONE, |top| top.lanes - lanes);
+        let Some(top) = self.0.last_mut() else { return };
+        let rest = top.lanes - lanes;
+        if rest.is_empty() {
+            top.pc = target;
+            return;
+        }
         self.advance(lanes);
         self.push(target, lanes);
-        if lanes.any() && rest.any() && !domain.taken_first(lanes.count() >= rest.count()) {
+        if lanes.any() && !domain.taken_first(lanes.count() >= rest.count()) {
             self.swap_top_two();
         }
     }

@@ -74,6 +74,7 @@ impl Machine for Predicated {
         State { pc: Pc::new(0), live: domain.lanes(), stuck: None }
     }
 
+    #[inline(always)]
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         if state.live.is_empty() {
             return Ok(Step::Finished);

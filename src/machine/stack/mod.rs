@@ -75,6 +75,7 @@ impl Machine for Stack {
         State { entries: smallvec![Entry { pc: Pc::new(0), lanes: domain.lanes(), join: None }], missing: Mask::NONE }
     }
 
+    #[inline(always)]
     fn step(program: &Program<Instr>, state: &mut State, domain: &mut dyn Domain) -> Trapped<Step> {
         let entries = &mut state.entries;
         let Some(&Entry { pc, lanes: active, .. }) = entries.last() else { return Ok(Step::Finished) };
@@ -97,7 +98,9 @@ impl Machine for Stack {
                 let join = join.map(|join| program.pc(join));
                 let taken = Entry { pc: program.pc(target), lanes, join };
                 let not_taken = Entry { pc: next, lanes: active - lanes, join };
-                entries.extend(if domain.taken_first(true) { [not_taken, taken] } else { [taken, not_taken] });
+                let (first, second) = if domain.taken_first(true) { (taken, not_taken) } else { (not_taken, taken) };
+                entries.push(second);
+                entries.push(first);
                 match join {
                     Some(join) => next = join,
                     None => entries[top].lanes = Mask::NONE,
@@ -106,8 +109,16 @@ impl Machine for Stack {
         }
         entries[top].pc = next;
         // Dropping a spent entry early changes nothing, and keeps a loop from growing the stack.
-        if !matches!(fetched, Fetched::Data) || entries[top].join == Some(next) {
-            entries.retain(|entry| entry.lanes.any() && entry.join != Some(entry.pc));
+        let is_spent = |entry: &Entry| entry.lanes.is_empty() || entry.join == Some(entry.pc);
+        if matches!(fetched, Fetched::Control(Instr::Exit)) {
+            entries.retain(|entry| !is_spent(entry));
+        } else {
+            // Only the entry that ran has changed, and those that it pushed.
+            for changed in (top..entries.len()).rev() {
+                if is_spent(&entries[changed]) {
+                    entries.remove(changed);
+                }
+            }
         }
         Ok(Step::Issued(pc, lanes))
     }

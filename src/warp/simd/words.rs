@@ -1,79 +1,21 @@
-//! The AVX2 path for defined values of up to 32 bits. Whatever it declines goes to `scalar`.
+//! The commonest operations, on values that are defined and fit 32 bits in every active lane.
 
 use std::arch::x86_64::*;
 
-use super::Mask;
-use super::registers::{Registers, Row};
-use crate::kernel::{Dest, Opcode, Operand, low_bits};
-
-static LANE_NUMBERS: Row = {
-    let mut row = [0; 64];
-    let mut lane = 0;
-    while lane < 64 {
-        row[lane] = lane as u32;
-        lane += 1;
-    }
-    Row(row)
-};
-
-#[target_feature(enable = "avx2")]
-#[inline]
-fn load(row: &Row, chunk: usize) -> __m256i {
-    // SAFETY: the slice has the 32 bytes that are read, and any bits make a valid vector.
-    unsafe { _mm256_loadu_si256(row.0[chunk * 8..][..8].as_ptr().cast()) }
-}
-
-#[target_feature(enable = "avx2")]
-#[inline]
-fn store(row: &mut Row, chunk: usize, value: __m256i) {
-    // SAFETY: the slice has the 32 bytes that are written.
-    unsafe { _mm256_storeu_si256(row.0[chunk * 8..][..8].as_mut_ptr().cast(), value) }
-}
-
-/// All ones in the lanes of `mask`.
-#[target_feature(enable = "avx2")]
-#[inline]
-fn spread(mask: Mask, chunk: usize) -> __m256i {
-    let bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
-    _mm256_cmpeq_epi32(_mm256_and_si256(_mm256_set1_epi32((mask.0 >> (8 * chunk)) as i32), bits), bits)
-}
-
-#[target_feature(enable = "avx2")]
-#[inline]
-fn is_zero(value: __m256i) -> __m256i {
-    _mm256_cmpeq_epi32(value, _mm256_setzero_si256())
-}
-
-/// `[$value; N]`, with `$chunk` counting. `array::from_fn` lacks our target features, so it could not inline AVX2.
-macro_rules! each_chunk {
-    (|$chunk:ident| $value:expr) => {{
-        let mut all = [_mm256_setzero_si256(); N];
-        for ($chunk, slot) in all.iter_mut().enumerate() {
-            *slot = $value;
-        }
-        all
-    }};
-}
+use super::lanes::{Active, LANE_NUMBERS, each_chunk, fetch, is_zero, load, nonzero_lanes, splat, spread};
+use crate::kernel::{Dest, Opcode, Operand, WarpReg, low_bits};
+use crate::warp::Mask;
+use crate::warp::registers::{Registers, Row};
 
 /// An operand in the first `N` chunks of eight lanes. Leaves the function with `None` if it has no [`source`].
-macro_rules! fetch {
+macro_rules! words {
     ($registers:expr, $operand:expr, $reads_upper:expr, $active:expr) => {
         match source($registers, $operand, $reads_upper, $active)? {
-            Source::Row(row) => each_chunk!(|chunk| load(row, chunk)),
-            Source::Splat(value) => [_mm256_set1_epi32(value as i32); N],
+            Source::Row(row) => each_chunk!(|chunk| load(&row.0, chunk)),
+            Source::Splat(value) => [splat(value); N],
             Source::Bits(mask) => each_chunk!(|chunk| _mm256_srli_epi32(spread(mask, chunk), 31)),
         }
     };
-}
-
-#[target_feature(enable = "avx2")]
-#[inline]
-fn nonzero_lanes<const N: usize>(values: [__m256i; N]) -> Mask {
-    let mut zeros = 0;
-    for (chunk, &value) in values.iter().enumerate() {
-        zeros |= u64::from(_mm256_movemask_ps(_mm256_castsi256_ps(is_zero(value))) as u8) << (8 * chunk);
-    }
-    Mask(!zeros)
 }
 
 /// Where an operand's lanes come from.
@@ -87,21 +29,34 @@ enum Source<'a> {
 /// `None` if an active lane's value is not defined, or if the bits past 32 matter and are set.
 #[inline(always)]
 fn source(registers: &Registers, operand: Operand, reads_upper: bool, active: Mask) -> Option<Source<'_>> {
-    let row = match operand {
-        Operand::Reg(reg) => reg.index(),
-        Operand::Arg(argument) => registers.first_argument + argument.index(),
-        Operand::Imm(value) => return (!reads_upper || value >> 32 == 0).then_some(Source::Splat(value as u32)),
-        Operand::Lane => return Some(Source::Row(&LANE_NUMBERS)),
+    // Two tests for the usual operands are quicker than one jump for all.
+    if let Operand::Reg(reg) = operand {
+        return row_source(registers, reg.index(), reads_upper, active);
+    }
+    if let Operand::Imm(value) = operand {
+        return (!reads_upper || value >> 32 == 0).then_some(Source::Splat(value as u32));
+    }
+    rare_source(registers, operand, reads_upper, active)
+}
+
+#[inline(never)]
+fn rare_source(registers: &Registers, operand: Operand, reads_upper: bool, active: Mask) -> Option<Source<'_>> {
+    match operand {
+        Operand::Lane => Some(Source::Row(&LANE_NUMBERS)),
         Operand::Pred(reg) => {
             let value = registers.warp[reg];
-            return (value.undefined & active.0 == 0).then_some(Source::Bits(Mask(value.bits)));
+            (value.undefined & active.0 == 0).then_some(Source::Bits(Mask(value.bits)))
         }
         Operand::Warp(reg) => {
             let value = registers.warp[reg].cut(if reads_upper { 64 } else { 32 });
-            return u32::try_from(value.defined()?).ok().map(Source::Splat);
+            u32::try_from(value.defined()?).ok().map(Source::Splat)
         }
-        _ => return None,
-    };
+        _ => row_source(registers, registers.row_of(operand)?, reads_upper, active),
+    }
+}
+
+#[inline(always)]
+fn row_source(registers: &Registers, row: usize, reads_upper: bool, active: Mask) -> Option<Source<'_>> {
     let flags = &registers.flags[row];
     let unusual = if reads_upper { flags.tainted | flags.wide } else { flags.tainted };
     (unusual & active).is_empty().then(|| Source::Row(&registers.rows[row]))
@@ -110,37 +65,65 @@ fn source(registers: &Registers, operand: Operand, reads_upper: bool, active: Ma
 /// The `active` lanes in which `condition` is not zero.
 #[target_feature(enable = "avx2")]
 pub fn test(registers: &Registers, condition: Operand, active: Mask) -> Option<Mask> {
-    if active.0 >> 32 == 0 {
-        test_in::<4>(registers, condition, active)
-    } else {
-        test_in::<8>(registers, condition, active)
+    let source = source(registers, condition, true, active)?;
+    Some(active & if active.0 >> 32 == 0 { nonzero::<4>(source) } else { nonzero::<8>(source) })
+}
+
+/// Lanes past the `N` chunks may be in it or not.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn nonzero<const N: usize>(source: Source) -> Mask {
+    match source {
+        Source::Row(row) => nonzero_lanes(each_chunk!(|chunk| load(&row.0, chunk))),
+        Source::Splat(0) => Mask::NONE,
+        Source::Splat(_) => Mask(u64::MAX),
+        Source::Bits(lanes) => lanes,
     }
 }
 
+/// The `active` lanes in which the low `width` bits of `value` equal `case`.
 #[target_feature(enable = "avx2")]
-#[inline]
-fn test_in<const N: usize>(registers: &Registers, condition: Operand, active: Mask) -> Option<Mask> {
-    Some(nonzero_lanes(fetch!(registers, condition, true, active)) & active)
+pub fn equals(registers: &Registers, value: Operand, width: u8, case: u64, active: Mask) -> Option<Mask> {
+    const N: usize = 8;
+    if (registers.tainted(value) & active).any() {
+        return None;
+    }
+    let (values, low, high) = (fetch::<N>(registers, value, width), splat(case as u32), splat((case >> 32) as u32));
+    let differences = each_chunk!(|at| _mm256_or_si256(
+        _mm256_xor_si256(values[at].low, low),
+        _mm256_xor_si256(values[at].high, high)
+    ));
+    Some(active - nonzero_lanes(differences))
 }
 
-/// Active lanes that all lie in the first `N` chunks.
-pub struct Active<const N: usize> {
-    lanes: Mask,
-    spread: [__m256i; N],
+/// Whether an operation only asks if its first operand is 0. Most of those that write a predicate do.
+#[inline]
+pub fn is_test(opcode: Opcode, width: u8, args: &[Operand; 3]) -> bool {
+    matches!(opcode, Opcode::Mov | Opcode::Ne | Opcode::Eq) && width >= 32 && matches!(args[1], Operand::Imm(0))
 }
 
 impl<const N: usize> Active<N> {
+    /// Runs an operation that [`is_test`] in these lanes, or does nothing and gives `None`.
     #[target_feature(enable = "avx2")]
     #[inline]
-    pub fn new(lanes: Mask) -> Active<N> {
-        debug_assert!(Mask::first(8 * N as u32).covers(lanes));
-        Active { lanes, spread: each_chunk!(|chunk| spread(lanes, chunk)) }
+    pub fn test_into(
+        &self,
+        registers: &mut Registers,
+        dest: WarpReg,
+        opcode: Opcode,
+        width: u8,
+        value: Operand,
+    ) -> Option<()> {
+        let holds = nonzero::<N>(source(registers, value, width > 32, self.mask)?);
+        registers.set_predicate(dest, self.mask, Some(if opcode == Opcode::Eq { self.mask - holds } else { holds }));
+        Some(())
     }
 
-    /// Runs one pure operation in these lanes, or does nothing and gives `None`.
+    /// Runs one pure operation in these lanes, or does nothing and gives `None`. The copy for `IS_WORD`, with a width
+    /// of 32 and a lane register to write, has less to decide.
     #[target_feature(enable = "avx2")]
     #[inline]
-    pub fn compute(
+    pub fn compute<const IS_WORD: bool>(
         &self,
         registers: &mut Registers,
         dest: Dest,
@@ -149,10 +132,13 @@ impl<const N: usize> Active<N> {
         args: &[Operand; 3],
     ) -> Option<()> {
         use Opcode::*;
-        let (wide, narrow) = (width > 32, width < 32);
+        let (wide, narrow) = (!IS_WORD && width > 32, !IS_WORD && width < 32);
+        if wide && matches!(opcode, Add | Sub | Mul | Shl | Shr) {
+            return None;
+        }
         let (keep, one) = (_mm256_set1_epi32(low_bits(width) as i32), _mm256_set1_epi32(1));
-        let mut a = fetch!(registers, args[0], wide || opcode == Select, self.lanes);
-        let mut b = fetch!(registers, args[1], wide, self.lanes);
+        let mut a = words!(registers, args[0], wide || opcode == Select, self.mask);
+        let mut b = words!(registers, args[1], wide, self.mask);
         if narrow && opcode != Select {
             (a, b) = (each_chunk!(|at| _mm256_and_si256(a[at], keep)), each_chunk!(|at| _mm256_and_si256(b[at], keep)));
         }
@@ -179,7 +165,7 @@ impl<const N: usize> Active<N> {
             Minu => pairs!(|a, b| _mm256_min_epu32(a, b)),
             Maxu => pairs!(|a, b| _mm256_max_epu32(a, b)),
             Select => {
-                let c = fetch!(registers, args[2], wide, self.lanes);
+                let c = words!(registers, args[2], wide, self.mask);
                 each_chunk!(|at| _mm256_blendv_epi8(b[at], c[at], is_zero(a[at])))
             }
             Not if !wide => each_chunk!(|at| _mm256_xor_si256(a[at], keep)),
@@ -199,14 +185,8 @@ impl<const N: usize> Active<N> {
             results = each_chunk!(|at| _mm256_and_si256(results[at], keep));
         }
         match dest {
-            Dest::Reg(reg) => {
-                let row = &mut registers.rows[reg.index()];
-                for (chunk, &result) in results.iter().enumerate() {
-                    store(row, chunk, _mm256_blendv_epi8(load(row, chunk), result, self.spread[chunk]));
-                }
-                registers.make_plain(reg.index(), self.lanes);
-            }
-            Dest::Pred(reg) => registers.set_predicate(reg, self.lanes, Some(nonzero_lanes(results))),
+            Dest::Reg(reg) => self.write_words(registers, reg, results),
+            Dest::Pred(reg) => registers.set_predicate(reg, self.mask, Some(nonzero_lanes(results))),
             Dest::Warp(_) => return None,
         }
         Some(())
