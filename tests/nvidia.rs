@@ -124,6 +124,14 @@ fn a_wrongly_folded_constant_is_a_mismatch() {
 }
 
 #[test]
+fn a_branch_on_a_predicate_that_nothing_set_is_uninitialized() {
+    let text = listing("unset-predicate", 86);
+    assert_eq!(validate("unset-predicate", &text).verdicts(), "uninitialized");
+    let repaired = text.replace("@!P0 ISETP.GE.U32.AND P2", "ISETP.GE.U32.AND P2");
+    assert_eq!(validate("unset-predicate", &repaired).verdicts(), "ok");
+}
+
+#[test]
 fn a_jump_table_that_skips_a_break_is_a_deadlock() {
     let text = listing("table", 75);
     assert_eq!(validate("table", &text).verdicts(), "deadlock");

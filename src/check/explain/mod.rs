@@ -1,4 +1,5 @@
-//! Words for people. Everything else in `check` decides from data, and nothing reads what is written here.
+//! Words for people. Everything else in `check` decides from data. Only the terminal looks at these words again, to leave
+//! out what its table already says.
 
 mod evidence;
 mod explainer;

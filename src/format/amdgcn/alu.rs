@@ -141,11 +141,12 @@ fn compute(
             _ if is_only => value,
             _ => builder.op(Opcode::Mov, 64, [value]),
         };
-        writes.push(match (range, slot(name)) {
+        let write = match (range, slot(name)) {
             (Some(range), _) => Write::Registers(range, value),
-            (None, Some(slot)) => place(builder, slot, value, route)?,
+            (None, Some(slot)) => place(builder, slot, value, route, writes)?,
             (None, None) => Write::Scc(value),
-        });
+        };
+        writes.push(write);
     }
     Ok(())
 }
@@ -267,8 +268,14 @@ fn read(builder: &Builder, slot: &Slot, is_float: bool, route: Option<Route>) ->
     Ok(signed.apply(builder, value, width))
 }
 
-/// The write that puts `value` into the slot's field.
-fn place(builder: &Builder, slot: &Slot, mut value: Operand, route: Option<Route>) -> Decoded<Write> {
+/// The write that puts `value` into the slot's field. One of the `earlier` writes may be to the register's other half.
+fn place(
+    builder: &Builder,
+    slot: &Slot,
+    mut value: Operand,
+    route: Option<Route>,
+    earlier: &[Write],
+) -> Decoded<Write> {
     let (text, field, rest) = match half_register(slot.text) {
         Some((register, half)) => (register, half, Rest::Keep),
         None => (slot.text, slot.field, slot.rest),
@@ -283,7 +290,10 @@ fn place(builder: &Builder, slot: &Slot, mut value: Operand, route: Option<Route
         value = builder.op(if rest == Rest::Sign { Opcode::Sext } else { Opcode::Mov }, field.width, [value]);
         value = builder.word(Opcode::Shl, value, u64::from(field.offset));
         if rest == Rest::Keep {
-            let old = builder.get(range);
+            let old = match earlier.last() {
+                Some(&Write::Registers(written, value)) if written == range => value,
+                _ => builder.get(range),
+            };
             let kept = builder.word(Opcode::Andn, old, low_bits(field.width) << field.offset);
             value = builder.op(Opcode::Or, 32, [kept, value]);
         }

@@ -37,6 +37,7 @@ fn vector_instructions_honour_their_modifiers() {
         ("gfx1030", "v_add_nc_u16 v1, 1, v2 op_sel:[0,1,1]", 0x8766_ffff),
         ("gfx1100", "v_mov_b16_e32 v1.h, v2.l", 0x4321_ffff),
         ("gfx1100", "v_swap_b16 v1.l, v2.h", 0xffff_8765),
+        ("gfx1100", "v_mov_b32 v1, v2\n v_swap_b16 v1.l, v1.h", 0x4321_8765),
         ("gfx900", "v_mov_b32_sdwa v1, sext(v2) dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:BYTE_3", 0xffff_ff87),
         ("gfx900", "v_mov_b32_sdwa v1, v2 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_2", 0xffff_65ff),
         ("gfx900", "v_mov_b32_sdwa v1, v2 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT src0_sel:BYTE_3", 0xffff_8700),
