@@ -268,7 +268,12 @@ impl Races {
         let slot = self.slots[word] as usize - 1;
         let mut records = std::mem::take(&mut self.records[slot]);
         let is_own = |old: &Record| old.writes && old.warp == new.warp && old.lanes.covers(new.lanes);
-        new.is_old_value |= !new.writes && records.iter().any(|old| is_own(old) && has_value_of(old, &new));
+        let overwrites =
+            |old: &Record| old.writes && old.bits & new.bits != 0 && (old.updates || !has_value_of(old, &new));
+        // A thread's own write accounts for what it reads only if nothing else has been written there since.
+        let own_write = records.iter().rposition(|old| is_own(old) && has_value_of(old, &new));
+        let reads_own_write = own_write.is_some_and(|position| !records[position + 1..].iter().any(overwrites));
+        new.is_old_value |= !new.writes && reads_own_write;
         for old in records.iter().filter(|old| old.bits & new.bits != 0 && (old.writes || new.writes)) {
             if let Some(lane) = self.unordered(old, &new) {
                 self.conflict((old, lane), &new, pointer, is_watched);
@@ -282,19 +287,19 @@ impl Races {
     fn remember(&self, records: &mut SmallVec<[Record; 2]>, new: Record) {
         // A write that changes nothing cannot stand in for one that did.
         let changes = |record: &Record| record.writes && !record.is_old_value;
-        let kind = |record: &Record| (record.bits, record.writes, changes(record), record.manner, record.updates);
+        let kind = |record: &Record| (record.bits, record.writes, record.is_old_value, record.manner, record.updates);
         let is_alike = |old: &Record| kind(old) == kind(&new);
         if let Some(last) = records.last_mut()
             && last.time == new.time
             && is_alike(last)
-            && last.is_old_value == new.is_old_value
             && (last.value == new.value || new.updates)
         {
             return last.lanes |= new.lanes;
         }
         // Whatever would conflict with an older access that is ordered before this one conflicts with this one too.
-        let replaces =
-            |old: &Record| is_alike(old) || (changes(&new) && new.manner == Manner::Plain && old.bits & !new.bits == 0);
+        // But a write cannot stand in for a read: another write of its value is harmless only to the write.
+        let covers = |old: &Record| changes(&new) && new.manner == Manner::Plain && old.bits & !new.bits == 0;
+        let replaces = |old: &Record| is_alike(old) || (old.writes && covers(old));
         let group = self.seating.group_of(new.warp as usize);
         let mut kept = [0; 3];
         for position in (0..records.len()).rev() {
@@ -339,8 +344,9 @@ impl Races {
             Some(known) if known.is_harmless && !is_harmless => *known = conflict,
             None if count < MOST_CONFLICTS => self.conflicts.push(conflict),
             // A race must not be crowded out by what may be none.
-            None if !is_harmless && !is_volatile => {
-                if let Some(known) = self.conflicts.iter_mut().rfind(|known| known.is_harmless || known.is_volatile) {
+            None if !is_harmless => {
+                let matters_less = |known: &&mut Conflict| known.is_harmless || (known.is_volatile && !is_volatile);
+                if let Some(known) = self.conflicts.iter_mut().rfind(matters_less) {
                     *known = conflict;
                 }
             }

@@ -85,7 +85,7 @@ impl Judge<'_> {
     }
 
     fn has_guessed_launch(&self) -> bool {
-        self.settings.launch.is_open() && !self.baseline.is_declared()
+        self.settings.launch.is_open() && !self.source.is_declared && !self.baseline.is_declared()
     }
 
     /// A difference on an input whose schedules cannot be searched.
