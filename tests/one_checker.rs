@@ -65,7 +65,7 @@ fn they_do_so_for_ir_and_listings_too() {
     let compilers = [
         ("opt-22 -S -passes='default<O2>'", true),
         ("llc-22 -mcpu=gfx900", true),
-        ("opt-22 -S -passes='default<O2>' | sed 's/store i32 %[^,]*,/store i32 77,/'", false),
+        ("opt-22 -S -passes='default<O2>' | sed 's/store i32 [^,]*,/store i32 77,/'", false),
         ("llc-22 -mcpu=gfx900 | sed /global_store/d\\;/global_atomic/d", false),
     ];
     for seed in 0..12 {

@@ -60,12 +60,12 @@ fn a_compiler_that_misbehaves_gets_a_clear_message_and_leaves_nothing() {
 fn a_batch_that_crashes_is_split_and_the_crash_shrunk() {
     let folder = tempfile::tempdir().unwrap();
     let pass = "sh -c 'if grep -q switch \"$0\"; then kill -SEGV $$; fi; cat \"$0\"' {in}";
-    let summary = fuzz(folder.path(), pass, "--count 12 --blocks 8", 1);
+    let summary = fuzz(folder.path(), pass, "--count 12 --blocks 8 --features none", 1);
     let finding = &summary["findings"][0];
     assert_eq!((&summary["kernels"], &summary["unknown"]), (&12.into(), &0.into()));
     assert!(text(finding, "message").contains("signal 11") && finding["blocks"].as_u64() <= Some(4), "{finding}");
     assert!(finding["count"].as_u64() < Some(12));
-    fuzz(folder.path(), pass, "--count 12 --blocks 8 --suppress 'signal 11'", 0);
+    fuzz(folder.path(), pass, "--count 12 --blocks 8 --features none --suppress 'signal 11'", 0);
 }
 
 #[test]

@@ -18,6 +18,8 @@ use crate::kernel::{
 };
 
 const MOST_ARGUMENTS: usize = 8;
+/// Each exit reads every counter, so the work grows with the square of this.
+const MOST_BLOCKS: usize = 200;
 
 /// What a skeleton carries through its graph.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +59,8 @@ pub fn kernel(family: Family, blocks: usize, lanes: u32, rng: &mut Rng) -> Kerne
         Arguments => (blocks - blocks / 4, 0),
         Summands => (blocks.div_ceil(2), 0),
     };
-    let shape = shapes::with_own_entry(shapes::tangled(family, most_blocks.max(1), cargo != Summands, rng));
+    let shape =
+        shapes::with_own_entry(shapes::tangled(family, most_blocks.clamp(1, MOST_BLOCKS), cargo != Summands, rng));
 
     let mut interface = Interface::new("k", lanes);
     let out = interface.buffers.push(Buffer::new("out", Space::Global, Size::WordsPerLane(1)));
