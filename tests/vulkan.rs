@@ -74,7 +74,7 @@ const INPUTS: &str = include_str!("cases/spirv/inputs-of-a-shader.comp");
 
 #[test]
 fn a_driver_gets_the_input_of_the_reference_and_a_wrong_module_differs() {
-    let Some(runner) = Runner::lavapipe(8).filter(|_| has_tool("glslangValidator")) else { return };
+    let (Some(runner), true) = (Runner::lavapipe(8), has_tool("glslangValidator")) else { return };
     let folder = tempfile::tempdir().unwrap();
     let right = compiled(folder.path(), "right", INPUTS);
     let wrong = compiled(folder.path(), "wrong", &INPUTS.replace("+ b +", "+ a +"));
@@ -102,7 +102,7 @@ fn the_header_of_a_listing_names_the_inputs_that_are_left() {
         ("navi21", 32, &dead, "set1 push4 push8 groups"),
         ("navi21", 64, &indexed, "set1 push push4 push12 groups"),
     ] {
-        let Some(runner) = Runner::radv(chip).filter(|_| has_tool("glslangValidator")) else { return };
+        let (Some(runner), true) = (Runner::radv(chip), has_tool("glslangValidator")) else { return };
         let (module, listing) = (compiled(folder.path(), "k", source), folder.path().join("k.aco"));
         let text = runner.run(&format!("listing {module:?} --subgroup {subgroup}")).exits(0).stdout;
         assert!(text.contains(pushed), "{text}");

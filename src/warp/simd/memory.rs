@@ -108,7 +108,10 @@ impl Warp {
         let OpKind::Atomic { dest: dest @ Dest::Reg(_), atomic, ref at, args: [operand, _] } = op.kind else {
             return None;
         };
-        let opcode = atomic.opcode().filter(|_| self.serves_lowest_lane_first())?;
+        if !self.serves_lowest_lane_first() {
+            return None;
+        }
+        let opcode = atomic.opcode()?;
         let (places, size) = (self.locate_together(op, at, lanes)?, usize::from(at.width / 8));
         let is_undefined = |lane| self.data.memory.read(places.of(lane), size).undefined != 0;
         if (self.data.registers.tainted(operand) & lanes.mask).any() || lanes.mask.iter().any(is_undefined) {
