@@ -97,7 +97,7 @@ pub fn text_of(bytes: &[u8]) -> Result<String, String> {
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(format!("the file is past the limit of {} MiB: split it", limits::FILE_BYTES >> 20));
     }
-    if bytes.starts_with(spirv::MAGIC) {
+    if spirv::is_spirv(bytes) {
         return spirv::disassemble(bytes);
     }
     if bytes.contains(&0) {

@@ -16,7 +16,7 @@ pub fn has_validator() -> bool {
 }
 
 /// What the validator says against `module`, if it is installed.
-pub fn complaint(module: &[u8], timeout: Duration, has_to_end: bool) -> Result<Option<String>, Error> {
+fn complaint(module: &[u8], timeout: Duration, has_to_end: bool) -> Result<Option<String>, Error> {
     if !has_validator() {
         return Ok(None);
     }

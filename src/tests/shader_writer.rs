@@ -6,14 +6,10 @@ use strum::IntoEnumIterator;
 
 use crate::format::shader::{bytes_of, write_glsl, write_spirv};
 use crate::kernel::{Kernel, Opcode, Verdict};
-use crate::{Family, Generator, Settings};
+use crate::{Family, Generator, Settings, testing};
 
-fn is_installed(tool: &str) -> bool {
-    let is_there = which::which(tool).is_ok();
-    if !is_there {
-        eprintln!("SKIPPED: {tool} is not installed");
-    }
-    is_there
+fn is_installed(name: &str) -> bool {
+    testing::tool(&format!("{name} --version"), "").is_some()
 }
 
 /// Runs `tool` on a file with `contents`, and gives what it wrote to `out`.

@@ -7,7 +7,7 @@ use rspirv::dr::{Instruction, ModuleHeader, Operand};
 use rspirv::spirv::{GlslStd450Op, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub const MAGIC: &[u8] = b"\x03\x02\x23\x07";
+const MAGIC: &[u8] = b"\x03\x02\x23\x07";
 const HEADER_WORDS: usize = 5;
 
 pub fn is_spirv(bytes: &[u8]) -> bool {

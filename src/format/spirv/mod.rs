@@ -28,5 +28,5 @@ mod table;
 mod types;
 mod variables;
 
-pub use binary::{MAGIC, disassemble, is_spirv};
+pub use binary::{disassemble, is_spirv};
 pub use syntax::{Module, is_module};
